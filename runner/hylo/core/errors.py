@@ -1,0 +1,35 @@
+"""The faults that we explain to people instead of showing a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BadInput(ValueError):
+    """A file, flag or spec cannot be used. The message names the cause and the way out."""
+
+
+class PolicyLoadError(BadInput):
+    """A user's own code raised while it was loaded. The message ends with its traceback."""
+
+
+class InfraFault(RuntimeError):
+    """A simulator or a connection failed, through no fault of the policy."""
+
+
+class RunFailed(RuntimeError):
+    """A run ended without a card. What finished is in its folder."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is no known `kind`, and name the nearest that is."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name[:200], names, n=1, cutoff=0.5)
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
+    return f"unknown {kind} {name!r}{hint} Known: {', '.join(names) or 'none'}"
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few of `names`, and how many more there are."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more

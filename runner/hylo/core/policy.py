@@ -1,0 +1,142 @@
+"""What a policy is given and what it returns. Imports only NumPy, for foreign venvs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hylo.core.environment import ActionSpace, Arrays, Floats, Ints
+
+MAX_CHUNK_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Episode:
+    """What a policy learns when an episode starts. The seed stays out: it would reveal the hidden state."""
+
+    task: str
+    instruction: str
+    action_space: ActionSpace
+    hz: float
+    noise_seed: int
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """The policy's noise: the same for this episode in every run, whatever runs before or beside it."""
+        return np.random.default_rng(self.noise_seed)
+
+
+@dataclass(slots=True)
+class Observation:
+    """One episode at `step`, `time` seconds in. The arrays are the policy's own copies."""
+
+    state: Arrays
+    images: Arrays
+    instruction: str
+    step: int
+    time: float
+    privileged: Arrays
+
+
+@dataclass(slots=True)
+class Batch:
+    """The episodes of a block that need a chunk now. `rows` are their positions in `reset_batch`'s list."""
+
+    rows: Ints
+    state: Arrays
+    images: Arrays
+    step: int
+    time: float
+    privileged: Arrays
+
+
+class Policy(Protocol):
+    """Sees one episode at a time. It may also have `reset(episode)` and the extras of `LoadedPolicy`."""
+
+    def act(self, obs: Observation) -> ArrayLike:
+        """Return one action (A,) or a chunk (T, A)."""
+
+
+class BatchedPolicy(Protocol):
+    """Sees a block of one task's episodes. It may also have `reset_batch(episodes)` and the extras."""
+
+    def act_batch(self, obs: Batch) -> ArrayLike:
+        """Return for each row one action (N, A) or a chunk (N, T, A)."""
+
+
+class BadChunk(ValueError):
+    """A policy returned something that is no action."""
+
+
+class LoadedPolicy:
+    """Any policy in the batched form, its chunks checked. A policy may declare these extras:
+
+    - `block_size`: the most episodes that it takes at once (batched policies only);
+    - `needs_images`: false if it never looks at them, which spares the rendering;
+    - `privileged`: true to be given the simulator's hidden state, which takes its card out of the ranking;
+    - `artifacts`: `{name: sha256}` of its weights, for the card;
+    - `close()`: called when the run is over.
+    """
+
+    def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None) -> None:
+        self._batched = hasattr(policy, "act_batch")
+        if not self._batched and not callable(getattr(policy, "act", None)):
+            raise TypeError(f"{type(policy).__name__} has no method act(obs) or act_batch(obs)")
+        self.policy = policy
+        self.block_size: int | None = getattr(policy, "block_size", None) if self._batched else 1
+        self.needs_images = bool(getattr(policy, "needs_images", True))
+        self.privileged = bool(getattr(policy, "privileged", False))
+        self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
+        self._episodes: Sequence[Episode] = ()
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
+        self._episodes = episodes
+        if self._batched:
+            if hasattr(self.policy, "reset_batch"):
+                self.policy.reset_batch(list(episodes))
+        elif hasattr(self.policy, "reset"):
+            self.policy.reset(episodes[0])
+
+    def act_batch(self, obs: Batch) -> Floats:
+        """The policy's chunks, as a new array (N, T, A)."""
+        if self._batched:
+            lead: tuple[int, ...] = (len(obs.rows),)
+            returned = self.policy.act_batch(obs)
+        else:
+            lead = ()
+            state, images, hidden = _first(obs.state), _first(obs.images), _first(obs.privileged)
+            instruction = self._episodes[0].instruction
+            returned = self.policy.act(Observation(state, images, instruction, obs.step, obs.time, hidden))
+        return _chunks(returned, lead, self._episodes[0].action_space.dim)
+
+    def close(self) -> None:
+        if hasattr(self.policy, "close"):
+            self.policy.close()
+
+
+def _first(arrays: Arrays) -> Arrays:
+    return {name: array[0] for name, array in arrays.items()}
+
+
+def _chunks(returned: Any, lead: tuple[int, ...], dim: int) -> Floats:
+    try:
+        array = np.asarray(returned)
+    except ValueError:
+        raise _bad_chunk("rows of different lengths", lead, dim) from None
+    # Converting None would give NaN, and so pass a missing `return` off as a scored safety abort.
+    if array.dtype.kind not in "fiub":
+        raise _bad_chunk(f"{returned!r:.80}", lead, dim)
+    shape, n = array.shape, len(lead)
+    if shape[:n] != lead or len(shape) - n not in (1, 2) or shape[-1] != dim or not array.size:
+        raise _bad_chunk(f"the shape {shape}", lead, dim)
+    if shape[n] > MAX_CHUNK_STEPS:
+        raise BadChunk(f"the policy returned {shape[n]} actions; a chunk holds at most {MAX_CHUNK_STEPS}")
+    return array.astype(np.float64).reshape(lead[0] if lead else 1, -1, dim)
+
+
+def _bad_chunk(what: str, lead: tuple[int, ...], dim: int) -> BadChunk:
+    chunk = ", ".join(map(str, (*lead, "T", dim)))
+    return BadChunk(f"the policy returned {what}; it must return numbers shaped {(*lead, dim)} or ({chunk})")

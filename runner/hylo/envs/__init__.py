@@ -1,0 +1,1 @@
+"""Simulators, each with its tasks and splits. Listing tasks never imports a simulator."""
