@@ -1,0 +1,71 @@
+"""Draws LIBERO's cameras only when their images are used."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+import mujoco
+import numpy as np
+from robosuite.environments import base  # type: ignore[import-not-found]
+from robosuite.utils.binding_utils import MjRenderContextOffscreen  # type: ignore[import-not-found]
+
+
+class Canvas:
+    """Stands in for robosuite's render context, and gives blank images unless they are `wanted`.
+
+    robosuite samples its cameras on a clock, a physics step before a control step ends. Switching them off
+    moves that clock and drawing afterwards shows a later instant, so both change the images. Here the
+    cameras run as ever and only the drawing is left out.
+
+    The real context uploads every mesh and texture, which takes seconds. It is made for the first wanted
+    image and serves all later episodes of the task, whose model is the same at every reset.
+    """
+
+    offscreen = True
+
+    def __init__(self) -> None:
+        self.wanted = False
+        self.vopt = mujoco.MjvOption()
+        self._sim: Any = None
+        self._context: Any = None
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Within this, a simulation that robosuite makes gets this canvas."""
+        base.MjRenderContextOffscreen = self._attach
+        try:
+            yield
+        finally:
+            base.MjRenderContextOffscreen = MjRenderContextOffscreen
+
+    def _attach(self, sim: Any, device_id: int) -> None:
+        # The real context makes this pass too, and a pass moves the solver's warm start.
+        sim.forward()
+        sim.add_render_context(self)
+        self._sim = sim
+
+    def render(self, **view: Any) -> None:
+        if not self.wanted:
+            return
+        model, data = self._sim.model, self._sim.data
+        if self._context is None:
+            # We are in the middle of a step, so the context must not reach the simulation itself.
+            inert = SimpleNamespace(
+                model=model, data=data, forward=lambda: None, add_render_context=lambda _: None
+            )
+            self._context = MjRenderContextOffscreen(inert, device_id=-1)
+        self._context.model, self._context.data, self._context.vopt = model, data, self.vopt
+        self._context.gl_ctx.make_current()
+        self._context.render(**view)
+
+    def read_pixels(self, width: int, height: int, **kinds: bool) -> Any:
+        if not self.wanted:
+            return np.zeros((height, width, 3), np.uint8)
+        return self._context.read_pixels(width, height, **kinds)
+
+    def close(self) -> None:
+        if self._context is not None:
+            # It frees its textures in whichever OpenGL context is current, which may be another scene's.
+            self._context.gl_ctx.make_current()
+        self._sim = self._context = None
