@@ -12,12 +12,20 @@ class PolicyLoadError(BadInput):
     """A user's own code raised while it was loaded. The message ends with its traceback."""
 
 
+class PolicyFault(RuntimeError):
+    """A policy failed in a way that its message explains in full. The episode is an `error`."""
+
+
 class InfraFault(RuntimeError):
     """A simulator or a connection failed, through no fault of the policy."""
 
 
 class RunFailed(RuntimeError):
     """A run ended without a card. What finished is in its folder."""
+
+
+class RunStopped(RunFailed):
+    """A run stopped early, and resuming it does the rest."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hylo.core.environment import ActionSpace, Arrays, Floats, Ints
+from hylo.core.environment import ActionSpace, Arrays, Description, Floats, Ints
+from hylo.core.errors import BadInput, PolicyFault
 
 MAX_CHUNK_STEPS = 10_000
 
@@ -67,10 +68,6 @@ class BatchedPolicy(Protocol):
         """Return for each row one action (N, A) or a chunk (N, T, A)."""
 
 
-class BadChunk(ValueError):
-    """A policy returned something that is no action."""
-
-
 class LoadedPolicy:
     """Any policy in the batched form, its chunks checked. A policy may declare these extras:
 
@@ -78,19 +75,27 @@ class LoadedPolicy:
     - `needs_images`: false if it never looks at them, which spares the rendering;
     - `privileged`: true to be given the simulator's hidden state, which takes its card out of the ranking;
     - `artifacts`: `{name: sha256}` of its weights, for the card;
+    - `check(description)`: raises ValueError, before the run, if it cannot work in that environment;
     - `close()`: called when the run is over.
     """
 
     def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None) -> None:
         self._batched = hasattr(policy, "act_batch")
         if not self._batched and not callable(getattr(policy, "act", None)):
-            raise TypeError(f"{type(policy).__name__} has no method act(obs) or act_batch(obs)")
+            raise BadInput(f"the policy {type(policy).__name__} has no method act(obs) or act_batch(obs)")
         self.policy = policy
         self.block_size: int | None = getattr(policy, "block_size", None) if self._batched else 1
         self.needs_images = bool(getattr(policy, "needs_images", True))
         self.privileged = bool(getattr(policy, "privileged", False))
         self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
         self._episodes: Sequence[Episode] = ()
+
+    def check(self, description: Description) -> None:
+        if hasattr(self.policy, "check"):
+            try:
+                self.policy.check(description)
+            except ValueError as error:
+                raise BadInput(f"the policy does not fit this protocol: {error}") from None
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         self._episodes = episodes
@@ -133,10 +138,12 @@ def _chunks(returned: Any, lead: tuple[int, ...], dim: int) -> Floats:
     if shape[:n] != lead or len(shape) - n not in (1, 2) or shape[-1] != dim or not array.size:
         raise _bad_chunk(f"the shape {shape}", lead, dim)
     if shape[n] > MAX_CHUNK_STEPS:
-        raise BadChunk(f"the policy returned {shape[n]} actions; a chunk holds at most {MAX_CHUNK_STEPS}")
+        raise PolicyFault(f"the policy returned {shape[n]} actions; a chunk holds at most {MAX_CHUNK_STEPS}")
     return array.astype(np.float64).reshape(lead[0] if lead else 1, -1, dim)
 
 
-def _bad_chunk(what: str, lead: tuple[int, ...], dim: int) -> BadChunk:
+def _bad_chunk(what: str, lead: tuple[int, ...], dim: int) -> PolicyFault:
     chunk = ", ".join(map(str, (*lead, "T", dim)))
-    return BadChunk(f"the policy returned {what}; it must return numbers shaped {(*lead, dim)} or ({chunk})")
+    return PolicyFault(
+        f"the policy returned {what}; it must return numbers shaped {(*lead, dim)} or ({chunk})"
+    )

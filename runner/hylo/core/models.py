@@ -1,0 +1,52 @@
+"""The base of our file formats, and validation faults as sentences."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from hylo.core.errors import BadInput, listed, unknown
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Model(BaseModel):
+    """Frozen, and refuses an unknown key by naming the nearest known one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in sorted(data.keys() - cls.model_fields.keys(), key=str):
+                raise ValueError(unknown("key", str(key), cls.model_fields))
+        return data
+
+
+def validated(model: type[M], data: Any, source: str) -> M:
+    """`data` as a `model`, or BadInput that names `source` and the fields at fault."""
+    if not isinstance(data, Mapping):
+        found = "nothing" if data is None else f"{data!r:.60}"
+        raise BadInput(f"{source}: expected keys with values, but found {found}")
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise BadInput(f"{source}: {explain(error)}") from None
+
+
+def explain(error: ValidationError) -> str:
+    return listed(_sentence(fault) for fault in error.errors(include_url=False))
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    field = ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "missing":
+        return f"{field} is missing"
+    if fault["type"] == "value_error":
+        problem = str(fault["ctx"]["error"])
+    elif fault["type"] == "model_type":
+        problem = f"should be keys with values, not {fault['input']!r:.60}"
+    else:
+        problem = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
+    return f"{field}: {problem}" if field else problem

@@ -1,0 +1,109 @@
+"""Code named as `module:attr` or `path/file.py:attr`. Imports only the standard library."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from hylo.core.errors import BadInput, InfraFault, PolicyLoadError, unknown
+
+
+def is_ours(ref: str) -> bool:
+    return ref.startswith("hylo.") and source_file(ref) is None
+
+
+def source_file(ref: str) -> Path | None:
+    """The file of a `path/file.py:attr` reference, else None."""
+    place = ref.rpartition(":")[0]
+    return Path(place).expanduser() if place.endswith(".py") else None
+
+
+def import_ref(ref: str) -> tuple[Any, dict[str, str]]:
+    """The object that `ref` names and, unless it is ours, `{file name: sha256}` of its source."""
+    place, _, attribute = ref.rpartition(":")
+    path = source_file(ref)
+    module = _run_file(path) if path else _import(place)
+    found: Any = module
+    for part in attribute.split("."):
+        if not hasattr(found, part):
+            names = [name for name in dir(found) if name[0] != "_" and callable(getattr(found, name))]
+            raise BadInput(f"{place}: {unknown('name', part, names)}")
+        found = getattr(found, part)
+    source = Path(getattr(module, "__file__", None) or "")
+    if is_ours(ref) or not source.is_file():
+        return found, {}
+    return found, {source.name: hashlib.sha256(source.read_bytes()).hexdigest()}
+
+
+def check_params(factory: Any, params: Mapping[str, Any], label: str) -> None:
+    """Refuse params that `factory` does not take, and ask for those that it needs."""
+    if not callable(factory):
+        raise BadInput(f"{label}: name a class or a function that builds it, not a {type(factory).__name__}")
+    accepted = inspect.signature(factory).parameters.values()
+    named = {p.name: p for p in accepted if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    if not any(p.kind is p.VAR_KEYWORD for p in accepted):
+        for name in params:
+            if name not in named:
+                raise BadInput(f"{label}: {unknown('param', name, named)}")
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in params:
+            raise BadInput(f"{label}: the param {name!r} is missing; add it to `params`")
+
+
+def construct(factory: Any, params: Mapping[str, Any], label: str) -> Any:
+    try:
+        return factory(**params)
+    except PolicyLoadError:
+        raise
+    except (BadInput, InfraFault) as error:
+        raise BadInput(f"{label}: {error}") from None
+    except (Exception, SystemExit) as error:
+        raise PolicyLoadError(f"{label} raised while it was built:\n{user_traceback(error)}") from None
+
+
+def user_traceback(error: BaseException) -> str:
+    """The traceback of `error`, from the first frame that is not ours."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_plumbing(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _is_plumbing(module: str) -> bool:
+    return module.startswith(("hylo.", "importlib"))
+
+
+def _import(name: str) -> ModuleType:
+    # `python -m` looks in the working folder, and people expect a console script to do the same.
+    if not name.startswith("hylo.") and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise BadInput(
+                f"no module named {name!r}; install it, or name a file as path/file.py:Class"
+            ) from None
+        raise PolicyLoadError(f"{name} raised while it was imported:\n{user_traceback(error)}") from None
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise BadInput(f"{path}: no such file; a relative path starts at the working folder")
+    source, location = path.read_bytes(), path.resolve()
+    module = ModuleType(f"_hylo_file_{hashlib.sha256(bytes(location) + source).hexdigest()[:12]}")
+    module.__file__ = str(location)
+    sys.modules[module.__name__] = module
+    if str(location.parent) not in sys.path:
+        sys.path.append(str(location.parent))
+    try:
+        # Compiled afresh: cached bytecode can outlive a quick edit, and the card's hash would then lie.
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise PolicyLoadError(f"{path} raised while it was imported:\n{user_traceback(error)}") from None
+    return module

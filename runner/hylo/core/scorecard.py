@@ -1,0 +1,135 @@
+"""The scorecard: one policy's result under one protocol, in one JSON file."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from hylo.core.environment import task_of
+from hylo.core.errors import listed
+from hylo.core.files import write_json
+from hylo.core.models import Model, explain, validated
+from hylo.core.parsing import read_json
+from hylo.core.record import Status
+from hylo.core.stats import success_ci95
+
+SCHEMA: Final = "hylo.scorecard/v0.1"
+MAX_NAME = 200
+MAX_EPISODES = 1_000_000
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Number = Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True)]
+BoardId = tuple[str, str, str]
+
+
+class Imported(Model):
+    model_config = ConfigDict(extra="allow")
+
+    tool: str
+    version: str | None = None
+    paired: bool = False
+
+
+class Evidence(Model):
+    """`code.evidence`. A card from another tool has none, which reads as all of these defaults."""
+
+    model_config = ConfigDict(extra="allow")
+
+    protocol: dict[str, Any] | None = None
+    steps: dict[str, Count] = {}
+    status: dict[str, Status] = {}
+    interventions: dict[str, Count] | None = None
+    starts: str | None = None
+    chunks: str | None = None
+    artifacts: dict[str, str] = {}
+    privileged: bool = False
+    imported: Imported | None = None
+
+
+class Scorecard(Model):
+    """A card as it is stored. Loading checks its form, not that its figures are true."""
+
+    schema_version: Literal["hylo.scorecard/v0.1", "wc.scorecard/v0.1"]
+    protocol: Name
+    protocol_version: Name
+    protocol_digest: Name
+    policy: Name
+    agent: dict[str, Any]
+    metrics: dict[str, Number | None]
+    success_ci95: tuple[float, float] | None = None
+    per_task: dict[str, dict[str, Number | None]] = {}
+    episodes: dict[str, float | None] = Field(default={}, max_length=MAX_EPISODES)
+    run_dir: str | None = None
+    config_digest: str | None = None
+    code: dict[str, Any] = {}
+    notes: str | None = None
+    created_at: float | None = None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a card, or raise BadInput that names the file and the fault."""
+        return validated(cls, read_json(Path(path)), str(path))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_json(Path(path), self.model_dump(mode="json"))
+
+    @property
+    def board(self) -> BoardId:
+        return self.protocol, self.protocol_version, self.protocol_digest
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence.model_validate(self.code.get("evidence") or {})
+
+    @property
+    def paired(self) -> bool:
+        """Whether an episode's key identifies its start."""
+        return self.evidence.imported is None or self.evidence.imported.paired
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        vars(copy).pop("evidence", None)  # the cached view must follow the new `code`
+        return copy
+
+    @field_validator("per_task", "episodes", "code", mode="before")
+    @classmethod
+    def _null_is_missing(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+    @field_validator("episodes")
+    @classmethod
+    def _outcomes(cls, episodes: dict[str, float | None]) -> dict[str, float | None]:
+        if not set(episodes.values()) <= {1.0, 0.0, None}:
+            odd = (f"{key} is {value}" for key, value in episodes.items() if value not in (1.0, 0.0, None))
+            raise ValueError(f"an outcome must be 1, 0 or null, but {listed(odd, 3)}")
+        return episodes
+
+    @model_validator(mode="after")
+    def _readable_evidence(self) -> Self:
+        try:
+            _ = self.evidence
+        except ValidationError as error:
+            raise ValueError(f"code.evidence: {explain(error)}") from None
+        return self
+
+
+def summarise(episodes: Mapping[str, float | None]) -> dict[str, Any]:
+    """The `metrics`, `success_ci95` and `per_task` that follow from a card's episodes alone."""
+    tasks: dict[str, list[float]] = {}
+    for key, outcome in episodes.items():
+        scored = tasks.setdefault(task_of(key), [])
+        if outcome is not None:
+            scored.append(outcome)
+    solved, n = sum(int(sum(scored)) for scored in tasks.values()), sum(map(len, tasks.values()))
+    return {
+        "metrics": {"success_mean": solved / n if n else None, "n_episodes": len(episodes), "n_scored": n},
+        "success_ci95": success_ci95(solved, n),
+        "per_task": {
+            task: {"success": sum(scored) / len(scored) if scored else None, "n": len(scored)}
+            for task, scored in tasks.items()
+        },
+    }
