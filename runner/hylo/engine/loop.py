@@ -1,0 +1,239 @@
+"""The episode loop. It runs a block of episodes in step; an ordinary policy's block holds one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hylo.core import digest
+from hylo.core.environment import (
+    DIVERGED,
+    FAILURE,
+    SUCCESS,
+    Arrays,
+    Bools,
+    Description,
+    Environment,
+    Floats,
+    Frame,
+    Ints,
+)
+from hylo.core.errors import InfraFault, PolicyFault
+from hylo.core.policy import Batch, Episode, LoadedPolicy
+from hylo.core.record import Record, Status
+from hylo.core.refs import user_traceback
+from hylo.engine.blocks import Block
+from hylo.engine.queue import ActionQueue
+from hylo.engine.settings import Timing, Tracing
+from hylo.engine.shield import Shield
+from hylo.engine.trace import Recorder, chunks_by_episode
+
+_MAX_ERROR_CHARACTERS = 8000
+_ENDINGS: dict[int, tuple[Status, str | None]] = {
+    SUCCESS: ("success", None),
+    FAILURE: ("failure", None),
+    DIVERGED: ("infra_invalid", "the simulation diverged"),
+}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that decides one task's episodes, but for the simulator and the policy."""
+
+    description: Description
+    shield: Shield
+    timing: Timing
+    tracing: Tracing
+    seed: int
+
+
+def run_block(
+    env: Environment, policy: LoadedPolicy, block: Block, rules: Rules
+) -> tuple[list[Record], Arrays]:
+    """The block's records and its trace."""
+    run = _Run(env, policy, block, rules)
+    try:
+        run.play()
+    except _Lost as lost:
+        run.end(run.rows, *lost.args)
+    return run.result()
+
+
+class _Lost(Exception):
+    """Ends every episode that still runs, with a status and its cause."""
+
+
+class _Run:
+    """Every array but `steps` has a row for each episode that still runs, and shrinks as they end."""
+
+    frame: Frame
+
+    def __init__(self, env: Environment, policy: LoadedPolicy, block: Block, rules: Rules) -> None:
+        self.env, self.policy, self.block, self.rules = env, policy, block, rules
+        size, space = len(block.seeds), rules.description.action_space
+        self.hz = rules.timing.control_hz or rules.description.hz
+        self.queue = ActionQueue(rules.timing, self.hz, space, size, block.task.max_steps)
+        self.recorder = Recorder(rules.tracing, space.dim)
+        self.keys = block.keys
+        self.step = 0
+        self.rows: Ints = np.arange(size)
+        self.due: Bools = np.ones(size, bool)
+        self.last: Floats | None = None
+        self.chunk_length = 0
+        self.steps = np.zeros(size, np.intp)
+        self.endings: dict[int, tuple[Status, str | None]] = {}
+        self.starts: list[str] | list[None] = [None] * size
+        self.instructions = [""] * size
+
+    def play(self) -> None:
+        self._reset()
+        while len(self.rows) and self.step < self.block.task.max_steps:
+            self._ask()
+            proposed, held = self.queue.take(self.step, self.last)
+            if held is not None or np.count_nonzero(np.isfinite(proposed)) < proposed.size:
+                proposed = self._screen(proposed, held)
+                if not len(self.rows):
+                    return
+            self._advance(proposed)
+        self.end(self.rows, "failure", None)
+
+    def _reset(self) -> None:
+        task, space = self.block.task, self.rules.description.action_space
+        try:
+            self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
+        except Exception as error:
+            raise _Lost("infra_invalid", _cause(error)) from None
+        self.instructions = list(instructions)
+        self.starts = digest.start_hashes(self.frame.state)
+        self.recorder.frame(self.rows, self.frame)
+        episodes = [
+            Episode(task.id, instruction, space, self.hz, digest.noise_seed(self.rules.seed, key))
+            for key, instruction in zip(self.keys, instructions, strict=True)
+        ]
+        try:
+            self.policy.reset_batch(episodes)
+        except (Exception, SystemExit) as error:
+            raise _policy_fault(error) from None
+
+    def _ask(self) -> None:
+        asked = self.due.nonzero()[0]
+        if not len(asked):
+            return
+        frame, policy = self.frame, self.policy
+        rows = self.rows.take(asked)
+        images = _taken(frame.images, asked) if policy.needs_images else {}
+        hidden = _taken(frame.privileged, asked) if policy.privileged else {}
+        batch = Batch(rows.copy(), _taken(frame.state, asked), images, self.step, self.step / self.hz, hidden)
+        try:
+            chunks = policy.act_batch(batch)
+        except (Exception, SystemExit) as error:
+            raise _policy_fault(error) from None
+        self.chunk_length = chunks.shape[1]
+        self.recorder.call(rows, chunks)
+        self.queue.post(asked, chunks, self.step)
+
+    def _screen(self, proposed: Floats, held: Bools | None) -> Floats:
+        """End the episodes that may not take this step, and return the others' actions."""
+        starved, unsafe = self.queue.starved(), ~np.isfinite(proposed).all(axis=1)
+        stopped = starved | unsafe
+        if held is not None:
+            self.recorder.flag("held", self.step, self.rows[held & ~stopped])
+        if not np.count_nonzero(stopped):
+            return proposed
+        refused = proposed[stopped]
+        self.recorder.action(self.step, self.rows[stopped], refused, np.full_like(refused, np.nan))
+        self.recorder.flag("intervened", self.step, self.rows[stopped])
+        self.end(self.rows[starved], "error", self._watchdog_cause())
+        self.end(self.rows[unsafe], "safety_abort", None)
+        self._keep(~stopped)
+        return proposed[~stopped]
+
+    def _advance(self, proposed: Floats) -> None:
+        executed, intervened = self.rules.shield.apply(proposed, self.frame.state, self.last)
+        if intervened is not None:
+            self.queue.drop(intervened)
+            self.recorder.flag("intervened", self.step, self.rows[intervened])
+        self.recorder.action(self.step, self.rows, proposed, executed)
+        # Known before the step, so that the simulator renders only the frames that are used.
+        self.due = self.queue.due(self.step + 1)
+        try:
+            self.frame = self.env.step(self.rows, executed, self._needs_images(self.step + 1))
+        except Exception as error:
+            raise _Lost("infra_invalid", _cause(error)) from None
+        self.step += 1
+        self.last = executed
+        self.recorder.frame(self.rows, self.frame)
+        outcome = self.frame.outcome
+        if np.count_nonzero(outcome):
+            for code in set(outcome.tolist()) & _ENDINGS.keys():
+                self.end(self.rows[outcome == code], *_ENDINGS[code])
+            self._keep(outcome == 0)
+
+    def _needs_images(self, step: int) -> bool:
+        if not self.rules.description.cameras:
+            return False
+        called = step < self.block.task.max_steps and bool(self.due.any())
+        return self.recorder.keeps_images(step) or (called and self.policy.needs_images)
+
+    def end(self, rows: Ints, status: Status, cause: str | None) -> None:
+        self.steps[rows] = self.step
+        self.endings.update(dict.fromkeys(rows.tolist(), (status, cause)))
+
+    def _keep(self, running: Bools) -> None:
+        kept, frame = running.nonzero()[0], self.frame
+        self.rows, self.due = self.rows[kept], self.due[kept]
+        if len(kept):
+            state, hidden, images = (
+                _taken(part, kept) for part in (frame.state, frame.privileged, frame.images)
+            )
+            self.frame = Frame(state, frame.outcome[kept], hidden, images)
+            self.last = None if self.last is None else self.last[kept]
+            self.queue.keep(kept)
+
+    def _watchdog_cause(self) -> str:
+        delay, length, limit = self.queue.delay, self.chunk_length, self.rules.timing.max_hold_steps
+        fired = f"the watchdog fired after {limit} holds in a row"
+        if length > delay:
+            return f"{fired}: the latency of {delay} steps is too long for timing.max_hold_steps"
+        short = "shorter" if length < delay else "no longer"
+        return (
+            f"{fired}: the policy's chunks (length {length}) are {short} than the latency ({delay} steps), "
+            f"so every action went stale. Return more than {delay} actions a call"
+        )
+
+    def result(self) -> tuple[list[Record], Arrays]:
+        table, size = self.recorder.table(self.steps), len(self.keys)
+        steps = self.steps.tolist()
+        interventions, holds = (
+            np.bincount(table["episode"][table[flag]], minlength=size).tolist()
+            for flag in ("intervened", "held")
+        )
+        records = [
+            Record(
+                self.keys[i],
+                self.endings[i][0],
+                steps[i],
+                interventions[i],
+                holds[i],
+                self.instructions[i],
+                self.starts[i],
+                digest.chunks_hash(*chunks),
+                self.endings[i][1],
+                self.block.trace,
+            )
+            for i, chunks in enumerate(chunks_by_episode(table, size))
+        ]
+        return records, table
+
+
+def _taken(arrays: Arrays, rows: Ints) -> Arrays:
+    """Copies, so that nothing a policy does to them reaches the simulator, the guards or the trace."""
+    return {name: array.take(rows, 0) for name, array in arrays.items()}
+
+
+def _policy_fault(error: BaseException) -> _Lost:
+    return _Lost("infra_invalid" if isinstance(error, InfraFault) else "error", _cause(error))
+
+
+def _cause(error: BaseException) -> str:
+    text = str(error) if isinstance(error, InfraFault | PolicyFault) else user_traceback(error)
+    return text[-_MAX_ERROR_CHARACTERS:]

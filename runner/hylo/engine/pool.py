@@ -1,0 +1,155 @@
+"""Hands blocks to workers, and turns a worker's death into the loss of one block."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.engine.blocks import Block
+from hylo.engine.player import Job, Played, Setup
+from hylo.engine.workers import InlineWorker, Worker
+
+START_SECONDS = 3600  # a large model on a cold cluster can take long
+MAX_LOST_WORKERS = 3  # under one block, for reasons that are not the policy's
+
+_log = logging.getLogger(__name__)
+
+
+class _Order(NamedTuple):
+    block: Block
+    lost: str | None = None
+    losses: int = 0
+
+
+@dataclass
+class _Seat:
+    worker: Worker
+    calls: deque[tuple[_Order | None, Future[Any]]]  # the first one runs; no order means start-up
+    since: float = field(default_factory=time.monotonic)
+    task: str | None = None
+
+
+class Pool:
+    def __init__(
+        self, job: Job, policy: Any, hire: Callable[[], Worker], size: int, timeout: float | None
+    ) -> None:
+        self._job, self._policy, self._hire, self._size, self._timeout = job, policy, hire, size, timeout
+        self._seats: list[_Seat] = []
+        self._backlog: dict[str, deque[_Order]] = {}
+        self._waiting = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for seat in self._seats:
+            seat.worker.stop(gently=not seat.calls)
+
+    def start(self) -> Setup:
+        """Start the workers, and return once the first is ready."""
+        for _ in range(self._size):
+            self._add_seat()
+        ready, _pending = wait([seat.calls[0][1] for seat in self._seats], START_SECONDS, FIRST_COMPLETED)
+        if not ready:
+            raise BadInput(
+                f"no worker was ready after {START_SECONDS} s; check the resources that it asks for"
+            )
+        first = ready.pop()
+        if (error := first.exception()) and (fault := self._seats[0].worker.fault(error)):
+            raise BadInput(f"{fault} while it was loaded; try one worker to see why")
+        setup: Setup = first.result()
+        self._setup = setup
+        return setup
+
+    def add(self, block: Block) -> None:
+        self._backlog.setdefault(block.task.id, deque()).append(_Order(block))
+        self._waiting += 1
+
+    def retry(self, block: Block) -> None:
+        self._put_back(_Order(block._replace(attempt=block.attempt + 1)))
+
+    def results(self) -> Iterator[Played]:
+        """Each block as it finishes, until none is left. Raises InfraFault if the workers cannot go on."""
+        while self._waiting or any(order for seat in self._seats for order, _ in seat.calls):
+            for seat in self._seats:
+                self._feed(seat)
+            running = [seat.calls[0][1] for seat in self._seats if seat.calls]
+            if not any(future.done() for future in running):
+                wait(running, 0.1, FIRST_COMPLETED)
+            for seat in list(self._seats):
+                if seat.calls and (played := self._collect(seat)):
+                    yield played
+
+    def _add_seat(self) -> None:
+        seat = _Seat(self._hire(), deque())
+        self._seats.append(seat)
+        seat.calls.append((None, seat.worker.start(self._job, self._policy)))
+
+    def _feed(self, seat: _Seat) -> None:
+        # A second block in hand hides the round trip, but near the end it would leave other workers idle.
+        spare = self._waiting > self._size and not isinstance(seat.worker, InlineWorker)
+        while self._waiting and len(seat.calls) < 1 + spare and not (seat.calls and seat.calls[0][0] is None):
+            if seat.task not in self._backlog:
+                # Building a scene is slow, so a worker keeps to its task, then takes one that is free.
+                taken = {other.task for other in self._seats}
+                seat.task = max(self._backlog, key=lambda task: (task not in taken, len(self._backlog[task])))
+            order = self._backlog[seat.task].popleft()
+            self._waiting -= 1
+            if not self._backlog[seat.task]:
+                del self._backlog[seat.task]
+            if not seat.calls:
+                seat.since = time.monotonic()
+            seat.calls.append((order, seat.worker.play(order.block, order.lost)))
+
+    def _put_back(self, order: _Order) -> None:
+        self._backlog.setdefault(order.block.task.id, deque()).appendleft(order)
+        self._waiting += 1
+
+    def _collect(self, seat: _Seat) -> Played | None:
+        order, future = seat.calls[0]
+        if not future.done():
+            limit = self._timeout if order and not order.lost else START_SECONDS
+            if limit and time.monotonic() - seat.since > limit:
+                self._replace(seat, PolicyFault(f"the policy's process gave no result within {limit:g} s"))
+            return None
+        if error := future.exception():
+            fault = seat.worker.fault(error)
+            if fault is None and not isinstance(error, BadInput):
+                raise error
+            self._replace(seat, fault or InfraFault(str(error)))
+            return None
+        seat.calls.popleft()
+        seat.since = time.monotonic()
+        if order:
+            played: Played = future.result()
+            return played
+        if future.result() != self._setup:
+            raise InfraFault(
+                "a worker loaded other policy source, weights or packages than the first one did"
+            )
+        return None
+
+    def _replace(self, seat: _Seat, fault: Exception) -> None:
+        seat.worker.stop(gently=False)
+        self._seats.remove(seat)
+        order, _ = seat.calls.popleft()
+        if order is None:
+            if not self._seats:
+                raise InfraFault(f"no worker is left; the last could not start: {fault}")
+            _log.warning("A worker could not start, so the others go on without it: %s", fault)
+            return
+        for unstarted, _ in seat.calls:
+            assert unstarted
+            self._put_back(unstarted)
+        if isinstance(fault, PolicyFault) and not order.lost:
+            self._put_back(order._replace(lost=str(fault)))
+        elif order.losses < MAX_LOST_WORKERS:
+            # The machine went, or the simulator died with no policy at work: the policy keeps its chance.
+            self._put_back(_Order(order.block, None, order.losses + 1))
+        else:
+            raise InfraFault(f"workers keep dying on {order.block.task.id}, and not by the policy: {fault}")
+        self._add_seat()

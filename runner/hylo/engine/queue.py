@@ -1,0 +1,74 @@
+"""The actions that wait to be executed, in sync and in realtime."""
+
+import math
+
+import numpy as np
+
+from hylo.core.environment import ActionSpace, Bools, Floats, Ints
+from hylo.engine.settings import Timing
+
+
+class ActionQueue:
+    """The queues of a block's running episodes. Sync is the case of no delay and no early refill.
+
+    Actions are stored by the step they are meant for, so those that go stale are simply never read.
+    """
+
+    def __init__(self, timing: Timing, hz: float, space: ActionSpace, size: int, max_steps: int) -> None:
+        self.delay = self._refill = 0
+        if timing.mode == "realtime":
+            lag = (timing.latency_s or 0.0) * hz
+            self.delay = math.ceil(lag - 1e-9)
+            # Before a first chunk the queue is empty or a call is out, so one threshold serves throughout.
+            self._refill = max(timing.refill_steps, math.ceil(lag) + 1 if timing.adaptive_refill else 0)
+        self._max_holds = timing.max_hold_steps
+        self._gripper = list(space.gripper)
+        self._plan = np.zeros((size, max_steps, space.dim))
+        self._until = np.zeros(size, np.intp)  # the step at which the queue runs dry
+        self._arrival = np.full(size, -1)  # the step at which the latest call's chunk arrives
+        self._next_until = np.zeros(size, np.intp)
+        self._streak = np.zeros(size, np.intp)
+
+    def due(self, step: int) -> Bools:
+        """The episodes whose policy is called at `step`."""
+        low = self._until <= step + self._refill
+        return low & (self._arrival < step) if self.delay else low
+
+    def post(self, asked: Ints, chunks: Floats, step: int) -> None:
+        """Take in the chunks of a call made at `step`."""
+        first, end = step + self.delay, min(step + chunks.shape[1], self._plan.shape[1])
+        if first < end:
+            self._plan[asked, first:end] = chunks[:, self.delay : end - step]
+        if self.delay:
+            self._arrival[asked] = first
+        (self._next_until if self.delay else self._until)[asked] = step + chunks.shape[1]
+
+    def take(self, step: int, last: Floats | None) -> tuple[Floats, Bools | None]:
+        """The actions of `step`, and which of them are holds (None if none can be)."""
+        actions = self._plan[:, step].copy()
+        if not self.delay:
+            return actions, None
+        np.copyto(self._until, self._next_until, where=self._arrival == step)
+        held = self._until <= step
+        self._streak = (self._streak + 1) * held
+        actions[held] = 0.0
+        if self._gripper and last is not None:
+            grip = held.nonzero()[0][:, None], self._gripper
+            actions[grip] = last[grip]
+        return actions, held
+
+    def starved(self) -> Bools:
+        """The episodes that have held for longer than the watchdog allows."""
+        return self._streak > self._max_holds
+
+    def drop(self, which: Bools) -> None:
+        """Empty some queues. A call that is out still arrives."""
+        self._until[which] = 0
+
+    def keep(self, running: Ints) -> None:
+        self._plan, self._until, self._arrival = (
+            self._plan[running],
+            self._until[running],
+            self._arrival[running],
+        )
+        self._next_until, self._streak = self._next_until[running], self._streak[running]

@@ -1,0 +1,51 @@
+"""The safety shield, which every finite action passes on its way to the simulator."""
+
+from typing import Protocol
+
+import numpy as np
+
+from hylo.core.environment import Arrays, Bools, Description, Floats
+from hylo.core.errors import BadInput
+from hylo.core.plugins import Spec, build
+from hylo.engine.settings import Safety
+
+
+class Guard(Protocol):
+    """Keeps no state, and changes none of its arguments. Its constructor takes the protocol's params."""
+
+    def check(self, description: Description) -> None:
+        """Raise ValueError if this guard cannot work in that environment."""
+
+    def apply(self, actions: Floats, state: Arrays, last: Floats | None) -> Floats:
+        """Return the actions to use. `last` holds the last executed ones, and is None at the first step."""
+
+
+class Shield:
+    def __init__(self, safety: Safety, description: Description) -> None:
+        specs = safety.guards
+        if safety.max_delta is not None:
+            specs = [Spec(type="delta_limit", params={"max_delta": safety.max_delta}), *specs]
+        self._guards: list[Guard] = [build("guard", spec) for spec in specs]
+        for spec, guard in zip(specs, self._guards, strict=True):
+            try:
+                guard.check(description)
+            except ValueError as error:
+                raise BadInput(f"guard {spec.type}: {error}") from None
+        self._low, self._high = (
+            np.array([description.action_space.low]),
+            np.array([description.action_space.high]),
+        )
+        self._far_low, self._far_high = self._low - safety.clip_tolerance, self._high + safety.clip_tolerance
+
+    def apply(self, actions: Floats, state: Arrays, last: Floats | None) -> tuple[Floats, Bools | None]:
+        """The actions to execute, and which episodes had an intervention (None if none had)."""
+        changes = []
+        for guard in self._guards:
+            guarded = guard.apply(actions, state, last)
+            changes.append(guarded != actions)
+            actions = guarded
+        changed = (actions < self._far_low) | (actions > self._far_high)
+        for change in changes:
+            changed |= change
+        executed = np.minimum(np.maximum(actions, self._low), self._high)
+        return executed, changed.any(axis=1) if np.count_nonzero(changed) else None

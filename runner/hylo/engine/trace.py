@@ -1,0 +1,157 @@
+"""A block's trace: gathered step by step, stored as one table with a row for each observation."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hylo.core.environment import Arrays, Floats, Frame, Ints
+from hylo.core.errors import BadInput
+from hylo.core.record import Record
+from hylo.engine.settings import Tracing
+
+
+class Recorder:
+    """Keeps references while the loop runs, and sorts them by episode only once."""
+
+    def __init__(self, tracing: Tracing, dim: int) -> None:
+        self._tracing, self._dim = tracing, dim
+        self._frames: list[tuple[Ints, Frame]] = []
+        self._images: list[tuple[int, Ints, Arrays]] = []
+        self._actions: list[tuple[int, Ints, Floats, Floats]] = []
+        self._flags: dict[str, list[tuple[int, Ints]]] = defaultdict(list)
+        self._calls: list[tuple[Ints, Floats]] = []
+
+    def keeps_images(self, step: int) -> bool:
+        return self._tracing.image_every > 0 and step % self._tracing.image_every == 0
+
+    def frame(self, rows: Ints, frame: Frame) -> None:
+        if frame.images:
+            if self.keeps_images(len(self._frames)):
+                self._images.append((len(self._frames), rows, frame.images))
+            frame = Frame(frame.state, frame.outcome, frame.privileged)
+        self._frames.append((rows, frame))
+
+    def call(self, rows: Ints, chunks: Floats) -> None:
+        self._calls.append((rows, chunks))
+
+    def action(self, step: int, rows: Ints, proposed: Floats, executed: Floats) -> None:
+        self._actions.append((step, rows, proposed, executed))
+
+    def flag(self, name: str, step: int, rows: Ints) -> None:
+        self._flags[name].append((step, rows))
+
+    def table(self, steps: Ints) -> Arrays:
+        """The trace's arrays, given how many steps each episode ran."""
+        first = np.cumsum(steps + 1) - steps - 1
+        episode = np.repeat(np.arange(len(steps)), steps + 1)
+        table: Arrays = {"episode": episode, "step": np.arange(len(episode)) - first[episode]}
+
+        def places(entries: Sequence[tuple[Any, ...]]) -> Ints:
+            rows = [entry[1] for entry in entries]
+            when = np.repeat([entry[0] for entry in entries], list(map(len, rows)))
+            located: Ints = first[np.concatenate(rows)] + when
+            return located
+
+        if self._frames:
+            order = np.argsort(np.concatenate([rows for rows, _ in self._frames]), kind="stable")
+            for part in ("state", "privileged") if self._tracing.record_privileged else ("state",):
+                table |= _joined(part, [getattr(frame, part) for _, frame in self._frames], order)
+        table["proposed"], table["executed"] = np.full((2, len(episode), self._dim), np.nan)
+        if self._actions:
+            at = places(self._actions)
+            table["proposed"][at] = np.concatenate([entry[2] for entry in self._actions])
+            table["executed"][at] = np.concatenate([entry[3] for entry in self._actions])
+        for name in ("held", "intervened"):
+            table[name] = np.zeros(len(episode), bool)
+            if name in self._flags:
+                table[name][places(self._flags[name])] = True
+        if self._images:
+            at = places(self._images)
+            table["image_row"] = np.sort(at)
+            table |= _joined("images", [entry[2] for entry in self._images], np.argsort(at))
+        return table | self._chunks()
+
+    def _chunks(self) -> Arrays:
+        calls = self._calls or [(np.zeros(0, np.intp), np.zeros((0, 0, self._dim)))]
+        owner = np.concatenate([rows for rows, _ in calls])
+        lengths = np.repeat([chunks.shape[1] for _, chunks in calls], [len(rows) for rows, _ in calls])
+        actions = np.concatenate([chunks.reshape(-1, self._dim) for _, chunks in calls])
+        order = np.argsort(owner, kind="stable")
+        return {
+            "calls": np.column_stack([owner[order], lengths[order]]),
+            "chunks": actions[np.argsort(np.repeat(owner, lengths), kind="stable")],
+        }
+
+
+def _joined(prefix: str, parts: Sequence[Arrays], order: Ints) -> Arrays:
+    return {f"{prefix}.{name}": np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def chunks_by_episode(table: Arrays, size: int) -> list[tuple[NDArray[Any], Floats]]:
+    """For each of a block's episodes, the lengths of its chunks and their actions end to end."""
+    owner, lengths = table["calls"].T
+    calls = np.searchsorted(owner, np.arange(size + 1))
+    bounds, cuts = calls.tolist(), np.concatenate([[0], np.cumsum(lengths)])[calls].tolist()
+    chunks = table["chunks"]
+    return [(lengths[bounds[i] : bounds[i + 1]], chunks[cuts[i] : cuts[i + 1]]) for i in range(size)]
+
+
+def pack(records: Sequence[Record], table: Arrays) -> bytes:
+    """A block as the bytes of an `.npz` file, which holds its records too."""
+    buffer = io.BytesIO()
+    arrays: dict[str, Any] = {
+        "records": np.array(json.dumps([r._asdict() for r in records]).encode()),
+        **table,
+    }
+    (np.savez_compressed if "image_row" in table else np.savez)(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (EOFError, zipfile.BadZipFile, zlib.error):
+        return False
+
+
+def read_records(path: Path) -> list[Record]:
+    with _opened(path) as stored:
+        return [Record(**fields) for fields in json.loads(stored["records"].item())]
+
+
+def read_table(path: Path) -> Arrays:
+    with _opened(path) as stored:
+        return {name: stored[name] for name in stored if name != "records"}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with np.load(path) as stored:
+            yield stored
+    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(f"{path}: this trace is damaged ({error})") from None
+
+
+def episode_trace(table: Arrays, position: int) -> Arrays:
+    """One episode's part of a table. `calls` becomes `chunk_lengths`, and `image_row` `image_step`."""
+    first, end = np.searchsorted(table["episode"], [position, position + 1])
+    lengths, chunks = chunks_by_episode(table, position + 1)[position]
+    trace: Arrays = {"chunk_lengths": lengths, "chunks": chunks}
+    shots = slice(*np.searchsorted(table.get("image_row", []), [first, end]))
+    for name, array in table.items():
+        if name == "image_row":
+            trace["image_step"] = array[shots] - first
+        elif name not in ("episode", "calls", "chunks"):
+            trace[name] = array[shots] if name.startswith("images.") else array[first:end]
+    return trace

@@ -1,0 +1,134 @@
+"""Where a player lives: in this process, or in one of its own."""
+
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from typing import Any, Protocol
+
+from hylo.core.errors import PolicyFault
+from hylo.engine.blocks import Block
+from hylo.engine.player import Job, Played, Player, Setup
+
+CLOSE_SECONDS = 3
+
+
+class Worker(Protocol):
+    """Runs calls one after another, in the order given."""
+
+    def start(self, job: Job, policy: Any) -> Future[Setup]:
+        """Load the simulator and the policy."""
+
+    def play(self, block: Block, lost: str | None) -> Future[Played]:
+        """Call `Player.play`."""
+
+    def fault(self, error: BaseException) -> Exception | None:
+        """If a call's `error` means that the worker is gone, a PolicyFault or an InfraFault for why."""
+
+    def stop(self, gently: bool) -> None:
+        """End the worker and all that it started. Only an idle one can be stopped gently."""
+
+
+class InlineWorker:
+    """No process to start, and no protection from a policy that kills or hangs this one."""
+
+    _player: Player | None = None
+
+    def start(self, job: Job, policy: Any) -> Future[Setup]:
+        self._player = Player(job, policy)
+        return _done(self._player.setup())
+
+    def play(self, block: Block, lost: str | None) -> Future[Played]:
+        assert self._player
+        return _done(self._player.play(block, lost))
+
+    def fault(self, error: BaseException) -> Exception | None:
+        return None
+
+    def stop(self, gently: bool) -> None:
+        if self._player:
+            self._player.close()
+
+
+class ProcessWorker:
+    """A pool of one: in a shared pool, one dead process would break every other's block."""
+
+    def __init__(self) -> None:
+        from loky import ProcessPoolExecutor
+
+        self._executor = ProcessPoolExecutor(1, initializer=_enter_process, initargs=(os.getpid(),))
+
+    def start(self, job: Job, policy: Any) -> Future[Setup]:
+        return self._submit(start_here, job, policy)
+
+    def play(self, block: Block, lost: str | None) -> Future[Played]:
+        return self._submit(play_here, block, lost)
+
+    def fault(self, error: BaseException) -> Exception | None:
+        if not isinstance(error, BrokenExecutor):
+            return None
+        code = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
+        return PolicyFault(f"the policy's process died{f' with {code[1]}' if code else ''}")
+
+    def stop(self, gently: bool) -> None:
+        if gently:
+            with suppress(BrokenExecutor, TimeoutError):
+                self._submit(close_here).result(CLOSE_SECONDS)
+        self._executor.shutdown(kill_workers=True)
+
+    def _submit(self, function: Any, *args: Any) -> Future[Any]:
+        try:
+            future: Future[Any] = self._executor.submit(function, *args)
+        except BrokenExecutor as error:
+            future = Future()
+            future.set_exception(error)
+        return future
+
+
+def _done(result: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_result(result)
+    return future
+
+
+# What follows runs in the worker's process.
+
+_players: list[Player] = []
+
+
+def start_here(job: Job, policy: Any) -> Setup:
+    _players.append(Player(job, policy))
+    return _players[-1].setup()
+
+
+def play_here(block: Block, lost: str | None) -> Played:
+    return _players[-1].play(block, lost)
+
+
+def close_here() -> None:
+    while _players:
+        _players.pop().close()
+    sys.stdout.flush()
+
+
+def _enter_process(parent: int) -> None:
+    # Ctrl-C and a scheduler's SIGTERM reach the whole process group. Dying of them would look like the
+    # policy's crash, so the run's own process decides. A handler, unlike SIG_IGN, is not inherited.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+
+
+def _leave_with(parent: int) -> None:
+    import psutil
+
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
