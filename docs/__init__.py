@@ -1,0 +1,1 @@
+"""The manual, which ships so that every site can carry it."""

@@ -1,0 +1,251 @@
+"""Scoring a policy under a protocol."""
+
+import logging
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hylo.bench.agent import config_digest, names_home_folder, public_agent, read_policy
+from hylo.bench.cards import make_card, store_card
+from hylo.bench.compare import compare
+from hylo.bench.execution import Execution
+from hylo.bench.protocol import Protocol, ProtocolLike, load_protocol
+from hylo.bench.provenance import describe_code
+from hylo.bench.runfolder import Manifest, RunFolder
+from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
+from hylo.core.record import Record
+from hylo.core.scorecard import MAX_NAME, Scorecard
+from hylo.core.text import printable
+from hylo.engine.blocks import Plan
+from hylo.engine.player import Setup
+from hylo.engine.pool import Pool
+
+__all__ = ["Execution", "compare", "run_protocol", "run_shard"]
+
+INFRA_RETRIES = 2  # of one block, in one go
+INFRA_STREAK = 5  # blocks in a row that stay wholly `infra_invalid` stop the run
+MAX_SHARDS = 100_000
+
+Progress = Callable[[int, int], None]
+
+_log = logging.getLogger(__name__)
+
+
+def run_protocol(
+    protocol: ProtocolLike,
+    policy: Any,
+    name: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    workers: int | None = None,
+    notes: str | None = None,
+    resume: bool = False,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> tuple[Scorecard, Path]:
+    """Score `policy`, a spec or an object, and return its card and the card's path.
+
+    `progress` is called with the episodes done and their total. Raises BadInput before anything runs, and
+    RunFailed if the run ends without a card.
+    """
+    execution = execution or Execution()
+    if workers is not None:
+        execution = replace(execution, workers=workers)
+    with _played(
+        load_protocol(protocol), policy, name, Path(out), None, notes, resume, execution, progress
+    ) as run:
+        return finish(run, Path(out))
+
+
+def run_shard(
+    protocol: ProtocolLike,
+    policy: Any,
+    name: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    shard: tuple[int, int],
+    notes: str | None = None,
+    resume: bool = False,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> Path:
+    """Run part I of N, counted from 1, and return its run folder for `merge_runs`."""
+    if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
+        raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
+    execution = execution or Execution()
+    with _played(
+        load_protocol(protocol), policy, name, Path(out), shard, notes, resume, execution, progress
+    ) as run:
+        unscored = _Unscored()
+        deque(unscored.watch(run.logged()), maxlen=0)
+        unscored.warn()
+        return run.path
+
+
+def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
+    """Write the log and the card of a run whose blocks are all on disk."""
+    unscored = _Unscored()
+    card = make_card(run.manifest, unscored.watch(run.logged()), run.path.relative_to(out).as_posix())
+    if not card.metrics["n_scored"]:
+        raise RunFailed(
+            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{unscored}"
+        )
+    card.save(run.path / "scorecard.json")
+    path = store_card(card, out)
+    unscored.warn()
+    return card, path
+
+
+@contextmanager
+def _played(
+    protocol: Protocol,
+    policy: Any,
+    name: str,
+    out: Path,
+    shard: tuple[int, int] | None,
+    notes: str | None,
+    resume: bool,
+    execution: Execution,
+    progress: Progress | None,
+) -> Iterator[RunFolder]:
+    check_name(name)
+    policy = read_policy(policy)
+    with ExitStack() as stack:
+        with execution.pool(protocol, policy) as pool:
+            run = _run_folder(
+                out, _manifest(protocol, policy, name, out, shard, notes, pool.start()), resume, stack
+            )
+            stack.enter_context(_resumable(run))
+            _play(
+                run, Plan(*protocol.episodes(), run.manifest.block_size), pool, progress or (lambda *_: None)
+            )
+        yield run
+
+
+def check_name(name: str) -> None:
+    if not name.strip() or len(name) > MAX_NAME or printable(name) != name:
+        raise BadInput(f"--name must be one line of 1 to {MAX_NAME} characters")
+
+
+def _manifest(
+    protocol: Protocol,
+    policy: Any,
+    name: str,
+    out: Path,
+    shard: tuple[int, int] | None,
+    notes: str | None,
+    setup: Setup,
+) -> Manifest:
+    agent, (tasks, seeds) = public_agent(policy), protocol.episodes()
+    if names_home_folder(agent):
+        _log.warning(
+            "The policy spec names a home folder, which `check` refuses in a card. Use a relative path."
+        )
+    return Manifest(
+        protocol=protocol.measured(),
+        protocol_digest=protocol.digest,
+        policy=name,
+        agent=agent,
+        config_digest=config_digest(protocol, name, agent),
+        artifacts=setup.artifacts,
+        privileged=setup.privileged,
+        code=describe_code(out, setup.packages),
+        notes=notes,
+        created_at=time.time(),
+        shard=shard,
+        block_size=setup.block_size,
+        tasks={task.id: task.max_steps for task in tasks},
+        seeds=list(seeds),
+    )
+
+
+def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -> RunFolder:
+    earlier = RunFolder.latest(out, manifest) if resume else None
+    if earlier is None:
+        try:
+            run = RunFolder.create(out, manifest)
+        except OSError as error:
+            raise BadInput(f"--out {out}: cannot write a run there ({error.strerror})") from None
+        stack.enter_context(run.claimed())
+        return run
+    if changed := earlier.manifest.differences(manifest):
+        raise BadInput(
+            f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
+            "Undo the change, or leave out --resume to start afresh"
+        )
+    stack.enter_context(earlier.claimed())
+    notes = earlier.manifest.notes if manifest.notes is None else manifest.notes
+    earlier.save_manifest(earlier.manifest.joined(manifest).model_copy(update={"notes": notes}))
+    _log.info("Resuming %s", earlier.path)
+    return earlier
+
+
+@contextmanager
+def _resumable(run: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, InfraFault) as error:
+        raise RunStopped(f"The run stopped early: {error}\nWhat finished is in {run.path}.") from None
+
+
+def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
+    total = todo = 0
+    for number in run.numbers:
+        total += len(plan[number].seeds)
+        if (attempt := run.next_attempt(number)) is not None:
+            todo += len(plan[number].seeds)
+            pool.add(plan[number]._replace(attempt=attempt))
+    progress(total - todo, total)
+
+    retries: Counter[int] = Counter()
+    streak = 0
+    for played in pool.results():
+        run.save(played)
+        block, records = played.block, played.records
+        faults = _faults(run.block_records(block.number) if block.attempt else records)
+        if faults and retries[block.number] < INFRA_RETRIES:
+            retries[block.number] += 1
+            pool.retry(block)
+            continue
+        streak = streak + 1 if len(faults) == len(records) else 0
+        if streak == INFRA_STREAK:
+            raise InfraFault(
+                f"{streak} blocks in a row met an infrastructure fault. The last: {faults[0].error}"
+            )
+        todo -= len(records)
+        progress(total - todo, total)
+
+
+def _faults(records: Iterable[Record]) -> list[Record]:
+    return [record for record in records if record.status == "infra_invalid"]
+
+
+class _Unscored:
+    """Counts the unscored episodes that pass by, and keeps the first cause of each status."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, Record] = {}
+
+    def watch(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if record.error is not None:
+                self._counts[record.status] += 1
+                self._first.setdefault(record.status, record)
+            yield record
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{self._counts[status]} episode(s) ended as {status} and are unscored. "
+            f"The first, {record.key}:\n{record.error}"
+            for status, record in self._first.items()
+        )
+
+    def warn(self) -> None:
+        if self._first:
+            _log.warning("%s", self)

@@ -1,0 +1,3 @@
+from hylo.cli.app import main
+
+main()

@@ -1,0 +1,66 @@
+"""The `hylo` command."""
+
+import logging
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from hylo.cli import commands
+from hylo.cli.output import say
+from hylo.core.errors import BadInput, InfraFault, RunFailed
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hylo-bench {version('hylo-bench')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Score robot policies under frozen protocols, and rank them on the same episodes."""
+
+
+def build_app() -> typer.Typer:
+    """Each module of `commands` adds its `bench` commands, and its `hylo` ones."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    bench = typer.Typer(no_args_is_help=True, help="Score policies, compare them and publish leaderboards.")
+    app.add_typer(bench, name="bench")
+    modules = [
+        import_module(f"{commands.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(commands.__path__)
+    ]
+    for module in sorted(modules, key=lambda module: module.ORDER):
+        for name, parent in (("bench", bench), ("hylo", app)):
+            if hasattr(module, name):
+                parent.add_typer(getattr(module, name))
+    return app
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def main() -> None:
+    log = logging.getLogger("hylo")
+    log.addHandler(_Notes())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        build_app()(prog_name="hylo")
+    except (BadInput, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except (InfraFault, RunFailed) as error:
+        say(f"error: {error}")
+        sys.exit(1)

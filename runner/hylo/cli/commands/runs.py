@@ -1,0 +1,159 @@
+import re
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
+from hylo.core.errors import BadInput, RunStopped
+
+if TYPE_CHECKING:
+    from hylo.core.scorecard import Scorecard
+
+ORDER = 20
+bench = typer.Typer()
+
+
+def _long_runs(help: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Long runs", **options)
+
+
+@bench.command(rich_help_panel=SCORE)
+def run(
+    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    policy: Annotated[
+        str,
+        typer.Option(
+            metavar="SPEC",
+            help='A built-in type, module:Class, file.py:Class, or {"type": ..., "params": {...}} as JSON '
+            "or in a file.",
+        ),
+    ],
+    name: Annotated[str, typer.Option(help="The policy's name on the board.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for runs/ and scorecards/.", show_default=".")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes. They never change the result.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Set env.remote.*, workers or output_dir."),
+    ] = None,
+    notes: Annotated[str | None, typer.Option(help="Text for the card.")] = None,
+    resume: Annotated[
+        bool, _long_runs("Do only what this name's latest run still lacks.", "--resume")
+    ] = False,
+    episode_timeout: Annotated[
+        float | None, _long_runs("Seconds after which an episode is an error.")
+    ] = None,
+    shard: Annotated[
+        str | None, _long_runs("Run part I of N and write no card; see merge.", metavar="I/N")
+    ] = None,
+    executor: Annotated[str, _long_runs("Where workers run: local or ray.")] = "local",
+    address: Annotated[str | None, _long_runs("The Ray cluster; without it, Ray starts here.")] = None,
+    cpus_per_worker: Annotated[float | None, _long_runs("CPUs that Ray reserves for a worker.")] = None,
+    gpus_per_worker: Annotated[float | None, _long_runs("GPUs that Ray reserves for a worker.")] = None,
+) -> None:
+    """Score a policy under a protocol, and write its scorecard."""
+    from hylo.bench.protocol import apply_settings, load_protocol
+    from hylo.bench.run import Execution, run_protocol, run_shard
+
+    loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
+    if out is not None and output_dir is not None and out != Path(output_dir):
+        raise BadInput("--out and --set output_dir name different folders; give one")
+    folder = out or Path(output_dir or ".").expanduser()
+    part = None if shard is None else _parse_shard(shard)
+    execution = Execution(
+        workers=workers,
+        episode_timeout=episode_timeout,
+        executor=executor,
+        address=address,
+        cpus_per_worker=cpus_per_worker,
+        gpus_per_worker=gpus_per_worker,
+    )
+    with _resume_hint(), stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as progress:
+        options: dict[str, Any] = {
+            "notes": notes,
+            "resume": resume,
+            "execution": execution,
+            "progress": progress,
+        }
+        if part:
+            run_dir = run_shard(loaded, policy, name, folder, shard=part, **options)
+        else:
+            card, path = run_protocol(loaded, policy, name, folder, **options)
+    if part:
+        _report_shard(run_dir, part)
+    else:
+        _report(card, path, folder)
+
+
+@bench.command(rich_help_panel=SCORE)
+def merge(
+    run_dirs: Annotated[
+        list[Path], typer.Argument(metavar="RUN_DIR...", help="The run folder of every shard.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for runs/ and scorecards/.")] = Path(),
+) -> None:
+    """Join the shards of a run, and write its scorecard."""
+    from hylo.bench.merge import merge_runs
+
+    _report(*merge_runs(run_dirs, out), out)
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)):
+        raise BadInput(f"--shard {text}: write it as I/N, such as 1/4")
+    return int(found[1]), int(found[2])
+
+
+def _report(card: "Scorecard", path: Path, out: Path) -> None:
+    scored, episodes = card.metrics["n_scored"], card.metrics["n_episodes"]
+    print_json(
+        {
+            "scorecard": str(path),
+            "success_mean": card.metrics["success_mean"],
+            "success_ci95": card.success_ci95,
+            "n": scored,
+            "n_unscored": len(card.episodes) - int(scored or 0),
+            "run_dir": str(out / str(card.run_dir)),
+        }
+    )
+    if scored != episodes:
+        say(f"Only {scored} of {episodes} episodes were scored. On a board the others count as unsolved.")
+        raise typer.Exit(1)
+
+
+def _report_shard(run_dir: Path, part: tuple[int, int]) -> None:
+    from hylo.bench.runfolder import RunFolder
+
+    unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]
+    counts = {"n": unscored.count(False), "n_unscored": unscored.count(True)}
+    print_json({"run_dir": str(run_dir), "shard": "{}/{}".format(*part), **counts})
+    if any(unscored):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _resume_hint() -> Iterator[None]:
+    from hylo.bench.agent import without_secrets
+
+    def interrupt(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second signal must not cut the clean-up short
+            raise KeyboardInterrupt
+
+    received: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except (KeyboardInterrupt, RunStopped) as stop:
+        words = ["hylo", *(word for word in without_secrets(sys.argv[1:]) if word != "--resume"), "--resume"]
+        say(f"error: {stop}" if isinstance(stop, RunStopped) else "Stopped. What finished is saved.")
+        say(f"To go on:\n  {shlex.join(words)}")
+        raise typer.Exit(128 + received[0] if received else 1) from None

@@ -1,0 +1,66 @@
+"""Results go to stdout, and everything else to stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hylo.core.text import printable
+
+# The panels of `hylo bench --help`.
+SCORE, READ, PUBLISH, PREPARE = "Score", "Read results", "Publish", "Prepare"
+
+
+def say(message: str) -> None:
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2))
+
+
+@contextmanager
+def stdout_kept_clean() -> Iterator[None]:
+    """Send to stderr what policies, simulators and workers print, so that stdout stays parseable."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """On a terminal, a bar with the time left, to be called with the count done and the total."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        "left",
+    )
+    # A slow simulator finishes less than one episode in Rich's default window of 30 s.
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, speed_estimate_period=3600
+    ) as bar:
+        task = bar.add_task(printable(label), total=None, start=False)
+
+        def update(done: int, total: int) -> None:
+            if bar.tasks[0].started:
+                bar.update(task, completed=done, total=total)
+            else:  # what an earlier go finished says nothing about the speed
+                bar.reset(task, completed=done, total=total)
+
+        yield update
