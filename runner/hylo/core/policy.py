@@ -88,7 +88,6 @@ class LoadedPolicy:
         self.needs_images = bool(getattr(policy, "needs_images", True))
         self.privileged = bool(getattr(policy, "privileged", False))
         self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
-        self._episodes: Sequence[Episode] = ()
 
     def check(self, description: Description) -> None:
         if hasattr(self.policy, "check"):
@@ -98,7 +97,7 @@ class LoadedPolicy:
                 raise BadInput(f"the policy does not fit this protocol: {error}") from None
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
-        self._episodes = episodes
+        self._episodes, self._dim = episodes, episodes[0].action_space.dim
         if self._batched:
             if hasattr(self.policy, "reset_batch"):
                 self.policy.reset_batch(list(episodes))
@@ -115,7 +114,7 @@ class LoadedPolicy:
             state, images, hidden = _first(obs.state), _first(obs.images), _first(obs.privileged)
             instruction = self._episodes[0].instruction
             returned = self.policy.act(Observation(state, images, instruction, obs.step, obs.time, hidden))
-        return _chunks(returned, lead, self._episodes[0].action_space.dim)
+        return _chunks(returned, lead, self._dim)
 
     def close(self) -> None:
         if hasattr(self.policy, "close"):
@@ -123,7 +122,7 @@ class LoadedPolicy:
 
 
 def _first(arrays: Arrays) -> Arrays:
-    return {name: array[0] for name, array in arrays.items()}
+    return {name: array[0] for name, array in arrays.items()} if arrays else arrays
 
 
 def _chunks(returned: Any, lead: tuple[int, ...], dim: int) -> Floats:

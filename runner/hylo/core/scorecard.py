@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 
 from hylo.core.environment import task_of
 from hylo.core.errors import listed
-from hylo.core.files import write_json
+from hylo.core.files import write_atomic
 from hylo.core.models import Model, explain, validated
 from hylo.core.parsing import read_json
 from hylo.core.record import Status
@@ -75,7 +75,7 @@ class Scorecard(Model):
         return validated(cls, read_json(Path(path)), str(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_json(Path(path), self.model_dump(mode="json"))
+        write_atomic(Path(path), self.model_dump_json(indent=2) + "\n")
 
     @property
     def board(self) -> BoardId:

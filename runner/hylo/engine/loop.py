@@ -76,7 +76,7 @@ class _Run:
         self.keys = block.keys
         self.step = 0
         self.rows: Ints = np.arange(size)
-        self.due: Bools = np.ones(size, bool)
+        self.due: Bools | None = None
         self.last: Floats | None = None
         self.chunk_length = 0
         self.steps = np.zeros(size, np.intp)
@@ -89,11 +89,13 @@ class _Run:
         while len(self.rows) and self.step < self.block.task.max_steps:
             self._ask()
             proposed, held = self.queue.take(self.step, self.last)
-            if held is not None or np.count_nonzero(np.isfinite(proposed)) < proposed.size:
+            executed = proposed
+            if held is not None or not self.rules.shield.passes(proposed):
                 proposed = self._screen(proposed, held)
                 if not len(self.rows):
                     return
-            self._advance(proposed)
+                executed = self._shield(proposed)
+            self._advance(proposed, executed)
         self.end(self.rows, "failure", None)
 
     def _reset(self) -> None:
@@ -115,12 +117,12 @@ class _Run:
             raise _policy_fault(error) from None
 
     def _ask(self) -> None:
-        asked = self.due.nonzero()[0]
-        if not len(asked):
+        asked = None if self.due is None else self.due.nonzero()[0]
+        if asked is not None and not len(asked):
             return
         frame, policy = self.frame, self.policy
-        rows = self.rows.take(asked)
-        images = _taken(frame.images, asked) if policy.needs_images else {}
+        rows = self.rows if asked is None else self.rows.take(asked)
+        images = _taken(frame.images, asked) if frame.images and policy.needs_images else {}
         hidden = _taken(frame.privileged, asked) if policy.privileged else {}
         batch = Batch(rows.copy(), _taken(frame.state, asked), images, self.step, self.step / self.hz, hidden)
         try:
@@ -133,6 +135,8 @@ class _Run:
 
     def _screen(self, proposed: Floats, held: Bools | None) -> Floats:
         """End the episodes that may not take this step, and return the others' actions."""
+        if held is None and np.count_nonzero(np.isfinite(proposed)) == proposed.size:
+            return proposed
         starved, unsafe = self.queue.starved(), ~np.isfinite(proposed).all(axis=1)
         stopped = starved | unsafe
         if held is not None:
@@ -147,11 +151,14 @@ class _Run:
         self._keep(~stopped)
         return proposed[~stopped]
 
-    def _advance(self, proposed: Floats) -> None:
+    def _shield(self, proposed: Floats) -> Floats:
         executed, intervened = self.rules.shield.apply(proposed, self.frame.state, self.last)
         if intervened is not None:
             self.queue.drop(intervened)
             self.recorder.flag("intervened", self.step, self.rows[intervened])
+        return executed
+
+    def _advance(self, proposed: Floats, executed: Floats) -> None:
         self.recorder.action(self.step, self.rows, proposed, executed)
         # Known before the step, so that the simulator renders only the frames that are used.
         self.due = self.queue.due(self.step + 1)
@@ -171,7 +178,7 @@ class _Run:
     def _needs_images(self, step: int) -> bool:
         if not self.rules.description.cameras:
             return False
-        called = step < self.block.task.max_steps and bool(self.due.any())
+        called = step < self.block.task.max_steps and (self.due is None or bool(self.due.any()))
         return self.recorder.keeps_images(step) or (called and self.policy.needs_images)
 
     def end(self, rows: Ints, status: Status, cause: str | None) -> None:
@@ -180,8 +187,9 @@ class _Run:
 
     def _keep(self, running: Bools) -> None:
         kept, frame = running.nonzero()[0], self.frame
-        self.rows, self.due = self.rows[kept], self.due[kept]
+        self.rows = self.rows[kept]
         if len(kept):
+            self.due = None if self.due is None else self.due[kept]
             state, hidden, images = (
                 _taken(part, kept) for part in (frame.state, frame.privileged, frame.images)
             )
@@ -225,8 +233,10 @@ class _Run:
         return records, table
 
 
-def _taken(arrays: Arrays, rows: Ints) -> Arrays:
+def _taken(arrays: Arrays, rows: Ints | None) -> Arrays:
     """Copies, so that nothing a policy does to them reaches the simulator, the guards or the trace."""
+    if rows is None:
+        return {name: array.copy() for name, array in arrays.items()}
     return {name: array.take(rows, 0) for name, array in arrays.items()}
 
 

@@ -28,23 +28,35 @@ class ActionQueue:
         self._arrival = np.full(size, -1)  # the step at which the latest call's chunk arrives
         self._next_until = np.zeros(size, np.intp)
         self._streak = np.zeros(size, np.intp)
+        self._dry_by = 0  # no queue reaches past this step
+        self._direct: Floats | None = None
 
-    def due(self, step: int) -> Bools:
-        """The episodes whose policy is called at `step`."""
+    def due(self, step: int) -> Bools | None:
+        """The episodes whose policy is called at `step`. None means all of them, and spares the indexing."""
+        if not self.delay and self._dry_by <= step + self._refill:
+            return None
         low = self._until <= step + self._refill
         return low & (self._arrival < step) if self.delay else low
 
-    def post(self, asked: Ints, chunks: Floats, step: int) -> None:
+    def post(self, asked: Ints | None, chunks: Floats, step: int) -> None:
         """Take in the chunks of a call made at `step`."""
-        first, end = step + self.delay, min(step + chunks.shape[1], self._plan.shape[1])
-        if first < end:
-            self._plan[asked, first:end] = chunks[:, self.delay : end - step]
+        if asked is None and chunks.shape[1] == 1 and not self.delay and self._dry_by <= step:
+            self._direct = chunks[:, 0]  # used at once, so the empty queues stay as they are
+            return
+        rows = slice(None) if asked is None else asked
+        first, until = step + self.delay, step + chunks.shape[1]
+        if first < (end := min(until, self._plan.shape[1])):
+            self._plan[rows, first:end] = chunks[:, self.delay : end - step]
         if self.delay:
-            self._arrival[asked] = first
-        (self._next_until if self.delay else self._until)[asked] = step + chunks.shape[1]
+            self._arrival[rows] = first
+        (self._next_until if self.delay else self._until)[rows] = until
+        self._dry_by = max(self._dry_by, until)
 
     def take(self, step: int, last: Floats | None) -> tuple[Floats, Bools | None]:
         """The actions of `step`, and which of them are holds (None if none can be)."""
+        if self._direct is not None:
+            actions, self._direct = self._direct, None
+            return actions, None
         actions = self._plan[:, step].copy()
         if not self.delay:
             return actions, None

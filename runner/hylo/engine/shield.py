@@ -31,11 +31,17 @@ class Shield:
                 guard.check(description)
             except ValueError as error:
                 raise BadInput(f"guard {spec.type}: {error}") from None
-        self._low, self._high = (
-            np.array([description.action_space.low]),
-            np.array([description.action_space.high]),
-        )
+        space = description.action_space
+        # An open bound becomes the largest float, so that infinity is never within it.
+        self._low, self._high = np.nan_to_num(np.array([[space.low], [space.high]], np.float64))
         self._far_low, self._far_high = self._low - safety.clip_tolerance, self._high + safety.clip_tolerance
+
+    def passes(self, actions: Floats) -> bool:
+        """The common case, found cheaply: there is no guard, and every number is finite and within bounds."""
+        if self._guards:
+            return False
+        clipped: Floats = np.fmin(np.fmax(actions, self._low), self._high)
+        return clipped.tobytes() == actions.tobytes()
 
     def apply(self, actions: Floats, state: Arrays, last: Floats | None) -> tuple[Floats, Bools | None]:
         """The actions to execute, and which episodes had an intervention (None if none had)."""

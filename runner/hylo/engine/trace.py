@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from hylo.core.environment import Arrays, Floats, Frame, Ints
 from hylo.core.errors import BadInput
 from hylo.core.record import Record
 from hylo.engine.settings import Tracing
+
+_RECORDS = "records.json"
+_DAMAGE = (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 class Recorder:
@@ -106,13 +110,24 @@ def chunks_by_episode(table: Arrays, size: int) -> list[tuple[NDArray[Any], Floa
 
 
 def pack(records: Sequence[Record], table: Arrays) -> bytes:
-    """A block as the bytes of an `.npz` file, which holds its records too."""
+    """A block as the bytes of an `.npz` file, which holds its records too.
+
+    `np.savez` takes longer than a whole episode of the arm, mostly to spell out headers that repeat.
+    """
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {
-        "records": np.array(json.dumps([r._asdict() for r in records]).encode()),
-        **table,
-    }
-    (np.savez_compressed if "image_row" in table else np.savez)(buffer, **arrays)
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_RECORDS), json.dumps([record._asdict() for record in records]))
+        for name, array in table.items():
+            method = zipfile.ZIP_DEFLATED if name.startswith("images.") else zipfile.ZIP_STORED
+            content = _header(array.dtype, array.shape) + array.tobytes()
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content, method, compresslevel=1)
+    return buffer.getvalue()
+
+
+@lru_cache(maxsize=4096)
+def _header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    buffer = io.BytesIO()
+    np.lib.format.write_array_header_1_0(buffer, {"descr": dtype.str, "fortran_order": False, "shape": shape})
     return buffer.getvalue()
 
 
@@ -120,27 +135,26 @@ def is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (EOFError, zipfile.BadZipFile, zlib.error):
+    except _DAMAGE:
         return False
 
 
 def read_records(path: Path) -> list[Record]:
-    with _opened(path) as stored:
-        return [Record(**fields) for fields in json.loads(stored["records"].item())]
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        return [Record(**fields) for fields in json.loads(archive.read(_RECORDS))]
 
 
 def read_table(path: Path) -> Arrays:
-    with _opened(path) as stored:
-        return {name: stored[name] for name in stored if name != "records"}
+    with _reading(path), np.load(path) as stored:
+        return {name: stored[name] for name in stored if name != _RECORDS}
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with np.load(path) as stored:
-            yield stored
-    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise BadInput(f"{path}: this trace is damaged ({error})") from None
+        yield
+    except _DAMAGE as error:
+        raise BadInput(f"{path}: this trace is damaged ({error}); `run --resume` makes it again") from None
 
 
 def episode_trace(table: Arrays, position: int) -> Arrays:

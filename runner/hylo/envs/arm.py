@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hylo.core.environment import DIVERGED, ActionSpace, Arrays, Description, Floats, Ints, Task
 from hylo.core.errors import BadInput, unknown
@@ -52,6 +53,7 @@ _MODEL = """
 
 # An episode's row, in the order of mj_getState: time, qpos, qvel, the solver's warm start, ctrl.
 _TIME, _QPOS, _QVEL, _TARGETS, _WIDTH = 0, slice(1, 3), slice(3, 5), slice(7, 9), 9
+_SHOULDER, _ELBOW = range(_TARGETS.start, _TARGETS.stop)
 # MuJoCo answers divergence with a silent reset, which turns the clock back before this start.
 _EPOCH = 1.0
 
@@ -77,7 +79,6 @@ class Arms:
         self._tip = self._data.site_xpos[0, :2]
         parts = ("TIME", "QPOS", "QVEL", "WARMSTART", "CTRL")
         self._signature = sum(int(getattr(mujoco.mjtState, f"mjSTATE_{part}")) for part in parts)
-        self._low, self._high = np.array([[-np.inf, -ELBOW_LIMIT]]), np.array([[np.inf, ELBOW_LIMIT]])
 
     def describe(
         self, task: Task, tasks: Sequence[Task], state: Mapping[str, tuple[int, ...]]
@@ -89,48 +90,64 @@ class Arms:
             ActionSpace((-1.0, -1.0), (1.0, 1.0)),
             HZ,
             {"qpos": (2,), "qvel": (2,), "tip_pos": (2,), **state},
-            block_size=100,
+            block_size=250,
             packages={"mujoco": self._mujoco.__version__, "numpy": np.__version__},
         )
 
     def reset(self, qpos: Floats) -> Arrays:
         """Start an arm at rest for each row of `qpos`. Returns `qpos`, `qvel` and `tip_pos`."""
-        self._block = np.zeros((len(qpos), _WIDTH))
-        self._block[:, _TIME] = _EPOCH
-        self._block[:, _QPOS] = self._block[:, _TARGETS] = qpos
-        self._live = self._block.copy()
+        self._rows: Ints = np.arange(len(qpos))
+        self._live = live = np.zeros((len(qpos), _WIDTH))
+        live[:, _TIME] = _EPOCH
+        live[:, _QPOS] = live[:, _TARGETS] = qpos
+        self._diverged: list[int] = []
         tips = np.empty((len(qpos), 2))
-        for i, row in enumerate(self._live):
+        for i, row in enumerate(live):
             self._mujoco.mj_setState(self._model, self._data, row, self._signature)
             self._mujoco.mj_kinematics(self._model, self._data)
             tips[i] = self._tip
-        return {"qpos": self._live[:, _QPOS], "qvel": self._live[:, _QVEL], "tip_pos": tips}
+        return {"qpos": live[:, _QPOS], "qvel": live[:, _QVEL], "tip_pos": tips}
 
     def step(self, rows: Ints, actions: Floats, push: tuple[float, float] | None = None) -> Arrays:
         """One control step. `push` is added to the actuators' targets after their clip."""
-        live = self._block.take(rows, 0)
-        targets = live[:, _TARGETS]
-        np.minimum(np.maximum(targets + RADIANS_PER_ACTION * actions, self._low), self._high, out=targets)
-        if push:
-            targets += push
+        # Earlier frames are views of the old rows, so each step works on a copy.
+        live = (
+            self._live.copy() if len(rows) == len(self._rows) else self._live[self._rows.searchsorted(rows)]
+        )
+        self._live, self._rows = live, rows
+        self._diverged = []
         tips = np.empty((len(rows), 2))
         model, data, signature, tip = self._model, self._data, self._signature, self._tip
         put, step, get = self._mujoco.mj_setState, self._mujoco.mj_step, self._mujoco.mj_getState
-        for i in range(len(rows)):
+        # Plain floats: for a block of one they cost a tenth of NumPy's calls, and for a big one no more.
+        cells: Any = live.data
+        for i, (shoulder, elbow) in enumerate(actions.tolist()):
+            shoulder = cells[i, _SHOULDER] + RADIANS_PER_ACTION * shoulder
+            elbow = cells[i, _ELBOW] + RADIANS_PER_ACTION * elbow
+            if not -ELBOW_LIMIT <= elbow <= ELBOW_LIMIT:
+                elbow = math.copysign(ELBOW_LIMIT, elbow)
+            if push:
+                shoulder, elbow = shoulder + push[0], elbow + push[1]
+            cells[i, _SHOULDER], cells[i, _ELBOW] = shoulder, elbow
             row = live[i]
             put(model, data, row, signature)
             step(model, data, SUBSTEPS)
             get(model, data, row, signature)
             tips[i] = tip
-        self._block[rows] = self._live = live
+            if cells[i, _TIME] < _EPOCH:
+                self._diverged.append(i)
         return {"qpos": live[:, _QPOS], "qvel": live[:, _QVEL], "tip_pos": tips}
 
     def hidden(self) -> Arrays:
         """What the latest reset or step left that policies do not see."""
         return {"joint_targets": self._live[:, _TARGETS]}
 
-    def mark_diverged(self, outcome: NDArray[np.int8]) -> None:
-        outcome[self._live[:, _TIME] < _EPOCH] = DIVERGED
+    def outcomes(self, codes: ArrayLike) -> NDArray[np.int8]:
+        """A frame's outcomes: the scene's `codes`, except for arms that diverged in the latest step."""
+        outcome = np.array(codes, np.int8)
+        if self._diverged:
+            outcome[self._diverged] = DIVERGED
+        return outcome
 
 
 class ArmBenchmark:

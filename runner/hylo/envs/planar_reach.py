@@ -1,10 +1,11 @@
 """Planar reach: bring the arm's tip to a target."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from hylo.core.environment import Description, Floats, Frame, Ints, Task
+from hylo.core.environment import RUNNING, SUCCESS, Description, Floats, Frame, Ints, Task
 from hylo.envs.arm import ArmBenchmark, Arms, arm_xml, polar
 
 _FIXED, _RANDOM = TASKS = (Task("mujoco/planar_reach_fixed", 150), Task("mujoco/planar_reach_random", 150))
@@ -32,7 +33,7 @@ class PlanarReach:
         qpos, self._targets = np.empty((2, len(seeds), 2))
         for i, seed in enumerate(seeds):
             rng = np.random.default_rng(seed)
-            qpos[i] = rng.uniform(-0.5, 0.5, 2)
+            qpos[i] = rng.uniform(-0.5, 0.5), rng.uniform(-0.5, 0.5)
             self._targets[i] = polar(rng, 0.15) if task.id == _RANDOM.id else _FIXED_TARGET
         state = self._arms.reset(qpos) | {"target_pos": self._targets.copy()}
         return Frame(state, np.zeros(len(seeds), np.int8), self._arms.hidden()), [
@@ -41,10 +42,9 @@ class PlanarReach:
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         state = self._arms.step(rows, actions)
-        state["target_pos"] = self._targets.take(rows, 0)
-        gap = state["tip_pos"] - state["target_pos"]
-        outcome = (np.hypot(gap[:, 0], gap[:, 1]) < _TOLERANCE).view(np.int8)  # true is SUCCESS
-        self._arms.mark_diverged(outcome)
+        state["target_pos"] = targets = self._targets.take(rows, 0)
+        gaps = map(math.dist, state["tip_pos"].tolist(), targets.tolist())
+        outcome = self._arms.outcomes([SUCCESS if gap < _TOLERANCE else RUNNING for gap in gaps])
         return Frame(state, outcome, self._arms.hidden())
 
     def close(self) -> None:

@@ -1,0 +1,64 @@
+"""The episode loop against bare physics, with traces on and every block saved. Medians of five rounds."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from timing import IK, OWN_IK, report, timed_run
+
+from hylo.envs.arm import SUBSTEPS
+from hylo.envs.planar_reach import XML
+
+ROUNDS = 5
+
+
+def bare_physics(steps):
+    """The least that any runner pays: one call of mj_step for each control step's substeps."""
+    import mujoco
+
+    model = mujoco.MjModel.from_xml_string(XML)
+    data, step = mujoco.MjData(model), mujoco.mj_step
+    data.ctrl[:] = 0.3, 0.5
+    start = time.perf_counter()
+    for _ in range(steps):
+        step(model, data, SUBSTEPS)
+    return time.perf_counter() - start
+
+
+def process_seconds(*command):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def one_round():
+    one, two = timed_run(IK, 10_000), timed_run(IK, 10_000, workers=2)
+    bare, own = bare_physics(one.steps), timed_run(OWN_IK, 1000)
+    own_ratio = own.seconds / bare_physics(own.steps)
+    with tempfile.TemporaryDirectory() as out:
+        run = ("bench", "run", "mujoco-reach", "--policy", "baseline.planar_ik", "--name", "ik", "--out", out)
+        imports = ("-c", "import mujoco, pydantic, yaml, git")
+        hylo = Path(sys.executable).with_name("hylo")
+        start_up = median(
+            process_seconds(hylo, *run) / process_seconds(sys.executable, *imports) for _ in range(3)
+        )
+    print(
+        f"one worker {one.seconds:.2f} s, two {two.seconds:.2f} s, bare physics {bare:.2f} s", file=sys.stderr
+    )
+    return one.seconds / bare, one.peak_mb, one.seconds / two.seconds, own_ratio, start_up
+
+
+if __name__ == "__main__":
+    block, memory, speed_up, own, start_up = map(
+        median, zip(*(one_round() for _ in range(ROUNDS)), strict=True)
+    )
+    report(
+        ("10,000 IK episodes / bare physics", block, "<=", 1.75),
+        ("their peak memory, MB", memory, "<=", 400),
+        ("speed-up with two workers", speed_up, ">=", 1.6),
+        ("a one-at-a-time policy / bare physics", own, "<=", 10),
+        ("whole `run mujoco-reach` / importing its libraries", start_up, "<=", 1.75),
+    )
