@@ -1,0 +1,90 @@
+"""What `verify --out DIR` writes for the site: each card's level, and the arm's motion."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from hylo.core.errors import BadInput
+from hylo.core.files import read_limited, write_atomic, write_json
+from hylo.core.models import Model, validated
+from hylo.core.parsing import MAX_JSON_BYTES, read_json
+
+Level = Literal["re-run", "replayed", "self-reported"]
+
+# What each level shows. Say it wherever a level is shown.
+MEANINGS: dict[Level, str] = {
+    "re-run": "Its built-in policy was run again and gave the same episodes.",
+    "replayed": "Its recorded actions were played again and gave the same episodes. This shows that those "
+    "actions earn that score, not which policy chose them.",
+    "self-reported": "Its episodes could not be derived again.",
+}
+
+
+class Entry(Model):
+    """`reason` says why the level is no higher. It may quote the card, so it is a stranger's text."""
+
+    level: Level
+    reason: str = ""
+
+
+class _Stored(Model):
+    schema_version: Literal["hylo.verification/v0.1"]
+    cards: dict[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], Entry]
+
+
+_ABSENT = Entry(level="self-reported", reason="it has not been verified")
+
+
+def content_hash(card_path: str | os.PathLike[str]) -> str | None:
+    """A hash of all that a card says, however its JSON is spelled. None if it is not JSON."""
+    try:
+        data = json.loads(read_limited(Path(card_path), MAX_JSON_BYTES))
+        return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+    except (ValueError, RecursionError):
+        return None
+
+
+class Report:
+    """Cards are matched by content, so a stale or foreign report lends no level. `Report()` is empty."""
+
+    def __init__(self, entries: Mapping[str, Entry] | None = None, folder: Path = Path()) -> None:
+        self._entries, self._folder = entries or {}, folder
+        self._hashes: dict[Path, str | None] = {}
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        file = Path(folder) / "report.json"
+        if not file.is_file():
+            raise BadInput(f"{folder}: it has no report.json; `hylo bench verify --out {folder}` writes one")
+        return cls(validated(_Stored, read_json(file), str(file)).cards, Path(folder))
+
+    def entry(self, card_path: str | os.PathLike[str]) -> Entry:
+        return self._entries.get(self._hash(Path(card_path)) or "", _ABSENT)
+
+    def motion(self, card_path: str | os.PathLike[str]) -> Path | None:
+        """The file with the arm's motion in each of the card's episodes, if there is one."""
+        if self.entry(card_path).level == "self-reported":
+            return None
+        file = self._folder / "motion" / f"{self._hash(Path(card_path))}.json"
+        return file if file.is_file() else None
+
+    def _hash(self, card_path: Path) -> str | None:
+        if self._entries and card_path not in self._hashes:
+            self._hashes[card_path] = content_hash(card_path)
+        return self._hashes.get(card_path)
+
+
+def write_report(folder: Path, entries: Mapping[str, Entry], motions: Mapping[str, Path]) -> None:
+    """Write a report over any earlier one. Both mappings go by `content_hash`."""
+    for stale in (folder / "motion").glob("[0-9a-f]" * 64 + ".json"):
+        if stale.stem not in motions:
+            stale.unlink()
+    for card, file in motions.items():
+        write_atomic(folder / "motion" / f"{card}.json", file.read_bytes())
+    stored = _Stored(schema_version="hylo.verification/v0.1", cards=dict(entries))
+    write_json(folder / "report.json", stored.model_dump())
