@@ -10,8 +10,13 @@ from hylo.core.digest import combined, digest
 from hylo.core.errors import BadInput
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import SCHEMA, Scorecard, summarise
-from hylo.core.text import slug
+from hylo.core.scorecard import MAX_NAME, SCHEMA, Scorecard, summarise
+from hylo.core.text import printable, slug
+
+
+def check_name(name: str) -> None:
+    if not name.strip() or len(name) > MAX_NAME or printable(name) != name:
+        raise BadInput(f"--name must be one line of 1 to {MAX_NAME} characters")
 
 
 def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Scorecard:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hylo.bench.agent import config_digest, names_home_folder, public_agent, read_policy
-from hylo.bench.cards import make_card, store_card
+from hylo.bench.cards import check_name, make_card, store_card
 from hylo.bench.compare import compare
 from hylo.bench.execution import Execution
 from hylo.bench.protocol import Protocol, ProtocolLike, load_protocol
@@ -19,8 +19,7 @@ from hylo.bench.provenance import describe_code
 from hylo.bench.runfolder import Manifest, RunFolder
 from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
 from hylo.core.record import Record
-from hylo.core.scorecard import MAX_NAME, Scorecard
-from hylo.core.text import printable
+from hylo.core.scorecard import Scorecard
 from hylo.engine.blocks import Plan
 from hylo.engine.player import Setup
 from hylo.engine.pool import Pool
@@ -125,11 +124,6 @@ def _played(
                 run, Plan(*protocol.episodes(), run.manifest.block_size), pool, progress or (lambda *_: None)
             )
         yield run
-
-
-def check_name(name: str) -> None:
-    if not name.strip() or len(name) > MAX_NAME or printable(name) != name:
-        raise BadInput(f"--name must be one line of 1 to {MAX_NAME} characters")
 
 
 def _manifest(

@@ -5,9 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hylo.core.text import printable
+
+if TYPE_CHECKING:
+    from hylo.core.scorecard import Scorecard
 
 # The panels of `hylo bench --help`.
 SCORE, READ, PUBLISH, PREPARE = "Score", "Read results", "Publish", "Prepare"
@@ -19,6 +23,17 @@ def say(message: str) -> None:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
+
+
+def card_summary(card: "Scorecard", path: Path) -> dict[str, Any]:
+    unscored = list(card.episodes.values()).count(None)
+    return {
+        "scorecard": str(path),
+        "success_mean": card.metrics["success_mean"],
+        "success_ci95": card.success_ci95,
+        "n": len(card.episodes) - unscored,
+        "n_unscored": unscored,
+    }
 
 
 @contextmanager

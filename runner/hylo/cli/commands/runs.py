@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
+from hylo.cli.output import SCORE, card_summary, print_json, progress_bar, say, stdout_kept_clean
 from hylo.core.errors import BadInput, RunStopped
 
 if TYPE_CHECKING:
@@ -112,19 +112,10 @@ def _parse_shard(text: str) -> tuple[int, int]:
 
 
 def _report(card: "Scorecard", path: Path, out: Path) -> None:
-    scored, episodes = card.metrics["n_scored"], card.metrics["n_episodes"]
-    print_json(
-        {
-            "scorecard": str(path),
-            "success_mean": card.metrics["success_mean"],
-            "success_ci95": card.success_ci95,
-            "n": scored,
-            "n_unscored": len(card.episodes) - int(scored or 0),
-            "run_dir": str(out / str(card.run_dir)),
-        }
-    )
-    if scored != episodes:
-        say(f"Only {scored} of {episodes} episodes were scored. On a board the others count as unsolved.")
+    summary = card_summary(card, path)
+    print_json(summary | {"run_dir": str(out / str(card.run_dir))})
+    if summary["n_unscored"]:
+        say(f"{summary['n_unscored']} episode(s) are unscored. On a board they count as unsolved.")
         raise typer.Exit(1)
 
 
