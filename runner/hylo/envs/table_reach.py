@@ -97,8 +97,7 @@ class TableReach:
         if np.count_nonzero(touching):
             outcome[dwell.max(axis=1) >= _STEPS_TO_FAIL] = FAILURE
             outcome[dwell[np.arange(len(rows)), pads["target_pad"]] >= _STEPS_TO_SUCCEED] = SUCCESS
-        self._arms.mark_diverged(outcome)
-        return self._frame(arm, pads, outcome)
+        return self._frame(arm, pads, self._arms.outcomes(outcome))
 
     def close(self) -> None:
         pass
