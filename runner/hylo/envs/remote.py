@@ -1,0 +1,37 @@
+"""A simulator in another interpreter. A protocol's `env.remote` leads here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hylo.core.environment import Description, Floats, Frame, Ints, Task
+from hylo.core.runtimes.near import Hosted
+from hylo.core.runtimes.profile import Interpreter, Variables, find_runtime
+
+
+class RemoteEnvironment:
+    def __init__(
+        self,
+        ref: str,
+        params: dict[str, Any] | None = None,
+        runtime: str | None = None,
+        python: Interpreter | None = None,
+        env: Variables | None = None,
+    ) -> None:
+        self._hosted = Hosted("environment", ref, params or {}, find_runtime(runtime, python, env or {}))
+
+    def describe(self, task: Task) -> Description:
+        self._hosted.revive()
+        description: Description = self._hosted.ask("describe", task)
+        return description
+
+    def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        self._hosted.revive()
+        frame, instructions = self._hosted.call("reset", task, seeds, render)
+        return frame, instructions
+
+    def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        frame: Frame = self._hosted.call("step", rows, actions, render)
+        return frame
+
+    def close(self) -> None:
+        self._hosted.close()
