@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hylo.cli.output import PREPARE, print_json
+
+ORDER = 75
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=PREPARE)
+def train(
+    family: Annotated[str, typer.Argument(help="knn, bc, flow, tokens or mpc.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as bc.npz.")],
+    seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
+    steps: Annotated[
+        int | None, typer.Option(help="Gradient steps.", show_default="as for the shipped weights")
+    ] = None,
+) -> None:
+    """Train a reference policy from recorded demonstrations."""
+    from hylo.bench import train as api
+
+    print_json(api.train(family, out, seed=seed, steps=steps))

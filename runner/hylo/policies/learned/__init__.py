@@ -1,0 +1,1 @@
+"""Small policies for planar reach, learned from demonstrations, in NumPy alone."""

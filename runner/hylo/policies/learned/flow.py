@@ -1,0 +1,53 @@
+"""Flow matching: carry Gaussian noise along a learned flow until it is a chunk.
+
+The network predicts where the straight path from the noise ends, and the velocity follows from that.
+A small network learns this far better than the velocity itself, which is mostly noise.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from hylo.core.environment import Arrays, Floats
+from hylo.core.policy import Batch
+from hylo.policies.learned.base import CHUNK, FEATURES, Demonstration, Learned, chunk_examples, features
+from hylo.policies.learned.mlp import BATCH, Mlp, fit
+
+_SIZE = 2 * CHUNK
+_INPUTS = FEATURES + _SIZE + 1
+
+
+class Flow(Learned):
+    family = "flow"
+    training_steps = 15_000
+
+    def __init__(self, path: str | None = None, flow_steps: Annotated[int, Field(ge=1, le=100)] = 8) -> None:
+        super().__init__(path)
+        self._network = Mlp.load(self._weights, _INPUTS, _SIZE)
+        self._steps = flow_steps
+
+    def _plan(self, obs: Batch) -> Floats:
+        seen, point = features(obs.state), self._normal(obs.rows, _SIZE)
+        for step in range(self._steps):
+            end = self._network(_inputs(seen, point, np.full((len(seen), 1), step / self._steps)))
+            point += (end - point) / (self._steps - step)  # Euler, at the velocity (end − point) / (1 − t)
+        return point.reshape(-1, CHUNK, 2)
+
+    @staticmethod
+    def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
+        seen, chunks = chunk_examples(demonstrations)
+
+        def draw() -> tuple[Floats, Floats]:
+            rows, time = rng.integers(len(seen), size=BATCH), rng.random((BATCH, 1))
+            end = chunks[rows].reshape(BATCH, _SIZE)
+            point = time * end + (1 - time) * rng.standard_normal(end.shape)
+            return _inputs(seen[rows], point, time), end
+
+        return fit((_INPUTS, 128, 128, 128, _SIZE), draw, steps, rng)
+
+
+def _inputs(seen: Floats, point: Floats, time: Floats) -> Floats:
+    # Early on the point is mostly noise, so it is faded in.
+    return np.concatenate([seen, 0.3 * time * point, time], axis=1)
