@@ -1,6 +1,7 @@
 """Reads LIBERO's stored starts: a pickled NumPy array inside PyTorch's zip format, read without PyTorch."""
 
 import codecs
+import io
 import pickle
 import zipfile
 from pathlib import Path
@@ -35,8 +36,8 @@ def read_starts(path: Path, count: int) -> Floats:
             member = archive.getinfo("archive/data.pkl")
             if member.file_size > _MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {_MAX_BYTES >> 20} MB")
-            with archive.open(member) as stream:
-                starts = np.asarray(_ArrayUnpickler(stream).load(), dtype=np.float64)
+            pickled = archive.read(member)  # whole, so that its checksum is tested
+        starts = np.asarray(_ArrayUnpickler(io.BytesIO(pickled)).load(), dtype=np.float64)
         if starts.ndim != 2 or len(starts) < count:
             raise ValueError(f"it holds the shape {starts.shape}, not {count} states")
     except Exception as error:  # a damaged pickle can raise anything
