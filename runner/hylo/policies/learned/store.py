@@ -3,7 +3,6 @@
 import hashlib
 import io
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ MAX_BYTES = 32 * 2**20  # packed and unpacked
 MAX_ARRAYS = 256
 
 _SHIPPED = Path(__file__).with_name("shipped")
-_DAMAGE = (EOFError, MemoryError, OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 def pack(family: str, arrays: Arrays) -> bytes:
@@ -39,8 +37,8 @@ class Weights:
         self.artifacts = {self._path.name: hashlib.sha256(content).hexdigest()}
         try:
             self._arrays = _unpack(content)
-        except _DAMAGE as error:
-            raise self.fault(f"this is no readable weights file ({error})") from None
+        except Exception as error:  # damage shows as a dozen kinds of error, from three libraries
+            raise self.fault(f"this is no readable weights file ({error!s:.200})") from None
         for name, expected in (("schema_version", SCHEMA), ("family", family)):
             if name not in self:
                 raise self.fault(f"{name} is missing")
@@ -76,6 +74,8 @@ def _unpack(content: bytes) -> Arrays:
         members = archive.infolist()
         if len(members) > MAX_ARRAYS or sum(member.file_size for member in members) > MAX_BYTES:
             raise ValueError(f"the limit is {MAX_ARRAYS} arrays and {MAX_BYTES:,} bytes unpacked")
+        if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise ValueError("NumPy did not compress it")  # other methods can unpack past the declared size
         return {
             member.filename.removesuffix(".npy"): np.lib.format.read_array(
                 archive.open(member), allow_pickle=False
