@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from hylo.cli.commands.gate import report_decision
 from hylo.cli.output import READ, print_json, say
 
 ORDER = 35
@@ -17,12 +18,21 @@ def compare(
         bool,
         typer.Option("--across-timing", help="Admit protocols that differ only in name, version and timing."),
     ] = False,
+    gate: Annotated[
+        bool,
+        typer.Option("--gate", help="Apply one look of the gate and its vetoes; exit 0 only on promote."),
+    ] = False,
 ) -> None:
     """Compare two cards episode by episode."""
     from hylo.bench import compare as api
     from hylo.core.comparison import verdict
     from hylo.core.text import printable
 
+    if gate:
+        from hylo.bench.gate import gate_cards
+
+        report_decision(gate_cards(candidate, baseline, across_timing=across_timing))
+        return
     result = api.compare(candidate, baseline, across_timing=across_timing)
     print_json(result)
     say(printable(verdict(result)))

@@ -1,0 +1,52 @@
+from typing import Annotated, Any
+
+import typer
+
+from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
+from hylo.core.errors import BadInput
+from hylo.core.text import printable
+
+ORDER = 25
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=SCORE)
+def gate(
+    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    policy: Annotated[str, typer.Option(metavar="SPEC", help="The candidate, given as for run.")],
+    baseline: Annotated[str, typer.Option(metavar="SPEC", help="The policy that it would replace.")],
+    looks: Annotated[
+        int | None, typer.Option(metavar="K", help="The most looks to take.", show_default="3; LIBERO gets 1")
+    ] = None,
+    alpha: Annotated[
+        float, typer.Option(metavar="A", help="The highest chance of promoting a policy that is no better.")
+    ] = 0.05,
+    workers: Annotated[int | None, typer.Option(help="Processes for each policy.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set env.remote.* or workers.")
+    ] = None,
+    episode_timeout: Annotated[
+        float | None, typer.Option(help="Seconds after which an episode is an error.")
+    ] = None,
+) -> None:
+    """Decide whether a policy beats a baseline, without touching the held-out episodes."""
+    from hylo.bench import gate as api
+    from hylo.bench.protocol import apply_settings, load_protocol
+    from hylo.bench.run import Execution
+
+    loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
+    if output_dir is not None:
+        raise BadInput("--set output_dir: the gate writes no files; leave it out")
+    execution = Execution(workers=workers, episode_timeout=episode_timeout)
+    with stdout_kept_clean(), progress_bar(f"gate on {loaded.name}") as progress:
+        verdict = api.gate(
+            loaded, policy, baseline, looks=looks, alpha=alpha, execution=execution, progress=progress
+        )
+    report_decision(verdict)
+
+
+def report_decision(verdict: dict[str, Any]) -> None:
+    print_json(verdict)
+    say(printable(f"{verdict['decision']}: {verdict['reason']}."))
+    if verdict["decision"] != "promote":
+        raise typer.Exit(1)
