@@ -1,0 +1,148 @@
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hylo.cli.output import PUBLISH, progress_bar, say
+
+if TYPE_CHECKING:
+    from hylo.bench.faults import Fault
+
+ORDER = 50
+bench = typer.Typer()
+
+Cards = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[PATH]...", help="Cards, or folders of them.", show_default="scorecards"),
+]
+Summary = Annotated[Path | None, typer.Option(metavar="FILE", help="Write Markdown for the reviewer here.")]
+
+
+@bench.command(rich_help_panel=PUBLISH)
+def submit(
+    card: Annotated[Path, typer.Argument(help="The card that `run` or `import` wrote.")],
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The card's run, if it has moved since.")
+    ] = None,
+    no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the card alone.")] = False,
+) -> None:
+    """Commit a card and its replay on a new branch, ready for a pull request."""
+    from hylo.bench.submit import submit
+
+    done = submit(card, run_dir=run, replay=not no_replay)
+    _print_faults(done.faults)
+    if done.branch is None:
+        say("The check failed, so nothing was committed.")
+        raise typer.Exit(1)
+    say(f"Committed {' and '.join(file.name for file in done.files)} on the new branch {done.branch}.")
+    say("Push it to your fork and open the pull request, here or on GitHub's page:")
+    print(f"git push --set-upstream origin {shlex.quote(done.branch)}\ngh pr create --fill")
+
+
+@bench.command(rich_help_panel=PUBLISH)
+def check(
+    paths: Cards = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Also report what changed since this git commit.")
+    ] = None,
+    summary: Summary = None,
+) -> None:
+    """Report every fault of the cards and protocols. Reads only, and runs nothing."""
+    from hylo.bench.check import check
+
+    result = check(paths, base=base, summary=summary)
+    _print_faults(result.faults)
+    _finish(f"Checked {_counted(len(result.cards), 'card')}", result.faults)
+
+
+@bench.command(rich_help_panel=PUBLISH)
+def verify(
+    paths: Cards = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Judge the cards changed since this git commit, by its protocols."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the site's report here.")] = None,
+    summary: Summary = None,
+    accept_unverified: Annotated[
+        bool,
+        typer.Option(
+            "--accept-unverified",
+            envvar="HYLO_ACCEPT_UNVERIFIED",
+            help="With --base, let self-reported cards and copies pass.",
+        ),
+    ] = False,
+    cache: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where results are kept.", show_default="~/.cache/hylo-bench/verify"
+        ),
+    ] = None,
+    runtime: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only the cards whose protocol runs in this runtime.")
+    ] = None,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Only list the cards that would have to be played.")
+    ] = False,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="For one card.", show_default="by the protocol's steps"),
+    ] = None,
+    memory_limit: Annotated[float, typer.Option(metavar="GIB", help="For one card.")] = 6.0,
+) -> None:
+    """Derive each card's episodes again, and give it a level: re-run, replayed or self-reported."""
+    from hylo.bench import verify as api
+    from hylo.bench.faults import shown
+    from hylo.core.files import write_atomic
+    from hylo.core.text import printable
+
+    if pending:
+        for path in api.pending(paths, base=base, cache=cache, runtime=runtime):
+            _print(shown(path))
+        return
+    with progress_bar("Episodes") as progress:
+        result = api.verify(
+            paths,
+            base=base,
+            out=out,
+            cache=cache,
+            accept_unverified=accept_unverified,
+            runtime=runtime,
+            time_limit=time_limit,
+            memory_limit=memory_limit,
+            progress=progress,
+        )
+    for path, entry in result.levels.items():
+        _print(f"{entry.level:13}  {shown(path)}" + printable(f"  ({entry.reason})") * bool(entry.reason))
+    _print_faults(result.faults)
+    if summary:
+        write_atomic(summary.resolve(), result.markdown())
+    for meaning in result.meanings():
+        say(meaning)
+    _finish(
+        f"Judged {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
+    )
+
+
+def _print_faults(faults: "list[Fault]") -> None:
+    for fault in faults:
+        _print(fault.annotation() if os.getenv("GITHUB_ACTIONS") == "true" else str(fault))
+
+
+def _print(line: str) -> None:
+    # The Actions runner obeys its older command syntax anywhere in a line.
+    print(line.replace("##[", "## ["))
+
+
+def _finish(done: str, faults: "list[Fault]") -> None:
+    errors = sum(not fault.warning for fault in faults)
+    warnings = f", {_counted(len(faults) - errors, 'warning')}" if len(faults) > errors else ""
+    say(f"{done}: {_counted(errors, 'fault')}{warnings}.")
+    if errors:
+        raise typer.Exit(1)
+
+
+def _counted(n: int, noun: str) -> str:
+    return f"{n or 'no'} {noun}{'s' * (n != 1)}"
