@@ -66,7 +66,7 @@ def test_object_reach_goes_to_the_named_pad_or_else_to_the_nearest():
         pads, tips = trace["privileged.pad_pos"][0], trace["state.tip_pos"]
         target = trace["privileged.target_pad"][0]
         goal = np.linalg.norm(pads - tips[0], axis=1).argmin() if "indirect" in record.key else target
-        toward = ik_action({"qpos": trace["state.qpos"][-2], "target_pos": pads[goal]}, 0.5)
+        toward = ik_action({"qpos": trace["state.qpos"][-2], "target_pos": pads[goal]}, 0.3)
         assert trace["proposed"][-2] == pytest.approx(toward)
         named.add(tuple(trace["privileged.pad_rgb"][0, goal]))
     assert len(named) == len(COLOURS)

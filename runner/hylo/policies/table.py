@@ -26,7 +26,7 @@ class NearestObject:
 
     needs_images = False
 
-    def __init__(self, kp: float = 0.5) -> None:
+    def __init__(self, kp: float = 0.3) -> None:
         self._kp = kp
 
     def check(self, description: Description) -> None:
@@ -43,7 +43,7 @@ class ObjectReach:
 
     needs_images = False
 
-    def __init__(self, kp: float = 0.5) -> None:
+    def __init__(self, kp: float = 0.3) -> None:
         self._kp = kp
 
     def check(self, description: Description) -> None:
