@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 import yaml
 
+from hylo.bench.replay import attach_replay
 from hylo.core.environment import DIVERGED
 from hylo.core.scorecard import Scorecard
 from support import ROOT, RUNTIMES, changed, hylo, require, write_protocol
 
 PROFILE = RUNTIMES / "libero" / "profile.yaml"
+WITH_LIBERO = {"HYLO_PROFILE": str(PROFILE)}
+CARD = "scorecards/one-start/scripted.json"
 TASK_7 = (
     "libero/libero_10/LIVING_ROOM_SCENE1_put_both_the_alphabet_soup_and_the_cream_cheese_box_in_the_basket"
 )
@@ -102,7 +105,7 @@ def test_a_reset_that_cannot_succeed_ends_and_the_next_recovers(probe):
     assert differences(probe["recovered"], probe["every_step"]) == []
 
 
-def scripted_card(folder, builtin, image_every):
+def scripted_card(folder, builtin, image_every, policy):
     """A built-in protocol cut down to the first start of one task, and its scripted policy's card."""
     params = {"suite": "libero_10", "task_indices": [7], "n_validation": 1}
     protocol = changed(
@@ -112,15 +115,16 @@ def scripted_card(folder, builtin, image_every):
         trace={"image_every": image_every},
     )
     path = write_protocol(folder / "protocols" / "one-start.yaml", protocol)
-    policy = ("--policy", "baseline.libero_scripted", "--name", "scripted")
-    hylo("bench", "run", path, *policy, cwd=folder, env={"HYLO_PROFILE": str(PROFILE)})
-    return Scorecard.load(folder / "scorecards" / "one-start" / "scripted.json")
+    hylo("bench", "run", path, "--policy", policy, "--name", "scripted", cwd=folder, env=WITH_LIBERO)
+    return Scorecard.load(folder / CARD)
 
 
 @pytest.fixture(scope="module")
 def solved(runtime, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sync")
-    return folder, scripted_card(folder, "libero-10-heldout", image_every=100)
+    # Named like a user's own policy, which verify must replay since it may not run it.
+    policy = "hylo.policies.libero_scripted:LiberoScripted"
+    return folder, scripted_card(folder, "libero-10-heldout", image_every=100, policy=policy)
 
 
 def test_the_script_solves_a_task_and_its_card_says_how(solved):
@@ -132,7 +136,16 @@ def test_the_script_solves_a_task_and_its_card_says_how(solved):
 
 
 def test_the_script_solves_it_in_realtime_after_holding(solved, tmp_path):
-    card = scripted_card(tmp_path, "libero-10-heldout-realtime", image_every=0)
+    card = scripted_card(
+        tmp_path, "libero-10-heldout-realtime", image_every=0, policy="baseline.libero_scripted"
+    )
     assert card.episodes == {f"{TASK_7}#0": 1.0}
     assert card.metrics["holds_mean"] >= 10
     assert card.code["evidence"]["starts"] == solved[1].code["evidence"]["starts"]
+
+
+def test_its_recorded_actions_verify_the_card(solved, tmp_path):
+    folder, _ = solved
+    attach_replay(folder / CARD)
+    done = hylo("bench", "verify", CARD, "--cache", tmp_path, cwd=folder, env=WITH_LIBERO)
+    assert done.stdout.split()[:2] == ["replayed", CARD]
