@@ -1,0 +1,35 @@
+import os
+from typing import Annotated
+
+import typer
+
+from hylo.cli.output import PREPARE, stdout_kept_clean
+from hylo.core.text import printable
+
+ORDER = 70
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=PREPARE)
+def doctor(
+    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    policy: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Also try this policy, given as for run.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set env.remote.*.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="The time for tasks. The first is always checked.")] = 30,
+) -> None:
+    """Find in a minute what would spoil a long run."""
+    from hylo.bench.doctor import diagnose
+    from hylo.bench.protocol import apply_settings, load_protocol
+
+    loaded, _ = apply_settings(load_protocol(protocol), settings or ())
+    failed = False
+    with os.fdopen(os.dup(1), "w") as results, stdout_kept_clean():
+        for level, check, message in diagnose(loaded, policy, seconds=seconds):
+            text = "\n    ".join(map(printable, message.split("\n")))
+            print(f"{level:7}  {check:9}  {text}", file=results, flush=True)
+            failed |= level == "failed"
+    raise typer.Exit(int(failed))
