@@ -1,7 +1,7 @@
 """Where a run's blocks are played. Nothing here can change a result."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,8 @@ class Execution:
             raise BadInput(f"--workers must lie between 1 and {MAX_WORKERS}, not {self.workers}")
         if self.episode_timeout is not None and not self.episode_timeout > 0:
             raise BadInput(f"--episode-timeout must be above 0 seconds, not {self.episode_timeout}")
+        if not all(count is None or count >= 0 for count in (self.cpus_per_worker, self.gpus_per_worker)):
+            raise BadInput("--cpus-per-worker and --gpus-per-worker cannot be negative")
         if self.executor not in EXECUTORS:
             raise BadInput(unknown("executor", self.executor, EXECUTORS))
         if (
@@ -46,13 +48,19 @@ class Execution:
     def pool(self, protocol: Protocol, policy: Any) -> Iterator[Pool]:
         job = protocol.job()
         episodes = len(job.tasks) * len(protocol.episodes()[1])
-        size = min(self.workers or protocol.workers, episodes)
+        workers = self.workers or protocol.workers
         instant = (
             isinstance(policy, Spec) and policy.type in _INSTANT_POLICIES and protocol.env.remote is None
         )
-        alone = (self.workers or protocol.workers) == 1 or (instant and episodes <= _INSTANT_EPISODES)
+        alone = workers == 1 or (instant and episodes <= _INSTANT_EPISODES)
         hire: Callable[[], Worker] = ProcessWorker
-        if alone and self.episode_timeout is None:
-            hire, size = InlineWorker, 1
-        with Pool(job, policy, hire, size, self.episode_timeout) as pool:
-            yield pool
+        with ExitStack() as stack:
+            if self.executor == "ray":
+                from hylo.engine.cluster import ray_workers
+
+                hire = stack.enter_context(
+                    ray_workers(self.address, self.cpus_per_worker, self.gpus_per_worker)
+                )
+            elif alone and self.episode_timeout is None:
+                hire, workers = InlineWorker, 1
+            yield stack.enter_context(Pool(job, policy, hire, min(workers, episodes), self.episode_timeout))

@@ -22,7 +22,7 @@ def say(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=2))
+    print(json.dumps(data, indent=2), flush=True)
 
 
 def card_summary(card: "Scorecard", path: Path) -> dict[str, Any]:

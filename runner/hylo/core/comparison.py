@@ -93,6 +93,8 @@ class _Finding(NamedTuple):
 def verdict(result: Comparison) -> str:
     """One sentence. It goes by unscored-as-failure, and adds the other result where that differs."""
     names = {1: result["candidate"], -1: result["baseline"]}
+    if names[1] == names[-1]:
+        names = {1: f"{names[1]} (candidate)", -1: f"{names[-1]} (baseline)"}
     main = _finding(result.get("unscored_as_failure", result))
     if main.leader:
         text = f"{names[main.leader]} is ahead of {names[-main.leader]} ({main.grounds})"

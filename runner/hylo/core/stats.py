@@ -36,7 +36,9 @@ def fisher(solved: Any, n: Any, other_solved: Any, other_n: Any) -> NDArray[np.f
     from scipy.stats import hypergeom
 
     p = hypergeom.sf(solved - 1, n + other_n, solved + other_solved, n)
-    return np.asarray(np.nan_to_num(np.minimum(p, 1.0), nan=1.0), np.float64)
+    # 3/3 against 0/3 is exactly 1/20, and an error in the last digit would put it past 0.05.
+    rounded = np.vectorize(lambda value: float(f"{value:.12g}"), otypes=[float])
+    return np.asarray(rounded(np.nan_to_num(np.minimum(p, 1.0), nan=1.0)), np.float64)
 
 
 def holm(p_values: NDArray[np.float64], alpha: float = ALPHA) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from hylo.cli.output import SCORE, card_summary, print_json, progress_bar, say, 
 from hylo.core.errors import BadInput, RunStopped
 
 if TYPE_CHECKING:
+    from hylo.bench.protocol import Protocol
     from hylo.core.scorecard import Scorecard
 
 ORDER = 20
@@ -44,6 +45,9 @@ def run(
         typer.Option("--set", metavar="KEY=VALUE", help="Set env.remote.*, workers or output_dir."),
     ] = None,
     notes: Annotated[str | None, typer.Option(help="Text for the card.")] = None,
+    video: Annotated[
+        bool, typer.Option("--video", help="Then save an MP4 of each episode in the run.")
+    ] = False,
     resume: Annotated[
         bool, _long_runs("Do only what this name's latest run still lacks.", "--resume")
     ] = False,
@@ -75,21 +79,26 @@ def run(
         cpus_per_worker=cpus_per_worker,
         gpus_per_worker=gpus_per_worker,
     )
-    with _resume_hint(), stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as progress:
-        options: dict[str, Any] = {
-            "notes": notes,
-            "resume": resume,
-            "execution": execution,
-            "progress": progress,
-        }
-        if part:
-            run_dir = run_shard(loaded, policy, name, folder, shard=part, **options)
-        else:
-            card, path = run_protocol(loaded, policy, name, folder, **options)
-    if part:
-        _report_shard(run_dir, part)
-    else:
-        _report(card, path, folder)
+    if video:
+        from hylo.bench.video import check_video
+
+        check_video()
+    with _resume_hint():
+        with stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as progress:
+            options: dict[str, Any] = {
+                "notes": notes,
+                "resume": resume,
+                "execution": execution,
+                "progress": progress,
+            }
+            if part:
+                summary = _shard_summary(run_shard(loaded, policy, name, folder, shard=part, **options), part)
+            else:
+                summary = _run_summary(*run_protocol(loaded, policy, name, folder, **options), folder)
+        print_json(summary)
+        if video:
+            _film(loaded, Path(summary["run_dir"]))
+    _exit_if_unscored(summary)
 
 
 @bench.command(rich_help_panel=SCORE)
@@ -102,7 +111,9 @@ def merge(
     """Join the shards of a run, and write its scorecard."""
     from hylo.bench.merge import merge_runs
 
-    _report(*merge_runs(run_dirs, out), out)
+    summary = _run_summary(*merge_runs(run_dirs, out), out)
+    print_json(summary)
+    _exit_if_unscored(summary)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
@@ -111,22 +122,31 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _report(card: "Scorecard", path: Path, out: Path) -> None:
-    summary = card_summary(card, path)
-    print_json(summary | {"run_dir": str(out / str(card.run_dir))})
+def _run_summary(card: "Scorecard", path: Path, out: Path) -> dict[str, Any]:
+    return card_summary(card, path) | {"run_dir": str(out / str(card.run_dir))}
+
+
+def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
+    from hylo.bench.runfolder import RunFolder
+
+    unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]
+    counts = {"n": unscored.count(False), "n_unscored": unscored.count(True)}
+    return {"run_dir": str(run_dir), "shard": "{}/{}".format(*part), **counts}
+
+
+def _exit_if_unscored(summary: dict[str, Any]) -> None:
     if summary["n_unscored"]:
         say(f"{summary['n_unscored']} episode(s) are unscored. On a board they count as unsolved.")
         raise typer.Exit(1)
 
 
-def _report_shard(run_dir: Path, part: tuple[int, int]) -> None:
-    from hylo.bench.runfolder import RunFolder
+def _film(protocol: "Protocol", run_dir: Path) -> None:
+    from hylo.bench.video import write_videos
 
-    unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]
-    counts = {"n": unscored.count(False), "n_unscored": unscored.count(True)}
-    print_json({"run_dir": str(run_dir), "shard": "{}/{}".format(*part), **counts})
-    if any(unscored):
-        raise typer.Exit(1)
+    with stdout_kept_clean(), progress_bar("videos") as progress:
+        videos = write_videos(protocol, run_dir, progress)
+    if videos:
+        say(f"{len(videos)} video(s) are in {videos[0].parent}")
 
 
 @contextmanager

@@ -1,0 +1,153 @@
+"""Workers as Ray actors. Blocks and their traces travel through Ray, so no disk is shared."""
+
+import logging
+import os
+import signal
+import site
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.engine.blocks import Block
+from hylo.engine.parcel import Parcel
+from hylo.engine.player import Job, Played, Player, Setup
+from hylo.engine.workers import CLOSE_SECONDS, Worker
+
+PROBE_SECONDS = 15
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def ray_workers(
+    address: str | None, cpus: float | None, gpus: float | None
+) -> Iterator[Callable[[], Worker]]:
+    """Connect to the cluster at `address`, or start one on loopback, and give a way to hire its workers."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray on loopback
+    try:
+        ray: Any = import_module("ray")
+    except ImportError:
+        raise BadInput("--executor ray needs Ray; install this project with its extra `ray`") from None
+
+    with ExitStack() as stack:
+        home = None
+        if not ray.is_initialized():
+            stack.callback(ray.shutdown)
+            home = _connect(ray, address, stack)
+        needs = {"CPU": 1 if cpus is None else cpus, "GPU": gpus or 0}
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if not any(all(node.get(kind, 0) >= count for kind, count in needs.items()) for node in nodes):
+            lack = f"no node has {needs['CPU']:g} CPUs and {needs['GPU']:g} GPUs for a worker"
+            if address is None:
+                raise BadInput(f"{lack}; lower --cpus-per-worker or --gpus-per-worker")
+            _log.warning("So far %s; waiting for the cluster to grow.", lack)
+        actor = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"])(_Actor)
+        yield lambda: _RayWorker(ray, actor.remote(home))
+
+
+def _connect(ray: Any, address: str | None, stack: ExitStack) -> str | None:
+    """Returns the home folder that workers must be given back, if the cluster was started without it."""
+    options = {"logging_level": logging.ERROR}
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        if address is not None:
+            ray.init(address, **options)
+            return None
+        # Even with usage reporting off, a head node asks the clouds' metadata addresses where it runs,
+        # unless it finds this file in its home folder.
+        stand_in = stack.enter_context(tempfile.TemporaryDirectory())
+        Path(stand_in, "ray_bootstrap_config.yaml").write_text("{}")
+        with patch.dict(os.environ, HOME=stand_in, PYTHONUSERBASE=site.getuserbase()):
+            ray.init("local", include_dashboard=False, **options)
+        return str(Path.home())
+    except (ConnectionError, ValueError) as error:
+        raise BadInput(f"--address {address}: cannot reach a Ray cluster there ({error})") from None
+    finally:
+        if signal.getsignal(signal.SIGTERM) != handler:  # Ray's own would skip the note on how to resume
+            signal.signal(signal.SIGTERM, handler)
+
+
+class _RayWorker:
+    def __init__(self, ray: Any, actor: Any) -> None:
+        self._ray, self._actor = ray, actor
+        self._node = actor.node.remote()
+
+    def start(self, job: Job, policy: Any) -> Future[Setup]:
+        return _unwrapped(self._actor.start.remote(Parcel(job, policy)))
+
+    def play(self, block: Block, lost: str | None) -> Future[Played]:
+        return _unwrapped(self._actor.play.remote(block, lost))
+
+    def fault(self, error: BaseException) -> Exception | None:
+        errors = self._ray.exceptions
+        if not isinstance(error, errors.RayError) or isinstance(error, errors.RayTaskError):
+            return None
+        if getattr(error, "preempted", False) or not self._node_answers():
+            return InfraFault("a node of the cluster was lost")
+        return PolicyFault("the policy's process died")
+
+    def _node_answers(self) -> bool:
+        """A dead actor looks the same whoever killed it, so ask its node to run something."""
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        time.sleep(1)  # a node that is shutting down ends its workers first
+        try:
+            there = NodeAffinitySchedulingStrategy(self._ray.get(self._node, timeout=1), soft=False)
+            probe = self._ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=there)(lambda: True)
+            return bool(self._ray.get(probe.remote(), timeout=PROBE_SECONDS))
+        except self._ray.exceptions.RayError:
+            return False
+
+    def stop(self, gently: bool) -> None:
+        if gently:
+            with suppress(self._ray.exceptions.RayError):
+                self._ray.get(self._actor.close.remote(), timeout=CLOSE_SECONDS)
+        self._ray.kill(self._actor)
+
+
+def _unwrapped(reference: Any) -> Future[Any]:
+    """A future of an actor's call, which raises our own faults without Ray's traceback around them."""
+    outer: Future[Any] = Future()
+
+    def settle(inner: Future[Any]) -> None:
+        if (error := inner.exception()) is None:
+            outer.set_result(inner.result())
+        else:
+            cause = getattr(error, "cause", None)
+            outer.set_exception(cause if isinstance(cause, BadInput) else error)
+
+    reference.future().add_done_callback(settle)
+    return outer
+
+
+class _Actor:
+    def __init__(self, home: str | None) -> None:
+        if home:
+            os.environ["HOME"] = home
+        self._opened = ExitStack()
+
+    def node(self) -> str:
+        import ray
+
+        return str(ray.get_runtime_context().get_node_id())
+
+    def start(self, parcel: Parcel) -> Setup:
+        folder = Path(self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-")))
+        self._player = Player(*parcel.unpack(folder))
+        self._opened.callback(self._player.close)
+        return self._player.setup()
+
+    def play(self, block: Block, lost: str | None) -> Played:
+        return self._player.play(block, lost)
+
+    def close(self) -> None:
+        self._opened.close()
