@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from hylo.core.environment import Arrays, Description, Floats, Ints
 from hylo.core.policy import Batch, Episode
@@ -44,7 +46,8 @@ class Learned(ABC):
             )
             for trace in traces
         ]
-        return pack(cls.family, cls._learn(demonstrations, np.random.default_rng(seed), steps))
+        with _one_thread():
+            return pack(cls.family, cls._learn(demonstrations, np.random.default_rng(seed), steps))
 
     def check(self, description: Description) -> None:
         check_arm(description, "qpos", "qvel", "tip_pos", "target_pos")
@@ -53,8 +56,10 @@ class Learned(ABC):
         self._episodes = episodes
 
     def act_batch(self, obs: Batch) -> Floats:
+        with _one_thread():
+            chunks = self._plan(obs)
         # A matrix product's last bits vary with the processor and the batch; an episode should not.
-        return np.clip(self._plan(obs), -1.0, 1.0).round(6) + 0.0
+        return np.clip(chunks, -1.0, 1.0).round(6) + 0.0
 
     def _normal(self, rows: Ints, *shape: int) -> Floats:
         """Gaussian noise for each row, from that episode's own generator."""
@@ -68,6 +73,16 @@ class Learned(ABC):
     @abstractmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
         """The arrays of the weights file."""
+
+
+def _one_thread() -> Any:
+    """For products this small, BLAS threads gain nothing, and on a busy machine they cost tenfold."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
 
 
 def turned(points: Floats, angle: Floats) -> Floats:
