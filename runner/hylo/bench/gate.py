@@ -11,7 +11,7 @@ from hylo.bench.execution import Execution
 from hylo.bench.known import protocol_of
 from hylo.bench.protocol import Protocol, ProtocolLike, load_protocol
 from hylo.bench.rsi import on_rsi_split
-from hylo.bench.run import INFRA_RETRIES, INFRA_STREAK, Progress
+from hylo.bench.run import Progress
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.gate import Results, Verdict, decide
@@ -21,7 +21,9 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.stats import ALPHA
 from hylo.core.text import printable
 from hylo.engine.blocks import Plan
+from hylo.engine.player import Played
 from hylo.engine.pool import Pool
+from hylo.engine.retries import INFRA_STREAK, settle, updated
 
 __all__ = ["gate", "gate_cards"]
 
@@ -175,26 +177,23 @@ class _Side:
         """Each block's records. As in a run, only episodes that met an infrastructure fault go again."""
         plan = Plan(tasks, seeds, self.setup.block_size)
         numbers = plan.shard(1, 1)
-        for number in numbers:
-            self._pool.add(plan[number])
-        earlier: dict[int, list[Record]] = {}
-        streak = 0
-        for block, later, *_ in self._pool.results():
-            pairs = zip(earlier.pop(block.number, later), later, strict=True)
-            records = [new if old.status == "infra_invalid" else old for old, new in pairs]
-            faults = [record for record in records if record.status == "infra_invalid"]
-            if faults and block.attempt < INFRA_RETRIES:
-                earlier[block.number] = records
-                self._pool.retry(block)
-                continue
-            streak = streak + 1 if len(faults) == len(records) else 0
-            if streak == min(INFRA_STREAK, len(numbers)):
-                raise InfraFault(
-                    f"no decision: the {self.name}'s episodes keep meeting an infrastructure fault. "
-                    f"The last: {faults[0].error}"
-                )
-            self._explain(records)
-            yield records
+        known: dict[int, list[Record]] = {}
+
+        def keep(played: Played) -> list[Record]:
+            number = played.block.number
+            known[number] = updated(known.get(number, []), played.records)
+            return known[number]
+
+        try:
+            for records in settle(
+                self._pool, map(plan.__getitem__, numbers), keep, min(INFRA_STREAK, len(numbers))
+            ):
+                self._explain(records)
+                yield records
+        except InfraFault as fault:
+            raise InfraFault(
+                f"no decision, since the {self.name}'s episodes could not be run: {fault}"
+            ) from None
 
     def _explain(self, records: Sequence[Record]) -> None:
         for record in records:

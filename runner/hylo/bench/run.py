@@ -20,14 +20,13 @@ from hylo.bench.runfolder import Manifest, RunFolder
 from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
 from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
-from hylo.engine.blocks import Plan
+from hylo.engine.blocks import Block, Plan
 from hylo.engine.player import Setup
 from hylo.engine.pool import Pool
+from hylo.engine.retries import settle
 
 __all__ = ["Execution", "compare", "run_protocol", "run_shard"]
 
-INFRA_RETRIES = 2  # of one block, in one go
-INFRA_STREAK = 5  # blocks in a row that stay wholly `infra_invalid` stop the run
 MAX_SHARDS = 100_000
 
 Progress = Callable[[int, int], None]
@@ -188,35 +187,18 @@ def _resumable(run: RunFolder) -> Iterator[None]:
 
 
 def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
-    total = todo = 0
-    for number in run.numbers:
-        total += len(plan[number].seeds)
-        if (attempt := run.next_attempt(number)) is not None:
-            todo += len(plan[number].seeds)
-            pool.add(plan[number]._replace(attempt=attempt))
-    progress(total - todo, total)
+    attempts = [run.next_attempt(number) for number in run.numbers]
 
-    retries: Counter[int] = Counter()
-    streak = 0
-    for played in pool.results():
-        run.save(played)
-        block, records = played.block, played.records
-        faults = _faults(run.block_records(block.number) if block.attempt else records)
-        if faults and retries[block.number] < INFRA_RETRIES:
-            retries[block.number] += 1
-            pool.retry(block)
-            continue
-        streak = streak + 1 if len(faults) == len(records) else 0
-        if streak == INFRA_STREAK:
-            raise InfraFault(
-                f"{streak} blocks in a row met an infrastructure fault. The last: {faults[0].error}"
-            )
+    def owed() -> Iterator[Block]:
+        for number, attempt in zip(run.numbers, attempts, strict=True):
+            if attempt is not None:
+                yield plan[number]._replace(attempt=attempt)
+
+    total, todo = sum(len(plan[number].seeds) for number in run.numbers), sum(len(b.seeds) for b in owed())
+    progress(total - todo, total)
+    for records in settle(pool, owed(), run.save):
         todo -= len(records)
         progress(total - todo, total)
-
-
-def _faults(records: Iterable[Record]) -> list[Record]:
-    return [record for record in records if record.status == "infra_invalid"]
 
 
 class _Unscored:

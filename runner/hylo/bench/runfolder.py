@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,6 +20,7 @@ from hylo.core.record import Record
 from hylo.core.text import slug
 from hylo.engine.blocks import Block, Plan
 from hylo.engine.player import Played
+from hylo.engine.retries import infra_faults, updated
 from hylo.engine.trace import episode_trace, is_whole, read_records, read_table
 
 
@@ -105,8 +107,10 @@ class RunFolder:
         self.manifest = manifest
         write_json(self.path / "manifest.json", manifest.model_dump(mode="json"))
 
-    def save(self, played: Played) -> None:
+    def save(self, played: Played) -> list[Record]:
+        """Store an attempt at a block, and return the block's records as they now stand."""
         write_atomic(self.path / played.block.trace, played.trace)
+        return self.block_records(played.block.number) if played.block.attempt else played.records
 
     def attempts(self, number: int) -> Iterator[Block]:
         """The runs of one block that are on disk."""
@@ -116,13 +120,8 @@ class RunFolder:
             block = block._replace(attempt=block.attempt + 1)
 
     def block_records(self, number: int) -> list[Record]:
-        """A block's records, or none if it has not run. A later attempt replaces only `infra_invalid`."""
-        records: list[Record] = []
-        for block in self.attempts(number):
-            later = read_records(self.path / block.trace)
-            pairs = zip(records or later, later, strict=True)
-            records = [new if old.status == "infra_invalid" else old for old, new in pairs]
-        return records
+        """A block's records, or none if it has not run."""
+        return reduce(updated, (read_records(self.path / block.trace) for block in self.attempts(number)), [])
 
     def next_attempt(self, number: int) -> int | None:
         """The attempt at a block that is still owed, or None if the block is settled."""
@@ -132,8 +131,7 @@ class RunFolder:
                 for lost in attempts[block.attempt :]:
                     (self.path / lost.trace).unlink()
                 return self.next_attempt(number)
-        owed = not attempts or any(record.status == "infra_invalid" for record in self.block_records(number))
-        return len(attempts) if owed else None
+        return len(attempts) if not attempts or infra_faults(self.block_records(number)) else None
 
     def records(self) -> Iterator[Record]:
         """Every finished episode, by task and then seed, one block in memory at a time."""

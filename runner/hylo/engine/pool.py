@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from hylo.core.errors import BadInput, InfraFault, PolicyFault
@@ -14,6 +15,7 @@ from hylo.engine.player import Job, Played, Setup
 from hylo.engine.workers import InlineWorker, Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long
+BACKLOG = 5000  # blocks in view at once: every task of a slow simulator, but not a million episodes
 MAX_LOST_WORKERS = 3  # under one block, for reasons that are not the policy's
 
 _log = logging.getLogger(__name__)
@@ -65,16 +67,12 @@ class Pool:
         self._setup = setup
         return setup
 
-    def add(self, block: Block) -> None:
-        self._backlog.setdefault(block.task.id, deque()).append(_Order(block))
-        self._waiting += 1
-
     def retry(self, block: Block) -> None:
         self._put_back(_Order(block._replace(attempt=block.attempt + 1)))
 
-    def results(self) -> Iterator[Played]:
+    def results(self, blocks: Iterator[Block]) -> Iterator[Played]:
         """Each block as it finishes, until none is left. Raises InfraFault if the workers cannot go on."""
-        while self._waiting or any(order for seat in self._seats for order, _ in seat.calls):
+        while self._top_up(blocks) or any(order for seat in self._seats for order, _ in seat.calls):
             for seat in self._seats:
                 self._feed(seat)
             running = [seat.calls[0][1] for seat in self._seats if seat.calls]
@@ -83,6 +81,12 @@ class Pool:
             for seat in list(self._seats):
                 if seat.calls and (played := self._collect(seat)):
                     yield played
+
+    def _top_up(self, blocks: Iterator[Block]) -> int:
+        for block in islice(blocks, max(BACKLOG - self._waiting, 0)):
+            self._backlog.setdefault(block.task.id, deque()).append(_Order(block))
+            self._waiting += 1
+        return self._waiting
 
     def _add_seat(self) -> None:
         seat = _Seat(self._hire(), deque())
