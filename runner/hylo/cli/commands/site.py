@@ -1,0 +1,39 @@
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hylo.cli.output import PUBLISH, say
+
+ORDER = 60
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=PUBLISH)
+def site(
+    dirs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards"),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="A new or empty folder, or an earlier site.")] = Path("_site"),
+    verified: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="What `verify --out` wrote. Without it, all is self-reported."),
+    ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Then preview the site on 127.0.0.1.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The preview's port; 0 takes any.")] = 8000,
+    builder: Annotated[str, typer.Option(help="What builds the theme: mkdocs or zensical.")] = "mkdocs",
+) -> None:
+    """Build the leaderboard as a static site."""
+    from hylo.site.build import build_site
+    from hylo.site.serve import preview_server
+
+    front = build_site(dirs or None, out, verified=verified, builder=builder)
+    if not serve:
+        print(front)
+        return
+    with preview_server(out, port) as server, suppress(KeyboardInterrupt):
+        print(f"http://127.0.0.1:{server.server_port}/", flush=True)
+        say("Press Ctrl-C to stop.")
+        server.serve_forever()

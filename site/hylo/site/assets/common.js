@@ -1,0 +1,76 @@
+// What every page shares. These are classic scripts, since a browser refuses modules that come from disk.
+"use strict";
+
+const hylo = {
+  /** An element. Children that are strings become text, so a card's words can never become markup. */
+  make(tag, attributes = {}, ...children) {
+    const drawn = ["svg", "circle", "polyline"].includes(tag);
+    const element = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    for (const child of children.flat(Infinity)) element.append(child);
+    return element;
+  },
+
+  byId: (id) => document.getElementById(id),
+
+  loaded: new Map(),
+
+  /** The data of one of the site's .js data files. */
+  load(address) {
+    if (!hylo.loaded.has(address)) {
+      const script = hylo.make("script", { src: address });
+      hylo.loaded.set(address, new Promise((resolve, reject) => {
+        script.onload = () => resolve(script.payload);
+        script.onerror = () => {
+          hylo.loaded.delete(address);
+          reject(new Error(`${address} could not be loaded. Reload the page to try again.`));
+        };
+      }));
+      document.head.append(script);
+    }
+    return hylo.loaded.get(address);
+  },
+
+  /** The view lives in the address, so that it can be shared. An empty value is left out. */
+  view: {
+    get: (name) => new URLSearchParams(location.search).get(name) ?? "",
+    set(values) {
+      const address = new URL(location.href);
+      for (const [name, value] of Object.entries(values)) {
+        if (value) address.searchParams.set(name, value);
+        else address.searchParams.delete(name);
+      }
+      if (address.href !== location.href) history.replaceState(null, "", address);
+    },
+  },
+};
+
+{
+  const root = document.documentElement;
+  root.classList.add("js");
+  const remembered = (use) => {
+    try {
+      return use(localStorage);
+    } catch {
+      return null; // storage is switched off
+    }
+  };
+  root.dataset.theme = remembered((store) => store.getItem("hylo-theme")) ?? "";
+
+  addEventListener("DOMContentLoaded", () => {
+    hylo.byId("theme").onclick = () => {
+      const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+      root.dataset.theme = dark ? "light" : "dark";
+      remembered((store) => store.setItem("hylo-theme", root.dataset.theme));
+    };
+    for (const block of navigator.clipboard ? document.querySelectorAll(".copyable") : []) {
+      const button = hylo.make("button", { type: "button", class: "button quiet" }, "Copy");
+      button.onclick = async () => {
+        await navigator.clipboard.writeText(block.querySelector("code").textContent);
+        button.textContent = "Copied";
+        setTimeout(() => (button.textContent = "Copy"), 1500);
+      };
+      block.append(button);
+    }
+  });
+}

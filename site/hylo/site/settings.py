@@ -1,0 +1,36 @@
+"""The optional `site.yaml` of the working folder."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from hylo.core.models import Model, validated
+from hylo.core.parsing import read_settings
+
+FILE = Path("site.yaml")
+
+
+def _web_address(address: str) -> str:
+    if not re.fullmatch(r"""https?://[^\s/@?#"'<>\\]+(/[^\s?#"'<>\\]*)?""", address):
+        raise ValueError("write a web address like https://example.org/path, with no login and no query")
+    return address.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(Model):
+    schema_version: Literal["hylo.site/v0.1"] = "hylo.site/v0.1"
+    title: str = Field(default="Hylo leaderboard", min_length=1)
+    description: str = "Robot policies, scored on the same episodes under frozen protocols."
+    url: Address | None = None
+    repository: Address | None = None
+
+
+def load_settings() -> Settings:
+    data = read_settings(FILE, text_keys=("title", "description")) if FILE.exists() else None
+    if isinstance(data, dict):  # a key that is left blank keeps its default
+        data = {key: v for key, v in data.items() if v not in (None, "") or key not in Settings.model_fields}
+    return validated(Settings, {} if data is None else data, str(FILE))

@@ -1,0 +1,148 @@
+"""The one module that knows about MkDocs.
+
+It builds the manual and two empty pages, the frames, into which the leaderboard's pages are set. So a page
+costs one join of strings, and no card's text ever passes through Markdown.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from markupsafe import escape
+
+from hylo.core.errors import BadInput, unknown
+from hylo.core.parsing import dump_yaml
+from hylo.core.text import printable
+from hylo.site.settings import Settings
+
+BUILDERS = ("mkdocs", "zensical")
+
+_SECTIONS = {
+    "Start": ["index", "getting-started", "submitting", "statistics"],
+    "Score": ["protocols", "policies", "reference-policies", "scorecards", "importing", "gate", "traces"],
+    "Set up": ["runtimes", "servers", "gymnasium", "libero", "clusters", "doctor"],
+    "Publish": ["site", "hosting"],
+    "Reference": ["cli", "api", "architecture", "figures"],
+}
+# The sitemap holds the day of the build, and the rest serves a search that the site does not have.
+_UNWANTED = (
+    "sitemap.xml*",
+    "search.json",
+    "objects.inv",
+    "frame",
+    "assets/javascripts/lunr",
+    "assets/*/*.map",
+)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The theme's page, cut where the title and the content go."""
+
+    parts: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "Frame":
+        text = re.sub(r"\n\s+", "\n", path.read_text(encoding="utf-8"))
+        return cls(text.split("<!--slot-->"))
+
+    def around(self, title: str, content: str) -> str:
+        head, middle, tail = self.parts
+        return f"{head}{escape(printable(title))}{middle}{content}{tail}"
+
+
+def manual_pages() -> list[str]:
+    """The names of the manual's pages, in reading order."""
+    present = {path.stem for path in _package("hylo.manual").glob("*.md")}
+    ordered = [name for names in _SECTIONS.values() for name in names if name in present]
+    return ordered + sorted(present.difference(ordered))
+
+
+def check_builder(builder: str) -> None:
+    if builder not in BUILDERS:
+        raise BadInput(f"--builder: {unknown('builder', builder, BUILDERS)}")
+    if find_spec(builder) is None:
+        raise BadInput(f"--builder {builder}: it is not installed; run `pip install {builder}`")
+
+
+def build_theme(out: Path, settings: Settings, builder: str) -> tuple[Frame, Frame]:
+    """Write the manual and the assets. Returns the frames of the front page and of pages two folders down."""
+    with tempfile.TemporaryDirectory(prefix="hylo-site-") as temporary:
+        project = Path(temporary)
+        _write_sources(project, settings)
+        done = subprocess.run(
+            [sys.executable, "-m", builder, "build"],
+            cwd=project,
+            env=os.environ | {"NO_MKDOCS_2_WARNING": "1"},
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise BadInput(f"{builder} could not build the manual:\n{done.stdout}{done.stderr}")
+        built = project / "built"
+        frames = Frame.read(built / "index.html"), Frame.read(built / "frame" / "deep" / "index.html")
+        # A missing page can have any depth, so its links work only where the site's address is known.
+        for pattern in _UNWANTED if settings.url else (*_UNWANTED, "404.html"):
+            for path in list(built.glob(pattern)):
+                (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+        _copy(built, out)
+    return frames
+
+
+def _write_sources(project: Path, settings: Settings) -> None:
+    docs = project / "docs"
+    _copy(_package("hylo.manual"), docs / "manual")
+    _copy(_package("hylo.site") / "assets", docs / "assets" / "hylo")
+    _copy(_package("hylo.templates") / "theme", project / "theme")
+    for page in (docs / "index.md", docs / "frame" / "deep" / "index.md"):
+        page.parent.mkdir(parents=True, exist_ok=True)
+        page.write_text("---\ntemplate: frame.html\n---\n")
+    (project / "mkdocs.yml").write_text(dump_yaml(_config(settings)), encoding="utf-8")
+
+
+def _config(settings: Settings) -> dict[str, Any]:
+    pages = manual_pages()
+    listed = {name for names in _SECTIONS.values() for name in names}
+    sections = _SECTIONS | {"More": [name for name in pages if name not in listed]}
+    nav = {title: [f"manual/{n}.md" for n in names if n in pages] for title, names in sections.items()}
+    return {
+        "site_name": printable(settings.title),
+        "site_description": printable(settings.description),
+        **({"site_url": f"{settings.url}/"} if settings.url else {}),
+        "site_dir": "built",
+        "use_directory_urls": False,  # so that links also work from disk
+        "plugins": [],
+        "nav": [{title: paths} for title, paths in nav.items() if paths],
+        "theme": {
+            "name": "material",
+            "variant": "classic",  # Zensical's name for Material's look
+            "custom_dir": "theme",
+            "font": False,
+            "favicon": "assets/hylo/logo.svg",
+            "features": ["navigation.sections", "content.code.copy"],
+        },
+        "markdown_extensions": ["admonition", "pymdownx.highlight", "pymdownx.superfences"],
+        # Not `repo_url`: with that, the theme asks the forge for a count of stars.
+        "extra": {"repository": settings.repository or "", "manual": f"manual/{pages[0]}.html"},
+    }
+
+
+def _package(name: str) -> Path:
+    return Path(str(files(name)))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Contents only, since an installed package may be read-only."""
+    for path in source.rglob("*"):
+        if path.is_file() and path.suffix not in (".py", ".pyc"):
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
