@@ -28,8 +28,9 @@ def command(listing: Listing, entry: Entry) -> str | None:
 def submit_commands(listing: Listing | None) -> str:
     """How to enter a board, as the front page shows it."""
     source, name = (listing.source, listing.board.protocol) if listing else ("mujoco-reach",) * 2
+    protocol = shlex.quote(printable(str(source)))
     return (
-        f"hylo bench run {shlex.quote(printable(str(source)))} --policy my_policy.py:MyPolicy --name my-policy\n"
+        f"hylo bench run {protocol} --policy my_policy.py:MyPolicy --name my-policy\n"
         f"hylo bench submit scorecards/{slug(name)}/my-policy.json"
     )
 

@@ -85,7 +85,12 @@ def board_latex(data: dict[str, Any]) -> str:
     if any(row["trust"] == "replayed" for row in data["rows"]):
         caption += " Replayed shows that those actions earn that score, not which policy chose them."
     first, *body = (" & ".join(map(_latex, line)) + r" \\" for line in (head, *rows))
-    opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex(caption)}}}", r"\begin{tabular}{rrlrrrl}"]
+    opening = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex(caption)}}}",
+        r"\begin{tabular}{rrlrrrl}",
+    ]
     table = [r"\hline", first, r"\hline", *body, r"\hline"]
     return "\n".join([*opening, *table, r"\end{tabular}", r"\end{table}", ""])
 

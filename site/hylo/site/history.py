@@ -60,7 +60,9 @@ def web_address(remote: str) -> str | None:
     found = _REMOTE.fullmatch(remote)
     if found is None:
         return None
-    return f"{found['scheme'] or 'https'}://{found['site'] or found['host'] or found['short']}/{found['path']}"
+    return (
+        f"{found['scheme'] or 'https'}://{found['site'] or found['host'] or found['short']}/{found['path']}"
+    )
 
 
 def _fill(repo: "Repo", names: dict[str, History]) -> None:

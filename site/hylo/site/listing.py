@@ -120,7 +120,9 @@ def list_boards(boards: Sequence[Board], report: Report, repository: str | None)
     """By protocol, the one with the most entries first; within a protocol, the current board first."""
     histories = read_history(row.path for board in boards for row in board.rows)
     declared = _declared_protocols()
-    slugs = _distinct((f"{b.protocol[:80]}-{b.digest[:16]}", [b.protocol, b.version, b.digest]) for b in boards)
+    slugs = _distinct(
+        (f"{b.protocol[:80]}-{b.digest[:16]}", [b.protocol, b.version, b.digest]) for b in boards
+    )
     families: dict[str, list[Listing]] = defaultdict(list)
     for board, name in zip(boards, slugs, strict=True):
         protocol, source = declared.get(board.rows[0].card.board) or (

@@ -51,7 +51,9 @@ class Pages:
             xml=lambda text: re.sub("[\ufffe\uffff]", "\ufffd", text),
             yaml=dump_yaml,
         )
-        self._jinja.globals.update(settings=settings, manual=manual_pages(), meanings=MEANINGS, TOP=findings.TOP)
+        self._jinja.globals.update(
+            settings=settings, manual=manual_pages(), meanings=MEANINGS, TOP=findings.TOP
+        )
 
     def write(self, listings: Sequence[Listing]) -> None:
         twins = list(findings.find_twins(listings))
@@ -65,7 +67,9 @@ class Pages:
             path = f"boards/{pair.realtime.slug}/cost-{pair.sync.slug}.html"
             self._page(path, f"What realtime costs on {pair.sync.board.protocol}", "cost.html", twins=pair)
         example = next((listing for listing in listings if listing.source), None)
-        front = self._render("front.html", listings=listings, leads=leads, submit=cardpage.submit_commands(example))
+        front = self._render(
+            "front.html", listings=listings, leads=leads, submit=cardpage.submit_commands(example)
+        )
         self._file("index.html", self._frames[0].around(self._settings.title, front))
         self._file(".nojekyll", "")
 
@@ -81,7 +85,10 @@ class Pages:
             twins=twins,
             top=top,
             cells=[[findings.cell(board.matrix, a.index, b.index) for b in top] for a in top],
-            heat=[[sum(e.card.episodes.get(key) == 1 for key in keys) for keys in listing.tasks.values()] for e in top],
+            heat=[
+                [sum(e.card.episodes.get(key) == 1 for key in keys) for keys in listing.tasks.values()]
+                for e in top
+            ],
             task_prefix=_task_prefix(listing),
             timeline=findings.timeline_of(listing),
         )
