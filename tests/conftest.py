@@ -14,6 +14,7 @@ os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     OMP_NUM_THREADS="1",
     RAY_USAGE_STATS_ENABLED="0",
+    RAY_USAGE_STATS_REPORT_URL="nowhere",  # else a head node still reports that reporting is off
 )
 for name in ("GITHUB_ACTIONS", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
     os.environ.pop(name, None)
