@@ -9,5 +9,5 @@ elif command -v micromamba >/dev/null; then
     rm -rf "$root"
     micromamba create -y -q -p "$root" -c conda-forge actionlint
 else
-    GOBIN="$root/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
+    GOBIN="$root/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 fi

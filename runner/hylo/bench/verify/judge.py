@@ -10,7 +10,7 @@ from hylo.bench.replay import Replay
 from hylo.bench.report import Level
 from hylo.bench.rerun import NOISELESS, STEADY, core_type, why_not_rerun
 from hylo.bench.verify import motion
-from hylo.bench.verify.sandbox import Derived, Progress, Sandbox, Unverifiable
+from hylo.bench.verify.sandbox import Derived, FalseClaim, Progress, Sandbox, Unverifiable
 from hylo.core.digest import chunks_hash, combined
 from hylo.core.errors import BadInput
 from hylo.core.models import Model
@@ -34,12 +34,15 @@ class Judgement(Model):
 def judge(card: Scorecard, replay: Replay | None, sandbox: Sandbox, progress: Progress) -> Judgement:
     """`replay` is already known to match the card's hash."""
     why, settled = why_not_rerun(card.agent), True
+    named = why is None
     rerun: list[Derived] = []
     differing: dict[str, str] = {}
     if why is None:
         try:
             artifacts = card.evidence.artifacts if card.evidence.chunks else None
             rerun = _sound(card, sandbox.rerun(card.agent, artifacts, progress))
+        except FalseClaim as error:
+            return _misnamed(f"has {error}, unlike code.evidence.artifacts")
         except BadInput as error:
             why = f"its policy cannot be run as it is named ({str(error).splitlines()[0]:.300})"
         except Unverifiable as error:
@@ -65,13 +68,16 @@ def judge(card: Scorecard, replay: Replay | None, sandbox: Sandbox, progress: Pr
     if unplayed := _differing(card, played, replay):
         return _refuted(card, played, unplayed, "its recorded actions are played again", REMEDY)
     if differing and not _could_be_arithmetic(card, rerun, played, differing):
-        fault = (
-            "agent: the built-in policy that it names does not return these actions. Name the one that ran"
-        )
-        return Judgement(reason="its actions are not those of the policy that it names", faults=[fault])
+        return _misnamed("does not return these actions")
     judgement = _earned("replayed", why, card, played)
-    warnings = [f"agent: {why}. Another processor's arithmetic can do that"] if differing else []
-    return judgement.model_copy(update={"settled": settled, "warnings": judgement.warnings + warnings})
+    # Another processor or an earlier release can explain this, and so can a false claim.
+    doubts = [f"agent: {why}, so only its actions were verified"] if named else []
+    return judgement.model_copy(update={"settled": settled, "warnings": judgement.warnings + doubts})
+
+
+def _misnamed(how: str) -> Judgement:
+    fault = f"agent: the built-in policy that it names {how}. Name the policy that ran"
+    return Judgement(reason="it did not run the policy that it names", faults=[fault])
 
 
 def _sound(card: Scorecard, derived: list[Derived]) -> list[Derived]:

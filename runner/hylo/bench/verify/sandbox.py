@@ -39,11 +39,15 @@ class Unverifiable(Exception):
     """This machine cannot tell, which says nothing about the card."""
 
 
+class FalseClaim(BadInput):
+    """No version of the built-in policy that a card names has the files that the card lists."""
+
+
 class Sandbox:
     """The process starts on first use, in `folder`, and again after it was stopped at a limit."""
 
-    def __init__(self, protocol: Protocol, folder: Path, limits: Limits) -> None:
-        self._protocol, self._folder, self._limits = protocol, folder, limits
+    def __init__(self, protocol: Protocol, keys: set[str], folder: Path, limits: Limits) -> None:
+        self._opening, self._folder, self._limits = ("open", protocol, keys), folder, limits
         self._process: psutil.Popen | None = None
         self._packages: dict[str, str] | None = None
         self._missing: str | None = None
@@ -101,7 +105,7 @@ class Sandbox:
                 pass_fds=[far.fileno()],
             )
         try:
-            [self._packages] = self._ask(("open", self._protocol), _START_SECONDS, lambda _: None)
+            [self._packages] = self._ask(self._opening, _START_SECONDS, lambda _: None)
         except (BadInput, Unverifiable) as error:
             self.close()
             self._missing = f"its simulator does not start ({str(error).splitlines()[0]})"

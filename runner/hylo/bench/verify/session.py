@@ -115,10 +115,11 @@ class Session:
                     self._exported = self._base.export(self._scratch / "base")
                 folder = self._exported or self._root
                 sources = source_hash(folder)
-            steps = sum(self.catalogue.boards[board].limits.values())
+            episodes = self.catalogue.boards[board].limits
+            steps = sum(episodes.values())
             seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
             limits = Limits(self._seconds or round(seconds), self._gib)
-            self._stage = _Stage(board, Sandbox(protocol, folder, limits), sources)
+            self._stage = _Stage(board, Sandbox(protocol, set(episodes), folder, limits), sources)
         return self._stage
 
 

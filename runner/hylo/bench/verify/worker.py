@@ -1,7 +1,7 @@
 """The process that derives episodes again, through the same loop as a run. `sandbox` starts it."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import closing, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -12,9 +12,9 @@ import numpy as np
 from hylo.bench.protocol import Protocol
 from hylo.bench.replay import Chunks, Replay
 from hylo.bench.verify import motion
-from hylo.bench.verify.sandbox import Derived
+from hylo.bench.verify.sandbox import Derived, FalseClaim
 from hylo.core.environment import Arrays, Floats
-from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.errors import BadInput, PolicyFault, listed
 from hylo.core.plugins import load_policy
 from hylo.core.policy import LoadedPolicy, Observation
 from hylo.core.record import Record
@@ -49,12 +49,15 @@ class _Worker:
 
     stage: Stage
 
-    def open(self, protocol: Protocol) -> Iterator[dict[str, str]]:
+    def open(self, protocol: Protocol, keys: Set[str]) -> Iterator[dict[str, str]]:
+        """`keys` are the episodes that cards were held to. One that is not played would go unverified."""
+        if set(protocol.episode_keys()) != keys:
+            raise BadInput("its benchmark lists other episodes than the lock file")
         # What a trace keeps cannot change an episode.
         job = replace(protocol.job(), tracing=Tracing(image_every=0))
         self.stage = Stage(job)
         self._tasks, self._seeds = protocol.episodes()
-        few = len(self._tasks) * len(self._seeds) <= motion.MAX_EPISODES
+        few = len(keys) <= motion.MAX_EPISODES
         self._animated = protocol.env.type in motion.SCENES and few
         self._described = list(self.stage.descriptions.values())
         yield {name: version for d in self._described for name, version in d.packages.items()}
@@ -63,6 +66,8 @@ class _Worker:
         with closing(load_policy(agent)) as policy:
             for description in self._described:
                 policy.check(description)
+            if artifacts is not None and policy.artifacts.keys() != artifacts.keys():
+                raise FalseClaim(listed(policy.artifacts) or "no files")
             if artifacts is not None and policy.artifacts != artifacts:
                 raise BadInput("its weights are not the shipped ones")
             size = min(description.block_size for description in self._described)
@@ -114,7 +119,7 @@ def _serve(channel: Connection) -> None:
                     channel.send(answer)
                 channel.send(None)
             except BadInput as error:
-                channel.send(BadInput(str(error)))
+                channel.send(error)
     if hasattr(worker, "stage"):
         worker.stage.close()
 
