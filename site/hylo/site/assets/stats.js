@@ -1,0 +1,143 @@
+// The statistics of hylo.core, for the pairs that are too many to compute when the site is built.
+// Browser tests hold them equal to Python's.
+"use strict";
+
+hylo.stats = (() => {
+  const ALPHA = 0.05;
+  const Z = 1.96;
+
+  /** A tail of a distribution on low..high, from the ratio of each term to the one before.
+      Summed outwards from the mode, it needs no factorial and keeps its relative precision. */
+  function tail(from, low, high, mode, ratio) {
+    let total = 1;
+    let above = mode >= from ? 1 : 0;
+    for (let k = mode, term = 1; k < high && term > 0; k++) {
+      term *= ratio(k);
+      total += term;
+      if (k + 1 >= from) above += term;
+    }
+    for (let k = mode, term = 1; k > low && term > 0; k--) {
+      term /= ratio(k - 1);
+      total += term;
+      if (k - 1 >= from) above += term;
+    }
+    return Number((above / total).toPrecision(12)); // so that exactly 0.05 is not a hair above it
+  }
+
+  function mcnemar(wins, losses) {
+    const n = wins + losses;
+    return tail(wins, 0, n, Math.floor(n / 2), (k) => (n - k) / (k + 1));
+  }
+
+  function fisher(solved, n, otherSolved, otherN) {
+    const all = solved + otherSolved;
+    const mode = Math.floor(((n + 1) * (all + 1)) / (n + otherN + 2));
+    const ratio = (k) => ((all - k) * (n - k)) / ((k + 1) * (otherN - all + k + 1));
+    return tail(solved, Math.max(0, all - otherN), Math.min(all, n), mode, ratio);
+  }
+
+  function wilson(solved, n) {
+    const rate = solved / n;
+    const pull = (Z * Z) / n;
+    const centre = (rate + pull / 2) / (1 + pull);
+    const half = (Z * Math.sqrt((rate * (1 - rate)) / n + pull / (4 * n))) / (1 + pull);
+    return [Math.max(0, centre - half), Math.min(1, centre + half)];
+  }
+
+  const rounded = (interval) => interval.map((end) => Number(end.toFixed(4)) + 0);
+
+  /** Newcombe's method 10. `phi` is 0 for independent samples. */
+  function differenceInterval(solved, n, otherSolved, otherN, phi) {
+    const arm = (a, b) => Math.sqrt(Math.max(a * a - 2 * phi * a * b + b * b, 0));
+    const [rate, other] = [solved / n, otherSolved / otherN];
+    const [[low, high], [otherLow, otherHigh]] = [wilson(solved, n), wilson(otherSolved, otherN)];
+    return rounded([
+      rate - other - arm(rate - low, otherHigh - other),
+      rate - other + arm(high - rate, other - otherLow),
+    ]);
+  }
+
+  const count = (outcomes, mark) => outcomes.split(mark).length - 1;
+
+  function paired(a, b) {
+    const table = { 11: 0, 10: 0, "01": 0, "00": 0 };
+    for (let k = 0; k < a.length; k++) if (a[k] !== "-" && b[k] !== "-") table[a[k] + b[k]]++;
+    const { 11: both, 10: wins, "01": losses, "00": neither } = table;
+    const n = both + wins + losses + neither;
+    const margins = (both + wins) * (losses + neither) * (both + losses) * (wins + neither);
+    let agreement = both * neither - wins * losses;
+    if (agreement > 0) agreement = Math.max(agreement - n / 2, 0);
+    const phi = margins ? agreement / Math.sqrt(margins) : 0;
+    return {
+      both, wins, losses, neither, n,
+      ahead: mcnemar(wins, losses),
+      behind: mcnemar(losses, wins),
+      difference: n ? (wins - losses) / n : null,
+      interval: n ? differenceInterval(both + wins, n, both + losses, n, phi) : null,
+    };
+  }
+
+  function unpaired(a, b) {
+    const [ours, theirs] = [a, b].map((marks) => [count(marks, "1"), marks.length - count(marks, "-")]);
+    const scored = ours[1] > 0 && theirs[1] > 0;
+    return {
+      totals: [ours, theirs],
+      ahead: fisher(...ours, ...theirs),
+      behind: fisher(...theirs, ...ours),
+      difference: scored ? ours[0] / ours[1] - theirs[0] / theirs[1] : null,
+      interval: scored ? differenceInterval(...ours, ...theirs, 0) : null,
+    };
+  }
+
+  /** 1 if the first is ahead when tested alone, -1 if the second is, else 0. */
+  const alone = (test) => (test.ahead <= ALPHA ? 1 : test.behind <= ALPHA ? -1 : 0);
+
+  /** Two rows of a board. `counted` takes unscored episodes as unsolved, and `scored` leaves them out.
+      `lead` and `p` are those of the matrix's cell. */
+  function pair(board, a, b) {
+    const isPaired = a.paired && b.paired;
+    const test = isPaired ? paired : unpaired;
+    const counted = test(a.outcomes.replaceAll("-", "0"), b.outcomes.replaceAll("-", "0"));
+    const scored = test(a.outcomes, b.outcomes);
+    const p = Math.min(counted.ahead, counted.behind);
+    const ranked = a.rank !== null && b.rank !== null;
+    return {
+      paired: isPaired, ranked, counted, scored, p,
+      lead: alone(counted) * (ranked && p < board.cutoff ? 2 : 1),
+      unscored: isPaired ? counted.n - scored.n : count(a.outcomes + b.outcomes, "-"),
+      sensitive: alone(counted) !== alone(scored),
+    };
+  }
+
+  /** The sign test of steps, on the episodes that both solved. */
+  function steps(a, b, ours, theirs) {
+    const gaps = ours.flatMap((taken, k) =>
+      a.outcomes[k] + b.outcomes[k] === "11" && taken !== null && theirs[k] !== null ? [taken - theirs[k]] : []);
+    const faster = gaps.filter((gap) => gap < 0).length;
+    const slower = gaps.filter((gap) => gap > 0).length;
+    return { n: gaps.length, faster, slower, ahead: mcnemar(faster, slower), behind: mcnemar(slower, faster) };
+  }
+
+  /** Python's formats round an exact half to even, and Number's do not. `digits` has the exact decimals. */
+  function halfToEven(digits, kept) {
+    const exact = new RegExp(`^(-?\\d+\\.\\d{${kept - 1}}[02468])50*(e.*)?$`).exec(digits);
+    return exact && Number(exact[1] + (exact[2] ?? ""));
+  }
+
+  const fixed = (value) => (halfToEven(value.toFixed(60), 1) ?? value).toFixed(1);
+
+  function pText(p) {
+    if (p < 1e-300) return "<1e-300";
+    const shown = (n) => halfToEven(p.toExponential(60), n - 1) ?? Number(p.toPrecision(n));
+    let digits = 2;
+    while (digits < 8 && shown(digits) <= ALPHA !== p <= ALPHA) digits++;
+    const value = shown(digits);
+    return value < 1e-4 ? value.toExponential().replace(/e-(\d)$/, "e-0$1") : String(value);
+  }
+
+  const percent = (rate) => `${fixed(100 * (rate > 0 && rate < 1 ? Math.min(Math.max(rate, 0.001), 0.999) : rate))}%`;
+  const points = (share) => (share > 0 ? "+" : share < 0 ? "−" : "") + fixed(Math.abs(100 * share));
+  const successInterval = (solved, n) => rounded(wilson(solved, n));
+
+  return { alone, count, fisher, fixed, mcnemar, pair, percent, points, pText, steps, successInterval };
+})();
