@@ -29,7 +29,7 @@ LOAD_SECONDS = 1800.0  # a large model on a cold disk
 MAX_SECONDS = 1e6
 TIMEOUT_VARIABLE = "HYLO_TIMEOUT_S"
 
-_CLOSE_SECONDS = 2.0
+_CLOSE_SECONDS, _EXIT_SECONDS = 10.0, 2.0
 _TAIL_BYTES, _TAIL_LINES = 4000, 30
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 
@@ -91,7 +91,7 @@ class Hosted:
                 with suppress(PolicyFault, InfraFault):
                     self._call(["close"], _CLOSE_SECONDS)
             if self._process is not None:
-                self._process.wait(_CLOSE_SECONDS)  # for its files to be flushed
+                self._process.wait(_EXIT_SECONDS)  # for its files to be flushed
         finally:
             self._end()
 
