@@ -197,7 +197,14 @@ def test_an_edited_lock_file_is_caught(card):
     edit(LOCK, put("protocols", 0, "seeds", [[20000, 20001]]))
     assert "the episodes changed" in errors(check())[0]
     edit(LOCK, put("protocols", 0, "measured", "seed", 5))
-    assert "does not agree with itself" in errors(check())[0]
+    [fault] = errors(check())
+    assert "does not agree with itself" in fault
+
+
+def test_a_card_that_a_formatter_respelled_passes():
+    _, card = run_protocol("mujoco-reach-realtime", "policy.bc", "mine")
+    card.write_text(card.read_text().replace(".0,", ",").replace(".0\n", "\n"))
+    assert '"verdict_timeout_s": 0\n' in card.read_text() and check().faults == []
 
 
 def test_check_runs_no_code_of_a_protocol():

@@ -14,11 +14,13 @@ import yaml
 from hylo.bench.check import check
 from hylo.bench.init import init
 from hylo.bench.protocol import load_protocol
+from hylo.bench.report import Report
+from hylo.bench.run import run_protocol
 from hylo.bench.submit import submit
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import summarise
 from labs import commit, edit, own, put, scored, start_lab
-from support import HYLO, ROOT, RUNTIMES, git, hylo, made_up_card, require
+from support import HYLO, ROOT, RUNTIMES, git, hylo, ik, made_up_card, require
 
 WORKFLOWS = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
 POLICY = """
@@ -69,6 +71,45 @@ def run_workflow(name, checkout, temp):
                 failures[job_name] = done.stdout + done.stderr
                 break
     return failures
+
+
+def test_the_whole_story(tmp_path):
+    lab, fork, runner, temp = (tmp_path / name for name in ("lab", "fork", "runner", "temp"))
+    hylo("bench", "init", lab, "--source", "hylo-bench==0.1.0")
+    run_protocol(lab / "protocols/lab-reach.yaml", ik(0.3), "ik", lab)
+    git("add", ".", cwd=lab)
+    git("commit", "-qm", "Start", cwd=lab)
+
+    git("clone", "-q", str(lab), str(fork), cwd=tmp_path)
+    (fork / "sweep.py").write_text(POLICY)
+    run = ("bench", "run", "protocols/lab-reach.yaml", "--policy", "sweep.py:Sweep", "--name", "My sweep")
+    card = json.loads(hylo(*run, cwd=fork).stdout)["scorecard"]
+    push = hylo("bench", "submit", card, cwd=fork).stdout.splitlines()[0]
+    subprocess.run(push, shell=True, cwd=fork, check=True, capture_output=True)
+    branch = git("branch", "--show-current", cwd=fork)
+    assert git("diff", "--name-only", "main", branch, cwd=lab).split() == [card, card[:-4] + "replay.npz"]
+
+    # GitHub checks out the pull request merged into its base.
+    git("clone", "-q", str(lab), str(runner), cwd=tmp_path)
+    git("switch", "-q", "--detach", cwd=runner)
+    git("merge", "-q", "--no-ff", "--no-edit", f"origin/{branch}", cwd=runner)
+    assert run_workflow("submissions.yml", runner, temp / "pr") == {}
+    assert "Rank 2 of 2" in (summary := (temp / "pr/check.md").read_text()) and "ik (leader)" in summary
+    assert "not which policy chose them" in (temp / "pr/verify.md").read_text()
+    assert "My sweep" in "".join(page.read_text() for page in (temp / "pr/site").rglob("*.html"))
+    assert not (temp / "pr/verify/cache/trusted").exists() and git("status", "--short", cwd=runner) == ""
+
+    git("merge", "-q", "--no-ff", "--no-edit", branch, cwd=lab)
+    assert run_workflow("pages.yml", lab, temp / "main") == {}
+    report = Report.load(temp / "main/report")
+    assert [report.entry(lab / path).level for path in ("scorecards/lab-reach/ik.json", card)] == [
+        "re-run",
+        "replayed",
+    ]
+    assert any(
+        "My sweep" in (text := page.read_text()) and "replayed" in text.lower()
+        for page in (temp / "main/site").rglob("*.html")
+    )
 
 
 def test_libero_is_set_up_only_for_a_card_that_needs_it(tmp_path):

@@ -37,9 +37,11 @@ class Catalogue:
         self._files = {(protocol.name, protocol.version): path for path, protocol in protocols.items()}
         self._own = {protocol.board: protocol for protocol in protocols.values()}
         self._lock: dict[Version, Locked] = {}
+        self._damaged = False
         try:
             self._lock = read_lock(folder)
         except BadInput as error:
+            self._damaged = True
             self.faults.append(Fault.of(folder / LOCK_NAME, error))
         self._versions = dict(self._lock)
         if not self.faults:  # else a version may only seem to be gone
@@ -78,7 +80,8 @@ class Catalogue:
         locked = self._lock.get((protocol.name, protocol.version))
         fresh = Locked.of(protocol) if is_builtin("benchmark", protocol.benchmark.type) else None
         if locked is None:
-            self.faults.append(Fault(path, f"version: {protocol.version} is not locked yet; {_RELOCK}"))
+            if not self._damaged:
+                self.faults.append(Fault(path, f"version: {protocol.version} is not locked yet; {_RELOCK}"))
             if fresh:
                 self._versions[protocol.name, protocol.version] = fresh
         elif changes := changed_fields(locked.measured, protocol.measured()) or locked.changes(

@@ -50,7 +50,8 @@ def _board_faults(card: Scorecard, catalogue: Catalogue) -> Iterator[str]:
     else:
         yield from _episode_faults(card, entry)
     copy = card.evidence.protocol
-    if copy is not None and (found := digest(copy)) != card.protocol_digest:
+    respelled = entry and copy == entry.measured  # a formatter may have written 0.0 as 0
+    if copy is not None and not respelled and (found := digest(copy)) != card.protocol_digest:
         yield f"code.evidence.protocol: it hashes to {found}, not to protocol_digest. {REMEDY}"
 
 
