@@ -66,6 +66,20 @@ class Faulty(Noisy):
         return super().act(obs)
 
 
+class NoisyBlock:
+    """Batched, for the point. Now and then it returns NaN."""
+
+    def __init__(self, weights=None):
+        self.artifacts = {weights: Path(weights).read_text()} if weights else {}
+
+    def reset_batch(self, episodes):
+        self.rngs = [episode.rng for episode in episodes]
+
+    def act_batch(self, obs):
+        chunks = np.array([self.rngs[row].normal(0.4, 0.4, (7, 3)) for row in obs.rows])
+        return np.where(chunks > 1.5, np.nan, chunks)
+
+
 class Script:
     """Returns the given chunks in turn, and then the last one again and again."""
 

@@ -65,6 +65,13 @@ def small_reach(seeds=3, **fields):
     return changed("mujoco-reach", **{"name": "small", "benchmark": benchmark} | fields)
 
 
+def point(steps=6, seeds=1, env=None, **fields):
+    benchmark = double("PointBenchmark", steps=steps, seeds=seeds)
+    return Protocol(
+        name="point", version="1", benchmark=benchmark, env=double("Point", **env or {}), **fields
+    )
+
+
 def write_protocol(path, protocol):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(yaml.safe_dump(protocol.model_dump()))

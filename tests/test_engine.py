@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doubles import Script
-from hylo.bench.protocol import Protocol
+from doubles import NoisyBlock, Script
 from hylo.bench.run import run_protocol
 from hylo.bench.runfolder import RunFolder
 from hylo.core.errors import BadInput, RunFailed
@@ -16,14 +15,7 @@ from hylo.core.policy import LoadedPolicy
 from hylo.engine.blocks import Block
 from hylo.engine.player import Stage
 from hylo.engine.trace import episode_trace
-from support import double, small_reach
-
-
-def point(steps=6, seeds=1, env=None, **fields):
-    benchmark = double("PointBenchmark", steps=steps, seeds=seeds)
-    return Protocol(
-        name="point", version="1", benchmark=benchmark, env=double("Point", **env or {}), **fields
-    )
+from support import point, small_reach
 
 
 def play(policy, protocol):
@@ -177,15 +169,6 @@ TIMINGS = st.builds(
 @given(CHUNKS, TIMINGS)
 def test_realtime_follows_the_rules_to_the_letter(chunks, timing):
     assert executed(play(Script(chunks), point(30, timing=timing))[1]) == literal_timing(chunks, 30, timing)
-
-
-class NoisyBlock:
-    def reset_batch(self, episodes):
-        self.rngs = [episode.rng for episode in episodes]
-
-    def act_batch(self, obs):
-        chunks = np.array([self.rngs[row].normal(0.4, 0.4, (7, 3)) for row in obs.rows])
-        return np.where(chunks > 1.5, np.nan, chunks)
 
 
 @pytest.mark.parametrize("timing", [{}, realtime(0.3), realtime(0.3, max_hold_steps=3), realtime(0)])

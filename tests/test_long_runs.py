@@ -20,8 +20,7 @@ from hylo.core.digest import noise_seed
 from hylo.core.errors import BadInput, RunStopped
 from hylo.core.scorecard import Scorecard
 from running import SEEDS, all_gone, command, result, saved_blocks, start, straight, wait_until
-from support import DOUBLES, double, hylo, ik, small_reach
-from test_engine import NoisyBlock, point
+from support import DOUBLES, double, hylo, ik, point, small_reach
 
 SLOW = double("Noisy", pause=0.08, log="started")
 
@@ -102,12 +101,19 @@ def test_resume_refuses_what_has_changed(tmp_path):
 
 
 def test_resume_refuses_other_weights():
-    policy = NoisyBlock()
-    policy.artifacts = {"weights": "a" * 64}
+    policy = double("NoisyBlock", weights="weights")
+    Path("weights").write_text("a")
     run_protocol(point(), policy, "n")
-    policy.artifacts = {"weights": "b" * 64}
+    Path("weights").write_text("b")
     with pytest.raises(BadInput, match="the weights"):
         run_protocol(point(), policy, "n", resume=True)
+
+
+def test_an_object_is_never_joined_to_another_objects_episodes():
+    with pytest.raises(BadInput, match="as a spec"):
+        run_protocol(point(), object(), "n", resume=True)
+    with pytest.raises(BadInput, match="as a spec"):
+        run_shard(point(), object(), "n", shard=(1, 2))
 
 
 @pytest.mark.parametrize(("how", "cause"), [("kill", "SIGKILL"), ("hang", "no result within 3 s")])
@@ -128,13 +134,13 @@ def test_a_policy_that_kills_or_hangs_its_process_loses_only_that_episode(how, c
 @pytest.mark.parametrize("block_size", [1, 4])
 def test_infrastructure_faults_are_retried_a_few_times_and_on_resume(block_size):
     protocol = point(9, 8, {"goal": 2, "faulty": [5], "block_size": block_size})
-    expected = result(run_protocol(protocol, NoisyBlock(), "n", "straight")[0])
+    expected = result(run_protocol(protocol, double("NoisyBlock"), "n", "straight")[0])
     Path("outage").touch()
-    card, _ = run_protocol(protocol, NoisyBlock(), "n")
+    card, _ = run_protocol(protocol, double("NoisyBlock"), "n")
     assert card.evidence.status["point#5"] == "infra_invalid"
     assert len(saved_blocks()) == 8 // block_size + 2
     Path("outage").unlink()
-    assert result(run_protocol(protocol, NoisyBlock(), "n", resume=True)[0]) == expected
+    assert result(run_protocol(protocol, double("NoisyBlock"), "n", resume=True)[0]) == expected
     assert len(saved_blocks()) == 8 // block_size + 3
 
 
@@ -142,11 +148,11 @@ def test_a_streak_of_faults_stops_the_run_early():
     protocol = point(9, 50, {"goal": 2, "faulty": list(range(3, 50))})
     Path("outage").touch()
     with pytest.raises(RunStopped, match="the simulator is down"):
-        run_protocol(protocol, NoisyBlock(), "n")
+        run_protocol(protocol, double("NoisyBlock"), "n")
     assert len(saved_blocks()) == 3 + 5 * 3 and not Path("scorecards").exists()
     Path("outage").unlink()
-    card, _ = run_protocol(protocol, NoisyBlock(), "n", resume=True)
-    assert result(card) == result(run_protocol(protocol, NoisyBlock(), "n", "straight")[0])
+    card, _ = run_protocol(protocol, double("NoisyBlock"), "n", resume=True)
+    assert result(card) == result(run_protocol(protocol, double("NoisyBlock"), "n", "straight")[0])
 
 
 def test_two_runs_at_once_into_one_folder():

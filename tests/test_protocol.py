@@ -39,6 +39,7 @@ def load(tmp_path):
         b"\xef\xbb\xbf" + REACH.replace("\n", "\r\n").encode(),
         REACH.encode("utf-16"),
         "\n".join(reversed(REACH.splitlines())),
+        REACH + "description:\nsafety:\ntiming:\nrequires:\n",
         REACH + "schema_version: wc.protocol/v0.1\n",
         REACH + "description: 2026-01-01\nworkers: 8\nrequires: [a]\nseed: 0.0\nsafety: {}\n",
         REACH + "timing: {mode: sync, refill_steps: 2, verdict_timeout_s: 0}\n",
@@ -65,6 +66,17 @@ def test_spelling(load):
     assert load(REACH + "safety: {max_delta: 1}").digest != load(REACH + "safety: {max_delta: 1.0}").digest
 
 
+def test_a_count_that_is_hashed_differently_than_it_reads_gets_a_warning(load, caplog):
+    assert load(REACH).digest == DIGEST and not caplog.text
+    assert load(REACH.replace("50", "50.0")).digest != DIGEST
+    assert "50.0 gives another digest than 50 would" in caplog.text
+
+
+def test_a_terminal_that_lacks_a_letter_gets_its_escape(load):
+    load(REACH + "description: Zoë")
+    assert "Zo\\xeb" in hylo("bench", "show", "p.yaml", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i in range(1, 30))
 
 
@@ -84,6 +96,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i
         (REACH + "seed: !!bool maybe", "maybe"),
         (REACH.replace("version: 1\n", ""), "version is missing"),
         (REACH.encode() + b"description: caf\xe9", "UTF-8"),
+        (REACH.replace("name: ", "name:\xa0"), "no-break spaces"),
         ("", "found nothing"),
         ("a: [", "not valid YAML at line 1"),
         ("a: &a [*a]", "refers to the value that holds it"),

@@ -147,6 +147,25 @@ def test_a_policy_that_raises_loses_only_that_episode(how, shown, tmp_path):
     assert card.metrics["n_scored"] == 16 - len(doomed)
 
 
+def test_a_policy_that_changes_folder_and_fails_to_close_still_gets_its_card(tmp_path, caplog):
+    class Untidy:
+        def reset(self, episode):
+            if Path("elsewhere").is_dir():
+                os.chdir("elsewhere")
+
+        def act(self, obs):
+            assert Path.cwd().name == "elsewhere"
+            return [0, 0]
+
+        def close(self):
+            raise RuntimeError("cannot let go")
+
+    (tmp_path / "elsewhere").mkdir()
+    card, path = run_protocol(small_reach(1), Untidy(), "untidy")
+    assert card.metrics["n_scored"] == 2 and (tmp_path / path).is_file()
+    assert "cannot let go" in caplog.text and not list((tmp_path / "elsewhere").iterdir())
+
+
 def test_no_card_if_every_chunk_goes_stale(tmp_path):
     done = run(ik(0.3), protocol="mujoco-reach-realtime", status=1)
     assert "shorter than the latency (10 steps)" in done.stderr

@@ -82,8 +82,9 @@ def card_path(card: Scorecard, tree: Path) -> Path:
 
 def store_card(card: Scorecard, out: Path) -> Path:
     """Write `card` into `out`'s tree. Two runs at once cannot both find one path free."""
-    with exclusive(out / "runs" / ".lock"):
-        path = card_path(card, out / "scorecards")
+    (tree := out / "scorecards").mkdir(parents=True, exist_ok=True)
+    with exclusive(tree):
+        path = card_path(card, tree)
         card.save(path)
     return path
 

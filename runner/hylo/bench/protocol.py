@@ -1,6 +1,8 @@
 """Protocols: everything about an evaluation but the policy."""
 
+import logging
 import os
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -24,6 +26,8 @@ MAX_STEPS = 100_000
 
 _OLD_SCHEMA = "wc.protocol/v0.1"
 _UNMEASURED = {"description", "workers", "requires"}
+
+_log = logging.getLogger(__name__)
 
 
 def _whole_number_as_text(value: Any) -> Any:
@@ -160,7 +164,14 @@ def load_protocol(protocol: ProtocolLike) -> Protocol:
         if path.suffix.lower() in (".yaml", ".yml", ".json"):
             raise BadInput(f"{path}: no such file. `hylo bench list` names the built-in protocols")
         raise BadInput(f"{unknown('protocol', str(protocol), _builtin_files())}. Give any other by its path")
-    return validated(Protocol, read_settings(path, text_keys=("name", "version")), str(path))
+    loaded = validated(Protocol, read_settings(path, text_keys=("name", "version")), str(path))
+    for key, value in loaded.benchmark.params.items():
+        if not isinstance(value, int) and (whole := re.fullmatch(r"([0-9]+)(\.0)?", str(value))):
+            _log.warning(
+                "%s: benchmark.params.%s is hashed as written, so %r gives another digest than %s would.",
+                *(path, key, value, whole[1]),
+            )
+    return loaded
 
 
 def show_protocol(protocol: ProtocolLike) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hylo.bench.agent import config_digest, names_home_folder, public_agent, read_policy
 from hylo.bench.cards import check_name, make_card, store_card
@@ -18,6 +18,8 @@ from hylo.bench.protocol import Protocol, ProtocolLike, load_protocol
 from hylo.bench.provenance import describe_code
 from hylo.bench.runfolder import Manifest, RunFolder
 from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
+from hylo.core.models import validated
+from hylo.core.plugins import Spec
 from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
 from hylo.engine.blocks import Block, Plan
@@ -54,9 +56,8 @@ def run_protocol(
     execution = execution or Execution()
     if workers is not None:
         execution = replace(execution, workers=workers)
-    with _played(
-        load_protocol(protocol), policy, name, Path(out), None, notes, resume, execution, progress
-    ) as run:
+    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), None, notes, resume)
+    with _played(request, execution, progress) as run:
         return finish(run, Path(out))
 
 
@@ -75,10 +76,8 @@ def run_shard(
     """Run part I of N, counted from 1, and return its run folder for `merge_runs`."""
     if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
         raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
-    execution = execution or Execution()
-    with _played(
-        load_protocol(protocol), policy, name, Path(out), shard, notes, resume, execution, progress
-    ) as run:
+    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
+    with _played(request, execution or Execution(), progress) as run:
         unscored = _Unscored()
         deque(unscored.watch(run.logged()), maxlen=0)
         unscored.warn()
@@ -99,62 +98,50 @@ def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
     return card, path
 
 
+class _Request(NamedTuple):
+    protocol: Protocol
+    policy: Any
+    name: str
+    out: Path
+    shard: tuple[int, int] | None
+    notes: str | None
+    resume: bool
+
+
 @contextmanager
-def _played(
-    protocol: Protocol,
-    policy: Any,
-    name: str,
-    out: Path,
-    shard: tuple[int, int] | None,
-    notes: str | None,
-    resume: bool,
-    execution: Execution,
-    progress: Progress | None,
-) -> Iterator[RunFolder]:
-    check_name(name)
-    policy = read_policy(policy)
+def _played(request: _Request, execution: Execution, progress: Progress | None) -> Iterator[RunFolder]:
+    check_name(request.name)
+    if (request.resume or request.shard) and not isinstance(request.policy, Spec):
+        raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
     with ExitStack() as stack:
-        with execution.pool(protocol, policy) as pool:
-            run = _run_folder(
-                out, _manifest(protocol, policy, name, out, shard, notes, pool.start()), resume, stack
-            )
+        with execution.pool(request.protocol, request.policy) as pool:
+            run = _run_folder(request.out, _manifest(request, pool.start()), request.resume, stack)
             stack.enter_context(_resumable(run))
-            _play(
-                run, Plan(*protocol.episodes(), run.manifest.block_size), pool, progress or (lambda *_: None)
-            )
+            plan = Plan(*request.protocol.episodes(), run.manifest.block_size)
+            _play(run, plan, pool, progress or (lambda *_: None))
         yield run
 
 
-def _manifest(
-    protocol: Protocol,
-    policy: Any,
-    name: str,
-    out: Path,
-    shard: tuple[int, int] | None,
-    notes: str | None,
-    setup: Setup,
-) -> Manifest:
-    agent, (tasks, seeds) = public_agent(policy), protocol.episodes()
+def _manifest(request: _Request, setup: Setup) -> Manifest:
+    protocol, agent = request.protocol, public_agent(request.policy)
+    tasks, seeds = protocol.episodes()
     if names_home_folder(agent):
-        _log.warning(
-            "The policy spec names a home folder, which `check` refuses in a card. Use a relative path."
-        )
-    return Manifest(
-        protocol=protocol.measured(),
-        protocol_digest=protocol.digest,
-        policy=name,
-        agent=agent,
-        config_digest=config_digest(protocol, name, agent),
-        artifacts=setup.artifacts,
-        privileged=setup.privileged,
-        code=describe_code(out, setup.packages),
-        notes=notes,
-        created_at=time.time(),
-        shard=shard,
-        block_size=setup.block_size,
-        tasks={task.id: task.max_steps for task in tasks},
-        seeds=list(seeds),
-    )
+        _log.warning("The policy spec names a home folder, which `check` refuses. Use a relative path.")
+    fields = {
+        "protocol": protocol.measured(),
+        "protocol_digest": protocol.digest,
+        "policy": request.name,
+        "agent": agent,
+        "config_digest": config_digest(protocol, request.name, agent),
+        "code": describe_code(request.out, setup.packages),
+        "notes": request.notes and request.notes.encode(errors="replace").decode(),
+        "created_at": time.time(),
+        "shard": request.shard,
+        "tasks": {task.id: task.max_steps for task in tasks},
+        "seeds": list(seeds),
+    }
+    declared = {"artifacts": setup.artifacts, "privileged": setup.privileged, "block_size": setup.block_size}
+    return validated(Manifest, fields | declared, "the policy")
 
 
 def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -> RunFolder:

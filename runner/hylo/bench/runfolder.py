@@ -10,6 +10,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import PositiveInt
+
 from hylo.bench.agent import without_runtime
 from hylo.core.environment import Arrays, Task, task_of
 from hylo.core.errors import BadInput
@@ -39,7 +41,7 @@ class Manifest(Model):
     notes: str | None
     created_at: float
     shard: tuple[int, int] | None
-    block_size: int
+    block_size: PositiveInt
     tasks: dict[str, int]  # each task's step limit
     seeds: list[int]
 

@@ -1,5 +1,6 @@
 """The `hylo` command."""
 
+import io
 import logging
 import pkgutil
 import sys
@@ -52,6 +53,8 @@ class _Notes(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names come in any script, terminals do not
     log = logging.getLogger("hylo")
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)

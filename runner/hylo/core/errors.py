@@ -31,7 +31,7 @@ class RunStopped(RunFailed):
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, and name the nearest that is."""
     names = sorted(known)
-    nearest = difflib.get_close_matches(name[:200], names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name[:200], names, n=1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
     return f"unknown {kind} {name!r}{hint} Known: {', '.join(names) or 'none'}"
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,14 +41,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def exclusive(lock: Path, busy: str | None = None) -> Iterator[None]:
-    """Hold a lock that ends with this process. Wait for it, or refuse with the message `busy`."""
+    """Lock a folder, or a file made for it, until this process ends. Wait, or refuse with `busy`."""
     lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("a") as stream:
+    descriptor = os.open(lock, os.O_RDONLY if lock.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
+    try:
         try:
-            fcntl.flock(stream, fcntl.LOCK_EX | (fcntl.LOCK_NB if busy else 0))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (fcntl.LOCK_NB if busy else 0))
         except BlockingIOError:
             raise BadInput(busy) from None
+        except OSError:
+            pass  # some clusters' file systems have no locks, and runs must still work there
         yield
+    finally:
+        os.close(descriptor)
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from hylo.core.errors import BadInput, listed, unknown
 
@@ -18,10 +19,21 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
-            for key in sorted(data.keys() - cls.model_fields.keys(), key=str):
-                raise ValueError(unknown("key", str(key), cls.model_fields))
-        return data
+        if not isinstance(data, Mapping):
+            return data
+        fields = cls.model_fields
+        if cls.model_config["extra"] == "forbid":
+            for key in sorted(data.keys() - fields.keys(), key=str):
+                raise ValueError(unknown("key", str(key), fields))
+        # `params:` with nothing after it means none.
+        blank = [
+            key for key, value in data.items() if value is None and key in fields and _is_empty(fields[key])
+        ]
+        return {key: value for key, value in data.items() if key not in blank} if blank else data
+
+
+def _is_empty(field: FieldInfo) -> bool:
+    return field.default_factory is not None or field.default in ({}, [], "")
 
 
 def validated(model: type[M], data: Any, source: str) -> M:

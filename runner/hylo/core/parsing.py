@@ -64,6 +64,8 @@ def parse_yaml(raw: bytes | str, source: str, text_keys: Collection[str] = ()) -
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        if error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
+            cause += ". The file holds no-break spaces, which YAML does not read as spaces"
         raise BadInput(f"{source}: not valid YAML{line}: {cause}") from None
     except (yaml.reader.ReaderError, UnicodeError):
         raise BadInput(f"{source}: it holds bytes that are not text; save it as UTF-8") from None

@@ -95,11 +95,6 @@ class Scorecard(Model):
         vars(copy).pop("evidence", None)  # the cached view must follow the new `code`
         return copy
 
-    @field_validator("per_task", "episodes", "code", mode="before")
-    @classmethod
-    def _null_is_missing(cls, value: Any) -> Any:
-        return {} if value is None else value
-
     @field_validator("episodes")
     @classmethod
     def _outcomes(cls, episodes: dict[str, float | None]) -> dict[str, float | None]:

@@ -77,6 +77,8 @@ def _connect(ray: Any, address: str | None, stack: ExitStack) -> str | None:
 
 
 class _RayWorker:
+    depth = 1
+
     def __init__(self, ray: Any, actor: Any) -> None:
         self._ray, self._actor = ray, actor
         self._node = actor.node.remote()

@@ -113,7 +113,7 @@ class _Run:
         ]
         try:
             self.policy.reset_batch(episodes)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise _policy_fault(error) from None
 
     def _ask(self) -> None:
@@ -127,7 +127,7 @@ class _Run:
         batch = Batch(rows.copy(), _taken(frame.state, asked), images, self.step, self.step / self.hz, hidden)
         try:
             chunks = policy.act_batch(batch)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise _policy_fault(error) from None
         self.chunk_length = chunks.shape[1]
         self.recorder.call(rows, chunks)
@@ -240,7 +240,9 @@ def _taken(arrays: Arrays, rows: Ints | None) -> Arrays:
     return {name: array.take(rows, 0) for name, array in arrays.items()}
 
 
-def _policy_fault(error: BaseException) -> _Lost:
+def _policy_fault(error: BaseException) -> BaseException:
+    if isinstance(error, KeyboardInterrupt):
+        return error
     return _Lost("infra_invalid" if isinstance(error, InfraFault) else "error", _cause(error))
 
 

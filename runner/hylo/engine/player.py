@@ -1,5 +1,6 @@
 """One worker's simulator and policy, loaded once and then asked for block after block."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,11 +11,14 @@ from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.core.plugins import Spec, build, load_policy
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.record import Record
+from hylo.core.refs import user_traceback
 from hylo.engine.blocks import Block
 from hylo.engine.loop import Rules, run_block
 from hylo.engine.settings import Safety, Timing, Tracing
 from hylo.engine.shield import Shield
 from hylo.engine.trace import pack
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,10 @@ class Player:
         return Played(block, records, pack(records, table))
 
     def close(self) -> None:
-        self._opened.close()
+        try:
+            self._opened.close()
+        except Exception as error:  # the episodes are played, and must still get their card
+            _log.warning("Closing the policy or the simulator failed:\n%s", user_traceback(error))
 
 
 class _Absent:

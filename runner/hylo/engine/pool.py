@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.engine.blocks import Block
 from hylo.engine.player import Job, Played, Setup
-from hylo.engine.workers import InlineWorker, Worker
+from hylo.engine.workers import Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long
 BACKLOG = 5000  # blocks in view at once: every task of a slow simulator, but not a million episodes
@@ -94,9 +94,9 @@ class Pool:
         seat.calls.append((None, seat.worker.start(self._job, self._policy)))
 
     def _feed(self, seat: _Seat) -> None:
-        # A second block in hand hides the round trip, but near the end it would leave other workers idle.
-        spare = self._waiting > self._size and not isinstance(seat.worker, InlineWorker)
-        while self._waiting and len(seat.calls) < 1 + spare and not (seat.calls and seat.calls[0][0] is None):
+        # Near the end, a second block in hand would leave other workers idle.
+        depth = seat.worker.depth if self._waiting > self._size else 1
+        while self._waiting and len(seat.calls) < depth and not (seat.calls and seat.calls[0][0] is None):
             if seat.task not in self._backlog:
                 # Building a scene is slow, so a worker keeps to its task, then takes one that is free.
                 taken = {other.task for other in self._seats}

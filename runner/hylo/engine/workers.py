@@ -6,8 +6,10 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
 from typing import Any, Protocol
 
 from hylo.core.errors import PolicyFault
@@ -19,6 +21,10 @@ CLOSE_SECONDS = 3
 
 class Worker(Protocol):
     """Runs calls one after another, in the order given."""
+
+    # How many blocks it may hold. A second hides the round trip, but only if a crash can never swallow the
+    # result of the first, which would then take the blame.
+    depth: int
 
     def start(self, job: Job, policy: Any) -> Future[Setup]:
         """Load the simulator and the policy."""
@@ -36,15 +42,28 @@ class Worker(Protocol):
 class InlineWorker:
     """No process to start, and no protection from a policy that kills or hangs this one."""
 
-    _player: Player | None = None
+    depth = 1
+
+    def __init__(self) -> None:
+        self._player: Player | None = None
+        self._folder = Path.cwd()
 
     def start(self, job: Job, policy: Any) -> Future[Setup]:
-        self._player = Player(job, policy)
+        with self._in_own_folder():
+            self._player = Player(job, policy)
         return _done(self._player.setup())
 
     def play(self, block: Block, lost: str | None) -> Future[Played]:
         assert self._player
-        return _done(self._player.play(block, lost))
+        with self._in_own_folder():
+            return _done(self._player.play(block, lost))
+
+    @contextmanager
+    def _in_own_folder(self) -> Iterator[None]:
+        """A policy may change the working folder, and the run's relative paths must not follow it."""
+        with chdir(self._folder):
+            yield
+            self._folder = Path.cwd()
 
     def fault(self, error: BaseException) -> Exception | None:
         return None
@@ -56,6 +75,8 @@ class InlineWorker:
 
 class ProcessWorker:
     """A pool of one: in a shared pool, one dead process would break every other's block."""
+
+    depth = 2  # a result is in the pipe before the next block starts
 
     def __init__(self) -> None:
         from loky import ProcessPoolExecutor
