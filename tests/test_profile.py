@@ -63,6 +63,7 @@ def test_a_profile_as_people_save_it(encoding):
         ("runtimes: {a: {python: p", "not valid YAML"),
         ("schema_version: hylo.profile/v9", "schema_version"),
         ("runtimes: {a: {env: {VERSION: 1.10}}}", "VERSION: put the value in quotes"),
+        ("runtimes: {a: {env: {GPU: }}}", "GPU has no value"),
         ("runtimes: {a: {env: [KEY=hunter2]}}", "NAME: VALUE"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -184,5 +184,10 @@ def _versions(env: Any, module: str | None) -> dict[str, str]:
     """The versions of the packages that define `env` and the objects in it, such as its physics engine."""
     kinds = [*type(env).__mro__, *map(type, vars(env).values())]
     modules = {"gymnasium", "numpy", module or "", *(kind.__module__ for kind in kinds)}
-    names = {name for found in modules for name in _distributions().get(found.partition(".")[0], ())}
-    return {name.lower(): metadata.version(name) for name in sorted(names)}
+    versions = {}
+    for top in sorted({found.partition(".")[0] for found in modules} - {""}):
+        # Python 3.10 maps only some modules to their packages, but most share their package's name.
+        for name in _distributions().get(top, [top]):
+            with suppress(metadata.PackageNotFoundError):
+                versions[name.lower()] = metadata.version(name)
+    return versions

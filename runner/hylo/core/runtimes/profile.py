@@ -28,6 +28,8 @@ def _as_variables(value: Any) -> Any:
     for name, text in value.items():
         if not name or "=" in name or "\0" in f"{name}{text}":
             raise ValueError("a variable needs a name without `=`, and can hold no NUL")
+        if text is None:
+            raise ValueError(f'{name} has no value; write "" for an empty one')
         if type(text) not in (str, int):
             raise ValueError(f"{name}: put the value in quotes, so that it keeps its spelling")
     return {name: str(text) for name, text in value.items()}
