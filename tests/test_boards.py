@@ -222,6 +222,8 @@ def test_cards_of_other_tools(tmp_path):
         ('"episodes": {"t#0": 0.5}', "must be 1, 0 or null"),
         ('"episodes": {"t#0": 0, "t#0": 1}', "appears twice"),
         ('"episodes": {"t#0": NaN}', "finite"),
+        ('"notes": null,', "comma"),
+        ("// mine", "but found '// mine}'"),
         ('"episode": {}', "did you mean 'episodes'"),
         ('"notes": "\\ud800"', "not valid Unicode"),
         ('"code": {"evidence": {"steps": {"t#0": -1}}}', "code.evidence: steps.t#0"),

@@ -40,7 +40,11 @@ def parse_json(raw: bytes | str, source: str, *, allow_nan: bool = False) -> Any
         _check_plain([data], allow_nan, 0)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise BadInput(f"{source}: not valid JSON at {place}: {error.msg}") from None
+        found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+        cause = f"{error.msg}, but found {found!r}" if found else f"{error.msg}, but the text ends"
+        if found[:1] in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
+            cause = "JSON allows no comma after the last item"
+        raise BadInput(f"{source}: not valid JSON at {place}: {cause}") from None
     except UnicodeError:
         raise BadInput(f"{source}: it holds text that is not valid Unicode; save it as UTF-8") from None
     except RecursionError:

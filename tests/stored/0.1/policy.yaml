@@ -1,0 +1,2 @@
+type: policy.mpc
+params: {path: weights.npz}

@@ -1,0 +1,2 @@
+schema_version: hylo.site/v0.1
+title: Stored board
