@@ -200,7 +200,7 @@ MINIMAL = {
 }
 
 
-def test_cards_of_other_tools(tmp_path):
+def test_cards_of_other_tools(tmp_path, caplog):
     (tmp_path / "bare.json").write_text(json.dumps(MINIMAL))
     full = MINIMAL | {
         "policy": "full",
@@ -210,6 +210,7 @@ def test_cards_of_other_tools(tmp_path):
     (tmp_path / "full.json").write_bytes(json.dumps(full).encode("utf-8-sig"))
     (board,) = leaderboard(tmp_path)
     assert [(row["n_solved"], row["n_unscored"]) for row in board["rows"]] == [(2, 1), (0, 4)]
+    assert "bare.json: it lists no episodes" in caplog.text
     with pytest.raises(BadInput, match=r"bare\.json: episodes is missing"):
         compare("full.json", "bare.json")
     Scorecard.load("full.json").save("again.json")

@@ -95,9 +95,9 @@ def test_an_intervention_throws_the_rest_of_the_chunk_away():
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
 @pytest.mark.parametrize("safety", [{}, {"max_delta": 0.5}])
-def test_a_non_finite_action_aborts_before_the_step_and_is_scored(bad, safety):
+def test_a_non_finite_action_aborts_before_the_step_and_is_scored(bad, safety, caplog):
     card, _ = run_protocol(point(safety=safety), Script([[[0, 0, 0], [0, bad, 0]]]), "bad")
-    assert card.episodes == {"point#0": 0.0}
+    assert card.episodes == {"point#0": 0.0} and "1 episode(s) ended as safety_abort" in caplog.text
     evidence = card.evidence
     assert [*evidence.status.values(), *evidence.steps.values(), *evidence.interventions.values()] == [
         "safety_abort",

@@ -123,7 +123,8 @@ def test_the_oldest_lerobot_files_on_the_command_line():
     (path,) = written({"per_episode": episodes, "aggregated": {"pc_success": math.nan}})
     done = hylo("bench", "import", path, "--name", "act", "--suite", "pusht")
     printed = json.loads(done.stdout)
-    assert printed["scorecard"] == "scorecards/imported-lerobot-eval-pusht/act.json"
+    assert Path(printed["scorecard"]).match("scorecards/imported-lerobot-eval-pusht-3ep-????/act.json")
+    assert "1/3 (33.3%)" in done.stderr
     assert (printed["success_mean"], printed["n"], printed["n_unscored"]) == (0.5, 2, 1)
     assert "unpaired" in done.stderr
 

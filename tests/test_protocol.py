@@ -72,6 +72,11 @@ def test_a_count_that_is_hashed_differently_than_it_reads_gets_a_warning(load, c
     assert "50.0 gives another digest than 50 would" in caplog.text
 
 
+def test_a_latency_that_sync_ignores_gets_a_warning(load, caplog):
+    load(REACH + "timing: {latency_s: 0.5}")
+    assert "no effect in sync" in caplog.text
+
+
 def test_a_terminal_that_lacks_a_letter_gets_its_escape(load):
     load(REACH + "description: Zoë")
     assert "Zo\\xeb" in hylo("bench", "show", "p.yaml", env={"PYTHONIOENCODING": "ascii"}).stdout

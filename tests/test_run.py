@@ -132,7 +132,10 @@ def test_a_policy_that_cannot_load_gets_its_own_traceback(tmp_path):
     assert 'mine.py", line 2' in stderr and "refs.py" not in stderr
 
 
-@pytest.mark.parametrize(("how", "shown"), [("raise", "KeyError: 'my own bug'"), ("exit", "SystemExit: 3")])
+@pytest.mark.parametrize(
+    ("how", "shown"),
+    [("raise", "KeyError: 'my own bug'\n(obs.state has qpos, qvel"), ("exit", "SystemExit: 3")],
+)
 def test_a_policy_that_raises_loses_only_that_episode(how, shown, tmp_path):
     protocol = write_protocol(tmp_path / "p.yaml", small_reach(8))
     done = run(double("Faulty", how=how), protocol=protocol, status=1)

@@ -1,5 +1,6 @@
 """Turning a finished run into a card, and finding a card its place in the tree."""
 
+import logging
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,8 @@ from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import MAX_NAME, SCHEMA, Scorecard, summarise
 from hylo.core.text import printable, slug
+
+_log = logging.getLogger(__name__)
 
 
 def check_name(name: str) -> None:
@@ -85,6 +88,8 @@ def store_card(card: Scorecard, out: Path) -> Path:
     (tree := out / "scorecards").mkdir(parents=True, exist_ok=True)
     with exclusive(tree):
         path = card_path(card, tree)
+        if path.exists():
+            _log.info("Replacing the earlier card of this name, %s", path)
         card.save(path)
     return path
 

@@ -41,12 +41,14 @@ def import_results(
     episodes = {key: None if trial.solved is None else float(trial.solved) for key, trial in trials.items()}
     settings = first.settings | {
         "schema_version": SETTINGS_SCHEMA,
-        "name": slug(f"imported-{first.tool}-{_suite(parts, suite)}"),
         "version": "1",
         "tool": first.tool,
         "paired": first.paired,
         "episodes": digest(sorted(episodes)),
     }
+    # Set-ups are no versions of one another, so each has a name of its own.
+    label = slug(f"imported-{first.tool}-{_suite(parts, suite)[:60]}")
+    settings["name"] = f"{label}-{len(episodes)}ep-{digest([label, settings])[:4]}"
     evidence: dict[str, Any] = {
         "protocol": settings,
         "status": {key: "error" for key, outcome in episodes.items() if outcome is None},

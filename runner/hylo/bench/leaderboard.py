@@ -63,6 +63,8 @@ def group_boards(cards: Mapping[Path, Scorecard]) -> list[Board]:
             _log.warning(
                 "%s: another card on its board has the same name; both are shown.", printable(str(path))
             )
+        if not card.episodes:
+            _log.warning("%s: it lists no episodes, so all count as unsolved.", printable(str(path)))
         earlier.append(card)
         groups[card.board][path] = card
     return [Board(group, episodes_of(protocol_of(group.values()))) for _, group in sorted(groups.items())]

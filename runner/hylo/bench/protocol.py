@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -165,13 +165,18 @@ def load_protocol(protocol: ProtocolLike) -> Protocol:
             raise BadInput(f"{path}: no such file. `hylo bench list` names the built-in protocols")
         raise BadInput(f"{unknown('protocol', str(protocol), _builtin_files())}. Give any other by its path")
     loaded = validated(Protocol, read_settings(path, text_keys=("name", "version")), str(path))
-    for key, value in loaded.benchmark.params.items():
-        if not isinstance(value, int) and (whole := re.fullmatch(r"([0-9]+)(\.0)?", str(value))):
-            _log.warning(
-                "%s: benchmark.params.%s is hashed as written, so %r gives another digest than %s would.",
-                *(path, key, value, whole[1]),
-            )
+    for doubt in _doubts(loaded):
+        _log.warning("%s: %s.", path, doubt)
     return loaded
+
+
+def _doubts(protocol: Protocol) -> Iterator[str]:
+    """What is valid, but probably not what its author meant."""
+    if protocol.timing.mode == "sync" and protocol.timing.latency_s:
+        yield "timing.latency_s has no effect in sync, where the world waits; add `mode: realtime`"
+    for key, value in protocol.benchmark.params.items():
+        if not isinstance(value, int) and (whole := re.fullmatch(r"([0-9]+)(\.0)?", str(value))):
+            yield f"benchmark.params.{key}: {value!r} gives another digest than {whole[1]} would"
 
 
 def show_protocol(protocol: ProtocolLike) -> str:

@@ -78,23 +78,23 @@ def run_shard(
         raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
     request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
     with _played(request, execution or Execution(), progress) as run:
-        unscored = _Unscored()
-        deque(unscored.watch(run.logged()), maxlen=0)
-        unscored.warn()
+        mishaps = _Mishaps()
+        deque(mishaps.watch(run.logged()), maxlen=0)
+        mishaps.warn()
         return run.path
 
 
 def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
     """Write the log and the card of a run whose blocks are all on disk."""
-    unscored = _Unscored()
-    card = make_card(run.manifest, unscored.watch(run.logged()), run.path.relative_to(out).as_posix())
+    mishaps = _Mishaps()
+    card = make_card(run.manifest, mishaps.watch(run.logged()), run.path.relative_to(out).as_posix())
     if not card.metrics["n_scored"]:
         raise RunFailed(
-            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{unscored}"
+            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{mishaps}"
         )
     card.save(run.path / "scorecard.json")
     path = store_card(card, out)
-    unscored.warn()
+    mishaps.warn()
     return card, path
 
 
@@ -188,8 +188,8 @@ def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
         progress(total - todo, total)
 
 
-class _Unscored:
-    """Counts the unscored episodes that pass by, and keeps the first cause of each status."""
+class _Mishaps:
+    """Counts the episodes that neither succeeded nor failed, and keeps the first of each status."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -197,15 +197,15 @@ class _Unscored:
 
     def watch(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
-            if record.error is not None:
+            if record.status not in ("success", "failure"):
                 self._counts[record.status] += 1
                 self._first.setdefault(record.status, record)
             yield record
 
     def __str__(self) -> str:
         return "\n".join(
-            f"{self._counts[status]} episode(s) ended as {status} and are unscored. "
-            f"The first, {record.key}:\n{record.error}"
+            f"{self._counts[status]} episode(s) ended as {status}. The first, {record.key}:\n"
+            + (record.error or "an action was NaN or infinite, which counts as unsolved")
             for status, record in self._first.items()
         )
 

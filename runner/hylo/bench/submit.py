@@ -65,7 +65,7 @@ def submit(
         if not result.passed:
             return Submission(None, [], faults)
         if target not in result.changes:
-            raise BadInput(f"{source}: this card and its replay are committed already; push the branch")
+            raise BadInput(f"{source}: this card is committed already, as it is; push the branch")
         files = [file for file in files if file.exists() or repo.git.ls_files("--", _literal(file))]
         if repo.git.status("--porcelain", "--", _literal(root / "protocols")):
             _log.warning("protocols/ has changes that this commit leaves out. Merge a new protocol first.")
@@ -117,7 +117,13 @@ def _commit(repo: "Repo", card: Scorecard, files: list[Path], verb: str) -> str:
     )
     paths = list(map(_literal, files))
     back = ["--detach"] if repo.head.is_detached else ["--", repo.active_branch.name]
-    _warn_of_other_commits(repo)
+    if back[-1].startswith("submit/"):
+        _log.warning(
+            "This branch starts from %s, so it holds that card too. To avoid that, submit from main.",
+            back[-1],
+        )
+    else:
+        _warn_of_other_commits(repo)
     try:
         repo.git.switch("--create", branch)
     except GitCommandError as error:
@@ -138,7 +144,7 @@ def _warn_of_other_commits(repo: "Repo") -> None:
 
     with suppress(GitCommandError):  # no remote to compare with
         if ahead := int(repo.git.rev_list("--count", "origin/HEAD..HEAD")):
-            _log.warning("The pull request will also hold %d earlier commit(s) that origin lacks.", ahead)
+            _log.warning("The pull request will also hold %d commit(s) that origin's main lacks.", ahead)
 
 
 def _literal(path: Path) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hylo.core.text import printable
+from hylo.core.text import percent, printable
 
 if TYPE_CHECKING:
     from hylo.core.scorecard import Scorecard
@@ -34,6 +34,14 @@ def card_summary(card: "Scorecard", path: Path) -> dict[str, Any]:
         "n": len(card.episodes) - unscored,
         "n_unscored": unscored,
     }
+
+
+def explain_unscored(card: "Scorecard") -> None:
+    """`success_mean` leaves unscored episodes out, so it can be far above what a board will show."""
+    outcomes = list(card.episodes.values())
+    if unscored := outcomes.count(None):
+        score = f"{outcomes.count(1)}/{len(outcomes)} ({percent(outcomes.count(1) / len(outcomes))})"
+        say(f"success_mean leaves out {unscored} unscored episode(s). On a board they are unsolved: {score}.")
 
 
 @contextmanager

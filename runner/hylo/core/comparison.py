@@ -112,7 +112,7 @@ def verdict(result: Comparison) -> str:
         if p <= stats.ALPHA:
             text += (
                 f"; {names[1 if counts[0] > counts[1] else -1]} needs fewer steps on {max(counts)} of the "
-                f"{steps['n_pairs']} episodes that both solved (p = {p_text(p)})"
+                f"{steps['n_pairs']} episodes that both solved (one-sided p = {p_text(p)})"
             )
     return text + "."
 
@@ -131,4 +131,4 @@ def _finding(test: Mapping[str, Any]) -> _Finding:
         shown, scope = (str(wins), str(losses)), "on the episodes that only one solved"
     leader = 1 if ahead <= stats.ALPHA else -1 if behind <= stats.ALPHA else 0
     first, second = shown[:: leader or 1]
-    return _Finding(leader, f"{first} to {second} {scope}, p = {p_text(min(ahead, behind))}")
+    return _Finding(leader, f"{first} to {second} {scope}, one-sided p = {p_text(min(ahead, behind))}")

@@ -127,6 +127,9 @@ class _Run:
         batch = Batch(rows.copy(), _taken(frame.state, asked), images, self.step, self.step / self.hz, hidden)
         try:
             chunks = policy.act_batch(batch)
+        except KeyError as error:
+            known = f"obs.state has {', '.join(batch.state)}; obs.images has {', '.join(images) or 'nothing'}"
+            raise _Lost("error", f"{_cause(error)}\n({known})") from None
         except BaseException as error:
             raise _policy_fault(error) from None
         self.chunk_length = chunks.shape[1]

@@ -120,7 +120,11 @@ def pending(
 
 
 def _held_back(path: Path, found: Judgement, original: str | None, accepted: bool) -> Iterator[Fault]:
-    way = "A maintainer has accepted it" if accepted else f"A maintainer can accept it with the label {LABEL}"
+    way = (
+        "A maintainer has accepted it"
+        if accepted
+        else f"A maintainer can accept it with the label {LABEL} (--{LABEL})"
+    )
     if found.level == "self-reported":
         yield Fault(path, f"self-reported: {found.reason}. {way}", warning=accepted)
     if original is not None:

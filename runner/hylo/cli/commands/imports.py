@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import SCORE, card_summary, print_json, say
+from hylo.cli.output import SCORE, card_summary, explain_unscored, print_json, say
 
 ORDER = 28
 bench = typer.Typer()
@@ -23,9 +23,7 @@ def import_command(
     from hylo.bench.imported import import_results
 
     card, path = import_results(files, name, out, suite=suite, notes=notes)
-    summary = card_summary(card, path)
-    print_json(summary | {"paired": card.paired})
-    if summary["n_unscored"]:
-        say(f"{summary['n_unscored']} episode(s) never got a verdict. On a board they count as unsolved.")
+    print_json(card_summary(card, path) | {"paired": card.paired})
+    explain_unscored(card)
     if not card.paired:
         say("The files do not identify each episode's start, so this card is compared by an unpaired test.")

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hylo.cli.output import SCORE, card_summary, print_json, progress_bar, say, stdout_kept_clean
+from hylo.cli.output import (
+    SCORE,
+    card_summary,
+    explain_unscored,
+    print_json,
+    progress_bar,
+    say,
+    stdout_kept_clean,
+)
 from hylo.core.errors import BadInput, RunStopped
 
 if TYPE_CHECKING:
@@ -98,7 +106,7 @@ def run(
         print_json(summary)
         if video:
             _film(loaded, Path(summary["run_dir"]))
-    _exit_if_unscored(summary)
+    raise typer.Exit(1 if summary["n_unscored"] else 0)
 
 
 @bench.command(rich_help_panel=SCORE)
@@ -113,7 +121,7 @@ def merge(
 
     summary = _run_summary(*merge_runs(run_dirs, out), out)
     print_json(summary)
-    _exit_if_unscored(summary)
+    raise typer.Exit(1 if summary["n_unscored"] else 0)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
@@ -123,6 +131,7 @@ def _parse_shard(text: str) -> tuple[int, int]:
 
 
 def _run_summary(card: "Scorecard", path: Path, out: Path) -> dict[str, Any]:
+    explain_unscored(card)
     return card_summary(card, path) | {"run_dir": str(out / str(card.run_dir))}
 
 
@@ -132,12 +141,6 @@ def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
     unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]
     counts = {"n": unscored.count(False), "n_unscored": unscored.count(True)}
     return {"run_dir": str(run_dir), "shard": "{}/{}".format(*part), **counts}
-
-
-def _exit_if_unscored(summary: dict[str, Any]) -> None:
-    if summary["n_unscored"]:
-        say(f"{summary['n_unscored']} episode(s) are unscored. On a board they count as unsolved.")
-        raise typer.Exit(1)
 
 
 def _film(protocol: "Protocol", run_dir: Path) -> None:
