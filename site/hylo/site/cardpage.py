@@ -30,8 +30,8 @@ def submit_commands(listing: Listing | None) -> str:
     source, name = (listing.source, listing.board.protocol) if listing else ("mujoco-reach",) * 2
     protocol = shlex.quote(printable(str(source)))
     return (
-        f"hylo bench run {protocol} --policy my_policy.py:MyPolicy --name my-policy\n"
-        f"hylo bench submit scorecards/{slug(name)}/my-policy.json"
+        f"hylo bench run {protocol} --policy mine.py:Policy --name mine\n"
+        f"hylo bench submit scorecards/{slug(name)}/mine.json"
     )
 
 
@@ -47,6 +47,7 @@ def facts(card: Scorecard) -> list[tuple[str, str]]:
         "created_at": card.created_at,
         "success_ci95": card.success_ci95,
         "metrics": card.metrics,
+        "per_task": card.per_task,
         "code": code | {"evidence": {key: v for key, v in evidence.items() if key not in _PER_EPISODE}},
     }
     return list(_flat(fields, ""))
@@ -55,7 +56,7 @@ def facts(card: Scorecard) -> list[tuple[str, str]]:
 def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for key, value in fields.items():
         name = prefix + key
-        if name in ("metrics", "code", "code.evidence"):
+        if name in ("metrics", "per_task", "code", "code.evidence"):
             yield from _flat(value, f"{name}.")
         else:
             yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

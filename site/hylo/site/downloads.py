@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+from pathlib import Path
 from typing import Any
 
 from hylo.bench.leaderboard import interval_text, rank_range_text
 from hylo.bench.report import MEANINGS
+from hylo.core.files import read_limited
+from hylo.core.parsing import MAX_JSON_BYTES
 from hylo.core.text import percent, printable
 from hylo.site.findings import holm_cutoff
 from hylo.site.listing import Listing, day
@@ -102,6 +105,12 @@ def _latex(text: str) -> str:
 def script(data: Any) -> str:
     """Data for `hylo.load`. It is a script since a page that is opened from disk may not fetch."""
     return f"document.currentScript.payload={json.dumps(data, separators=(',', ':'))}\n"
+
+
+def motion_script(file: Path) -> str:
+    """The same for a motion file. It is large, so it is quoted here and parsed only by the browser."""
+    text = read_limited(file, MAX_JSON_BYTES).decode(errors="replace")
+    return f"document.currentScript.payload=JSON.parse({json.dumps(text)})\n"
 
 
 def outcomes_data(listing: Listing) -> dict[str, Any]:

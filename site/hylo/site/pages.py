@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hylo.bench.leaderboard import interval_text, rank_range_text
 from hylo.bench.report import MEANINGS
-from hylo.core.parsing import dump_yaml, read_json
+from hylo.core.parsing import dump_yaml
 from hylo.core.text import p_text, percent, printable
 from hylo.site import cardpage, downloads, findings
 from hylo.site.findings import Lead, Twins
@@ -120,7 +120,7 @@ class Pages:
             self._file(f"{stem}.svg", self._render("badge.svg", listing=listing, entry=entry))
             shutil.copyfile(entry.row.path, self._out / f"{stem}.json")
             if entry.motion is not None:
-                self._file(f"{stem}.motion.js", downloads.script(read_json(entry.motion)))
+                self._file(f"{stem}.motion.js", downloads.motion_script(entry.motion))
 
     def _render(self, template: str, **context: Any) -> str:
         return self._jinja.get_template(template).render(context)

@@ -12,22 +12,22 @@ hylo.grids = (() => {
     "-2": "established loss",
   };
 
-  const number = (board, row) => make("span", {}, String(board.rows.indexOf(row) + 1));
+  const rank = (row) => make("span", {}, String(row.rank ?? "–"));
 
   const rowHead = (board, row) =>
-    make("th", { scope: "row" }, number(board, row), make("a", { href: `${board.cards}${row.slug}.html` }, row.name));
+    make("th", { scope: "row" }, rank(row), make("a", { href: `${board.cards}${row.slug}.html` }, row.name));
 
   function cell(board, a, b) {
     if (a === b) return make("td");
     const { lead, p, paired, counted, sensitive } = stats.pair(board, a, b);
     const counts = make("b", {}, SIGNS[lead] + (paired ? `${counted.wins}–${counted.losses}` : "unpaired"));
     const link = { href: `pair.html?a=${a.slug}&b=${b.slug}`, title: WORDS[lead] };
-    return make("td", { class: `lead${lead}` }, make("a", link, counts, ` ${stats.pText(p)}${sensitive ? "†" : ""}`));
+    return make("td", { class: `lead${lead}` }, make("a", link, counts, ` p ${stats.pText(p)}${sensitive ? "†" : ""}`));
   }
 
   function drawMatrix(table, board, rows) {
     const heads = rows.map((row) =>
-      make("th", { scope: "col", title: row.name }, number(board, row), make("bdi", {}, row.name)));
+      make("th", { scope: "col", title: row.name }, rank(row), make("bdi", {}, row.name)));
     table.tHead.replaceChildren(make("tr", {}, make("td"), heads));
     table.tBodies[0].replaceChildren(
       ...rows.map((a) => make("tr", {}, rowHead(board, a), rows.map((b) => cell(board, a, b)))));

@@ -49,9 +49,10 @@
     const pair = stats.pair(board, a, b);
     const names = a.name === b.name ? [`${a.name} (A)`, `${b.name} (B)`] : [a.name, b.name];
     const steps = places.map((place) => allSteps[place]);
+    const speed = pair.paired && steps.every(Boolean) ? stats.steps(a, b, ...steps) : null;
     document.title = `${names.join(" against ")} · ${title}`;
     byId("verdict").parentElement.dataset.lead = pair.lead;
-    byId("verdict").replaceChildren(...verdict.headline(pair, names));
+    byId("verdict").replaceChildren(...verdict.headline(pair, names, speed));
     byId("grounds").textContent = verdict.explanation(pair, names);
     byId("cautions").replaceChildren(...cautions(pair, rows));
     byId("difference").replaceChildren(...verdict.difference(pair));
@@ -59,8 +60,8 @@
     byId("table").replaceChildren(...(pair.paired ? verdict.table(pair) : []));
     byId("episodes").replaceChildren();
     if (pair.paired) {
-      byId("steps").textContent = steps.every(Boolean)
-        ? verdict.steps(stats.steps(a, b, ...steps), names)
+      byId("steps").textContent = speed
+        ? verdict.steps(speed, names)
         : "They cannot be compared, since a card does not give its steps.";
       hylo.episodes.draw(board, rows, steps);
     }

@@ -13,9 +13,14 @@ hylo.verdict = (() => {
     return `${counts.join(" to ")} ${scope}, p = ${pText(Math.min(test.ahead, test.behind))}`;
   }
 
-  function headline(pair, names) {
-    const [first, second] = (pair.lead < 0 ? names.toReversed() : names).map((name) => make("bdi", {}, name));
-    if (!pair.lead) return [first, " and ", second, " are not separated on success."];
+  /** `speed` is the test of steps, if there is one. It can separate two that success does not. */
+  function headline(pair, names, speed) {
+    const [first, second] = (pair.lead < 0 ? [...names].reverse() : names).map((name) => make("bdi", {}, name));
+    if (!pair.lead) {
+      const faster = speed && alone(speed);
+      const rest = faster ? ["; ", make("bdi", {}, names[faster > 0 ? 0 : 1]), " needs fewer steps"] : [];
+      return [first, " and ", second, " are not separated on success", ...rest, "."];
+    }
     if (Math.abs(pair.lead) === 2) return [first, " beats ", second, ", and the win is established."];
     return [first, " is ahead of ", second, " when tested alone."];
   }
@@ -75,15 +80,15 @@ hylo.verdict = (() => {
           line("A minus B, in points", (test) => (test.interval ? points(test.difference) : "–")),
           line("95% interval", (test) => test.interval?.map(points).join(" to ") ?? "–"),
           pair.paired ? line("Pairs", (test) => String(test.n)) : [],
-          line("p that A is ahead", (test) => pText(test.ahead)),
-          line("p that B is ahead", (test) => pText(test.behind)))),
+          line("p, testing A over B", (test) => pText(test.ahead)),
+          line("p, testing B over A", (test) => pText(test.behind)))),
     ];
   }
 
   function steps(test, names) {
     if (!test.n) return "No episode was solved by both, so there are no steps to compare.";
     const faster = alone(test);
-    const outcome = faster ? `${names[faster > 0 ? 0 : 1]} is faster` : "They are not separated on steps";
+    const outcome = faster ? `So ${names[faster > 0 ? 0 : 1]} is faster` : "They are not separated on steps";
     return `Of the ${test.n} episodes that both solved, A needed fewer steps on ${test.faster} and B on ${test.slower}. `
       + `${outcome} (sign test, p = ${pText(Math.min(test.ahead, test.behind))}).`;
   }
