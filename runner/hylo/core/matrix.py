@@ -77,5 +77,11 @@ def _by_distinct(
 ) -> Floats:
     """A million pairs hold only a few thousand distinct (wins, losses)."""
     base = int(losses.max()) + 1
-    distinct, index = np.unique(wins * base + losses, return_inverse=True)
-    return test(*np.divmod(distinct, base))[index].reshape(wins.shape)
+    codes = wins * base + losses
+    if codes.max() > 4 * codes.size:  # few rows and many episodes: sorting costs less than a table
+        distinct, index = np.unique(codes, return_inverse=True)
+        return test(*np.divmod(distinct, base))[index].reshape(wins.shape)
+    table = np.bincount(codes.ravel()).astype(np.float64)
+    present = np.flatnonzero(table)
+    table[present] = test(*np.divmod(present, base))
+    return table[codes]

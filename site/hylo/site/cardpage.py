@@ -1,11 +1,12 @@
 """The parts of the pages about a card that take more than a template."""
 
+import html
 import json
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
@@ -13,6 +14,7 @@ from hylo.site.listing import Entry, Listing, by_task
 
 _LOOKS = {1.0: ("y", "solved"), 0.0: ("n", "unsolved"), None: ("u", "unscored")}
 _PER_EPISODE = ("steps", "status", "interventions")
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def command(listing: Listing, entry: Entry) -> str | None:
@@ -35,8 +37,8 @@ def submit_commands(listing: Listing | None) -> str:
     )
 
 
-def facts(card: Scorecard) -> list[tuple[str, str]]:
-    """Each field that the page does not show elsewhere, by its dotted name."""
+def facts(card: Scorecard) -> Markup:
+    """The items of a <dl>: each field that the page does not show elsewhere, by its dotted name."""
     code = {key: value for key, value in card.code.items() if key != "evidence"}
     evidence = card.code.get("evidence") or {}
     fields = {
@@ -50,7 +52,7 @@ def facts(card: Scorecard) -> list[tuple[str, str]]:
         "per_task": card.per_task,
         "code": code | {"evidence": {key: v for key, v in evidence.items() if key not in _PER_EPISODE}},
     }
-    return list(_flat(fields, ""))
+    return Markup("".join(f"<dt>{_text(name)}<dd>{_text(value)}" for name, value in _flat(fields, "")))
 
 
 def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
@@ -59,7 +61,7 @@ def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
         if name in ("metrics", "per_task", "code", "code.evidence"):
             yield from _flat(value, f"{name}.")
         else:
-            yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield name, value if isinstance(value, str) else _json(value)
 
 
 class Grids:
@@ -96,4 +98,8 @@ class Grids:
 
 
 def _label(key: str) -> str:
-    return str(escape(printable("#" + key.rpartition("#")[2])))
+    return _text("#" + key.rpartition("#")[2])
+
+
+def _text(text: str) -> str:
+    return html.escape(text if text.isprintable() else printable(text))

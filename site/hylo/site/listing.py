@@ -51,7 +51,7 @@ class Entry:
         kind = self.card.agent.get("type")
         return kind if isinstance(kind, str) else ""
 
-    @property
+    @cached_property
     def sha(self) -> str | None:
         """The commit that ran."""
         sha = self.card.code.get("git_sha")
@@ -61,7 +61,7 @@ class Entry:
     def dirty(self) -> bool:
         return self.card.code.get("git_dirty") is True
 
-    @property
+    @cached_property
     def time(self) -> float | None:
         """When the card was added, or where git does not know, when it says that it was made."""
         time = self.history.added.time if self.history.added else self.card.created_at

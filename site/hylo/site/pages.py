@@ -6,11 +6,13 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from hylo.bench.leaderboard import interval_text, rank_range_text
 from hylo.bench.report import MEANINGS
@@ -35,12 +37,12 @@ class Pages:
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
-            finalize=lambda value: printable(value) if type(value) is str else value,
+            finalize=_shown,
         )
         self._jinja.filters.update(
             day=lambda time: day(time) or "–",
             interval=interval_text,
-            lines=lambda text: re.split(r"\r?\n", text),
+            lines=_lines,
             mean=lambda value: "–" if value is None else f"{value:.1f}",
             p=p_text,
             percent=lambda rate: "–" if rate is None else percent(rate),
@@ -59,6 +61,8 @@ class Pages:
         twins = list(findings.find_twins(listings))
         leads: dict[Listing, Lead | None] = {}
         for listing in listings:
+            for kind in ("boards", "cards"):
+                (self._out / kind / listing.slug).mkdir(parents=True)
             leads[listing] = lead = findings.lead_of(listing)
             self._board(listing, lead, [pair for pair in twins if listing in (pair.sync, pair.realtime)])
             self._cards(listing)
@@ -130,10 +134,18 @@ class Pages:
         self._file(path, self._frames[1].around(f"{title} · {self._settings.title}", content))
 
     def _file(self, path: str, content: str) -> None:
-        file = self._out / path
-        if not file.parent.is_dir():
-            file.parent.mkdir(parents=True)
-        file.write_bytes(content.encode())
+        (self._out / path).write_bytes(content.encode())
+
+
+def _shown(value: Any) -> Any:
+    """Applied to all that a template prints, before Jinja escapes its markup."""
+    return printable(value) if type(value) is str and not value.isprintable() else value
+
+
+def _lines(text: str) -> Markup:
+    """Text that keeps its line breaks and tabs."""
+    parts = re.split(r"(\r?\n|\t)", text.rstrip("\n"))
+    return escape("".join(part if place % 2 else _shown(part) for place, part in enumerate(parts)))
 
 
 def _task_prefix(listing: Listing) -> str:
@@ -142,6 +154,7 @@ def _task_prefix(listing: Listing) -> str:
     return folder + slash
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> int:
     """About how many pixels a badge's text takes."""
     return round(sum(11 if unicodedata.east_asian_width(mark) in "WF" else 6.3 for mark in printable(text)))

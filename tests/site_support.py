@@ -1,0 +1,133 @@
+"""Made-up boards, a browser and a link checker for the site's tests."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+from html.parser import HTMLParser
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+
+from hylo.site.serve import preview_server
+from support import made_up_card, require
+
+BOARD = "made-up-0123456789abcdef"
+UNPAIRED = {"imported": {"tool": "other", "paired": False}}
+AWKWARD_NAMES = [
+    "<script>window.ran = 1</script>",
+    '"><img src=x onerror="window.ran = 1">',
+    "{{ 7 * 7 }} {% raw %} <!--slot-->",
+    "[link](https://example.org) **bold** `code` | #",
+    "=HYPERLINK(1)",
+    "-1+1; $(touch ran) 'quoted'",
+    r"\input{x} 50% $a_b^c$ & ~",
+    "策略 سياسة 🦾",
+    "index",
+]
+
+_CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+def save(root, *cards):
+    for number, card in enumerate(cards):
+        card.save(root / "scorecards" / card.protocol_digest / f"c{number}.json")
+
+
+def varied_cards(count, episodes=60, seed=0, **fields):
+    """Cards of all strengths: some with unscored or missing episodes, privileged, unpaired or without steps."""
+    rng = np.random.default_rng(seed)
+    difficulty, cards = rng.normal(size=episodes), []
+    for i in range(count):
+        marks = np.where(1.3 * rng.normal() + rng.normal(size=episodes) > difficulty, "1", "0")
+        if i % 4 == 1:
+            marks[rng.random(episodes) < 0.25] = "-"
+        kept = episodes - 5 if i % 9 == 2 else episodes
+        evidence = {"steps": {f"task#{k}": int(rng.integers(20, 30 + i)) for k in range(kept)}}
+        evidence |= {"privileged": True} if i % 11 == 3 else {}
+        evidence |= UNPAIRED if i % 7 == 5 else {}
+        cards.append(
+            made_up_card(f"policy {i}", marks[:kept], evidence=None if i % 10 == 8 else evidence, **fields)
+        )
+    return cards
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    require(shutil.which("chromium"), "chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def watched_page(browser, home, **options):
+    """A page that must log no error, and ask for nothing outside `home` or that is missing."""
+    page, faults = browser.new_page(base_url=home, **options), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith((home, "data:")) or faults.append(request.url))
+    page.on("response", lambda response: response.status < 400 or faults.append(response.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+@contextmanager
+def served(folder):
+    """The folder's address under a sub-path."""
+    with preview_server(folder.parent, 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{folder.name}/"
+        server.shutdown()
+
+
+class Page(HTMLParser):
+    """A built page's text, links, and the addresses that it loads."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.words, self.links, self.loads, self.ids = [], [], [], set()
+        self.feed(path.read_text())
+        self.text = " ".join("".join(self.words).split())
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        self.ids.add(attributes.get("id"))
+        self.words.append(" " if tag in ("td", "th", "dt", "dd", "small", "br") else "")
+        if address := attributes.get("href") or attributes.get("src"):
+            (self.links if tag == "a" else self.loads).append(address)
+
+    def handle_data(self, data):
+        if not self.cdata_elem or self.cdata_elem == "title":  # a script is no text
+            self.words.append(data)
+
+
+def broken_links(site):
+    """Links and loads that lead out of the site or to nothing. Links to other hosts are not followed."""
+    site = site.resolve()
+    pages, broken = {path: Page(path) for path in site.rglob("*.html")}, []
+    for path, page in pages.items():
+        for address in {*page.links, *page.loads}:
+            parts = urlsplit(address)
+            if parts.scheme in ("http", "https") and address not in page.loads:
+                continue
+            target = (path.parent / unquote(parts.path)).resolve() if parts.path else path
+            found = not parts.scheme and target.is_file() and target.is_relative_to(site)
+            if not found or (parts.fragment and parts.fragment not in pages[target].ids):
+                broken.append(f"{path.relative_to(site)}: {address}")
+    return broken
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
