@@ -280,7 +280,7 @@ def test_the_site_works_from_disk(browser, lab):
         page.locator("#episodes .a").first.click()
         page.locator(".arms svg").nth(1).wait_for()
         page.get_by_role("link", name="Manual").click()
-        assert page.locator(".contents [aria-current]").is_visible()
+        page.locator(".contents [aria-current]").wait_for()
 
 
 def test_the_chosen_theme_lasts(page):
