@@ -101,7 +101,7 @@ def test_front_names_each_leader_its_standing_and_its_trust(lab):
     assert "4 entries →updated 2026-03-07" in front.text
     assert "Tied with 8 others" in front.text
     assert "not which policy chose them" in front.text
-    assert "No leader: privileged entries have no rank" in front.text
+    assert "No leader: its entries are privileged" in front.text
     assert "Our <b>lab</b> {{ 1 }}" in front.text
     assert "Our <b>lab</b> {{ 1 }}" in page(lab, "manual/site.html").text
 
@@ -109,9 +109,9 @@ def test_front_names_each_leader_its_standing_and_its_trust(lab):
 def test_older_boards_are_apart_and_marked(lab):
     front = page(lab, "index.html")
     assert "family version 10" in front.text
-    assert "Older boards, not comparable: version 9" in front.text
-    assert "An older board" in page(lab, "boards/family-v9/index.html").text
-    assert "An older board" not in page(lab, "boards/family-v10/index.html").text
+    assert "Older or other boards, not comparable: version 9" in front.text
+    assert "Not the current board" in page(lab, "boards/family-v9/index.html").text
+    assert "Not the current board" not in page(lab, "boards/family-v10/index.html").text
 
 
 def test_board_goes_by_episodes_the_report_and_git(lab):

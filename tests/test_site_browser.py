@@ -107,7 +107,9 @@ def test_sorting_and_filtering_live_in_the_address(page, boards):
 def test_a_pair_opens_from_a_cell_and_from_two_rows(page, boards):
     rows = boards["made-up"].rows
     page.goto(f"boards/{BOARD}/index.html")
-    page.locator("#matrix tbody tr").nth(2).locator("td a").first.click()
+    page.locator("#matrix td a").first.focus()
+    for key in ("ArrowDown", "ArrowLeft", "Enter"):  # the first steps over the diagonal
+        page.keyboard.press(key)
     page.locator("#verdict bdi").first.wait_for()
     assert page.locator("option:checked").all_text_contents() == [rows[2].card.policy, rows[0].card.policy]
     page.go_back()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,6 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "–": "--",
     }
 )
 
@@ -57,7 +57,8 @@ def board_csv(data: dict[str, Any]) -> str:
     writer = csv.DictWriter(stream, list(lines[0]))
     writer.writeheader()
     writer.writerows(lines)
-    return "\ufeff" + stream.getvalue()  # without the mark, Excel does not read it as UTF-8
+    text = stream.getvalue()
+    return text if text.isascii() else "\ufeff" + text  # without the mark, Excel does not read UTF-8
 
 
 def _inert(text: str) -> str:
@@ -99,7 +100,7 @@ def board_latex(data: dict[str, Any]) -> str:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX)).replace("–", "--")
 
 
 def script(data: Any) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hylo.bench.agent import without_runtime
 from hylo.bench.compare import timeless_digest
-from hylo.core.comparison import Comparison, compare_cards
+from hylo.core.comparison import Comparison, compare_cards, starts_differ
 from hylo.core.matrix import Matrix
 from hylo.core.stats import ALPHA
 from hylo.site.listing import Entry, Listing
@@ -125,6 +125,10 @@ class Cost:
     @property
     def same_spec(self) -> bool:
         return bool(without_runtime(self.sync.card.agent) == without_runtime(self.realtime.card.agent))
+
+    @property
+    def starts_differ(self) -> bool:
+        return starts_differ(self.sync.card, self.realtime.card)
 
     def test(self) -> CostTest:
         """What `compare SYNC REALTIME --across-timing` finds, with unscored episodes as unsolved."""

@@ -110,6 +110,7 @@
       }
     };
 
+    hylo.grids.steer(matrix);
     table.onchange = offer;
     byId("unpick").onclick = () => {
       for (const box of boxes) box.checked = false;

@@ -31,6 +31,7 @@ hylo.grids = (() => {
     table.tHead.replaceChildren(make("tr", {}, make("td"), heads));
     table.tBodies[0].replaceChildren(
       ...rows.map((a) => make("tr", {}, rowHead(board, a), rows.map((b) => cell(board, a, b)))));
+    steer(table);
   }
 
   function drawHeat(table, board, rows) {
@@ -44,5 +45,24 @@ hylo.grids = (() => {
     }));
   }
 
-  return { drawHeat, drawMatrix };
+  /** Makes the matrix's cells one stop for the Tab key; the arrow keys move between them. */
+  function steer(table) {
+    const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+    const links = [...table.querySelectorAll("td a")];
+    const stopAt = (stop) => links.forEach((link) => (link.tabIndex = link === stop ? 0 : -1));
+    stopAt(links[0]);
+    table.onkeydown = (event) => {
+      if (!links.includes(event.target) || !(event.key in MOVES) || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      const [down, right] = MOVES[event.key];
+      const from = event.target.parentElement;
+      const at = (far) => table.rows[from.parentElement.rowIndex + far * down]?.cells[from.cellIndex + far * right]?.firstChild;
+      const next = [at(1), at(2)].find((link) => links.includes(link)); // the second steps over the diagonal
+      if (!next) return;
+      stopAt(next);
+      next.focus();
+    };
+  }
+
+  return { drawHeat, drawMatrix, steer };
 })();
