@@ -54,23 +54,34 @@ def lab(tmp_path_factory):
     made_up_card("weak", "1" * 5 + "0" * 35).save(tree / "made-up" / "weak.json")
     made_up_card("strong", "1" * 6 + "0" * 34).save(tree / "made-up" / "strong.json")
     commit(root, "2026-01-05")
-    made_up_card("crashy", "1" * 12 + "-" * 28, metrics={"success_mean": 1.0}).save(tree / "made-up" / "crashy.json")
+    made_up_card("crashy", "1" * 12 + "-" * 28, metrics={"success_mean": 1.0}).save(
+        tree / "made-up" / "crashy.json"
+    )
     made_up_card("oracle", "1" * 40, evidence={"privileged": True}).save(tree / "made-up" / "oracle.json")
     commit(root, "2026-02-06")
-    made_up_card("strong", "1" * 38 + "00", code={"git_sha": "ab" * 20}).save(tree / "made-up" / "strong.json")
+    made_up_card("strong", "1" * 38 + "00", code={"git_sha": "ab" * 20}).save(
+        tree / "made-up" / "strong.json"
+    )
     commit(root, "2026-03-07")
 
-    older = [made_up_card("old", "11", **on("family", "v9", "9")), made_up_card("new", "10", **on("family", "v10", "10"))]
+    older = [
+        made_up_card("old", "11", **on("family", "v9", "9")),
+        made_up_card("new", "10", **on("family", "v10", "10")),
+    ]
     awkward = [
         made_up_card(name, "110", notes=f"{name}\nmore", agent={"type": name}, **on("awkward", "aa"))
         for name in AWKWARD_NAMES
     ]
     odd = [
         made_up_card("odd 1", "1-", agent={}, created_at=1e300, code={"git_sha": ["x"]}, **on("odd", "bb")),
-        made_up_card("odd 2", "--", agent={"type": 7}, created_at=-5, code={"git_sha": "../x"}, **on("odd", "bb")),
+        made_up_card(
+            "odd 2", "--", agent={"type": 7}, created_at=-5, code={"git_sha": "../x"}, **on("odd", "bb")
+        ),
         made_up_card("odd\0\x1b\u202e\uffff", "10111", evidence=UNPAIRED, **on("odd", "bb")),
         made_up_card("no episodes", "", **on("odd", "bb")),
-        made_up_card("alone", "", **on("../<b>/..", "../..", "<i>")).model_copy(update={"protocol_digest": "cc"}),
+        made_up_card("alone", "", **on("../<b>/..", "../..", "<i>")).model_copy(
+            update={"protocol_digest": "cc"}
+        ),
         made_up_card("reference", "11", evidence={"privileged": True}, **on("unranked", "dd")),
     ]
     save(root, *awkward, *older, *odd)
@@ -82,8 +93,17 @@ def lab(tmp_path_factory):
         run_protocol(protocol, {"type": "policy.knn"}, "-it's knn", root)
     run_protocol(small_reach(6), ik(0.3), "sync only", root)
 
+    for name, solved in (("mujoco-reach", 90), ("mujoco-reach-realtime", 80)):
+        protocol = load_protocol(name)
+        for i in range(21):
+            episodes = {key: float(k < solved - i) for k, key in enumerate(protocol.episode_keys())}
+            card = made_up_card(f"twin {i}", "", episodes=episodes, **on(name, protocol.digest))
+            card.save(tree / name / f"{i}.json")
+
     levels = {"strong": "replayed", "weak": "re-run"}
-    entries = {content_hash(tree / "made-up" / f"{name}.json"): Entry(level=level) for name, level in levels.items()}
+    entries = {
+        content_hash(tree / "made-up" / f"{name}.json"): Entry(level=level) for name, level in levels.items()
+    }
     write_report(root / "verified", entries, {})
     (root / "site.yaml").write_text("title: Our <b>lab</b> {{ 1 }}\nurl: https://example.org/board/\n")
     hylo("bench", "site", "--verified", "verified", cwd=root)
@@ -164,6 +184,13 @@ def test_realtime_cost_is_that_of_compare(lab):
     assert "What realtime costs" not in page(lab, f"boards/{BOARD}/index.html").text
 
 
+def test_a_long_table_of_costs_goes_on_in_a_page_of_its_own(lab):
+    last = "twin 20 70.0% 60.0% −10.0 points 10–0 0.00098 worse in realtime"
+    assert last in page(lab, "boards/*/cost-*.html").text
+    board = page(lab, "boards/mujoco-reach-realtime-*/index.html").text
+    assert last not in board and "All 21 policies that are on both boards" in board
+
+
 def test_downloads_hold_the_leaderboards_rows(lab):
     folder = lab / "_site" / "boards" / BOARD
     (expected,) = leaderboard(lab / "scorecards" / "made-up")
@@ -171,7 +198,9 @@ def test_downloads_hold_the_leaderboards_rows(lab):
     assert all(row.items() >= wanted.items() for row, wanted in zip(rows, expected["rows"], strict=True))
     assert all((folder / row["card"]).is_file() for row in rows)
     lines = list(csv.DictReader((folder / "board.csv").read_text("utf-8-sig").splitlines()))
-    assert [(line["policy"], line["n_solved"], line["rank_range_low"], line["trust"]) for line in lines[:2]] == [
+    assert [
+        (line["policy"], line["n_solved"], line["rank_range_low"], line["trust"]) for line in lines[:2]
+    ] == [
         ("oracle", "40", "", "self-reported"),
         ("strong", "38", "1", "replayed"),
     ]
@@ -269,13 +298,17 @@ def test_bad_settings_name_the_file_and_the_field(text, message):
 
 
 def test_settings_as_people_save_them():
-    Path("site.yaml").write_bytes(b"\xef\xbb\xbftitle: 2026\r\nurl:\r\nrepository: https://example.org/x/\r\n")
+    Path("site.yaml").write_bytes(
+        b"\xef\xbb\xbftitle: 2026\r\nurl:\r\nrepository: https://example.org/x/\r\n"
+    )
     settings = load_settings()
     assert (settings.title, settings.url, settings.repository) == ("2026", None, "https://example.org/x")
 
 
 def test_serve_previews_a_helpful_page_when_there_is_no_card():
-    with subprocess.Popen([HYLO, "bench", "site", "--serve", "--port", "0"], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        [HYLO, "bench", "site", "--serve", "--port", "0"], stdout=subprocess.PIPE
+    ) as server:
         try:
             address = server.stdout.readline().decode().strip()
             assert address.startswith("http://127.0.0.1:")

@@ -219,7 +219,12 @@ def test_every_pair_equals_compare_and_the_matrix(page, boards, name):
 def test_the_browser_writes_numbers_as_python_does(page):
     open_pair(page, REACH, "", "")
     signs = [*itertools.product(range(45), repeat=2), (500, 0), (1100, 0), (5100, 4900), (500_000, 499_000)]
-    totals = [(a, n, b, m) for n, m in ((3, 3), (1, 19), (8, 8), (20, 16)) for a in range(n + 1) for b in range(m + 1)]
+    totals = [
+        (a, n, b, m)
+        for n, m in ((3, 3), (1, 19), (8, 8), (20, 16))
+        for a in range(n + 1)
+        for b in range(m + 1)
+    ]
     totals += [(480, 500, 450, 500), (0, 0, 3, 5), (500, 500, 0, 500)]
     rates = [k / n for n in (16, 80, 400, 2000) for k in range(n + 1)]
     shown = page.evaluate(
@@ -296,7 +301,9 @@ def test_the_chosen_theme_lasts(page):
     assert ground() != light
 
 
-@pytest.mark.parametrize("look", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["wide", "phone"])
+@pytest.mark.parametrize(
+    "look", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["wide", "phone"]
+)
 def test_every_kind_of_page_is_accessible_and_fits(browser, home, look):
     from axe_playwright_python.sync_playwright import Axe
 
@@ -315,5 +322,7 @@ def test_every_kind_of_page_is_accessible_and_fits(browser, home, look):
             page.locator(ready).wait_for()
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
             found = Axe().run(page).response["violations"]
-            serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+            serious = [
+                (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+            ]
             assert serious == [], address

@@ -80,8 +80,9 @@ hylo.verdict = (() => {
           line("A minus B, in points", (test) => (test.interval ? points(test.difference) : "–")),
           line("95% interval", (test) => test.interval?.map(points).join(" to ") ?? "–"),
           pair.paired ? line("Pairs", (test) => String(test.n)) : [],
-          line("p, testing A over B", (test) => pText(test.ahead)),
-          line("p, testing B over A", (test) => pText(test.behind)))),
+          line("p for a lead of A", (test) => pText(test.ahead)),
+          line("p for a lead of B", (test) => pText(test.behind)))),
+      make("p", { class: "hint" }, "The smaller a p, the less that lead looks like luck."),
     ];
   }
 
