@@ -41,7 +41,7 @@ def save(root, *cards):
 
 
 def varied_cards(count, episodes=60, seed=0, **fields):
-    """Cards of all strengths: some with unscored or missing episodes, privileged, unpaired or without steps."""
+    """Of all strengths: some with unscored or missing episodes, privileged, unpaired or without steps."""
     rng = np.random.default_rng(seed)
     difficulty, cards = rng.normal(size=episodes), []
     for i in range(count):

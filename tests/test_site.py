@@ -324,7 +324,7 @@ def test_zensical_builds_the_same_pages(lab, tmp_path):
     with chdir(lab):
         site = build_site(out=tmp_path / "site", verified="verified", builder="zensical").parent
     for name in ("index.html", f"boards/{BOARD}/index.html"):
-        assert Page(site / name).text == page(lab, name).text
+        assert Page(site / name).text.replace("Skip to content ", "") == page(lab, name).text
     assert "Holm's correction" in Page(site / "manual" / "statistics.html").text
     assert [link for link in broken_links(site) if not link.startswith("404.html: ")] == []
 

@@ -154,7 +154,8 @@ EVERY_PAIR = """() => {
       verdict: texts("#verdict")[0], grounds: texts("#grounds")[0], cautions: texts("#cautions")[0],
       square: texts(".square tbody td").map(Number), steps: texts("#steps")[0],
       discordant: ["a", "b"].map((side) => texts(`#episodes .${side}`).length),
-      figures: [...document.querySelectorAll("#figures tbody tr")].map((row) => [...row.cells].slice(1).map((cell) => cell.textContent)),
+      figures: [...document.querySelectorAll("#figures tbody tr")]
+        .map((row) => [...row.cells].slice(1).map((cell) => cell.textContent)),
     });
   }
   return JSON.stringify(shown);
@@ -228,8 +229,12 @@ def test_the_browser_writes_numbers_as_python_does(page):
     totals += [(480, 500, 450, 500), (0, 0, 3, 5), (500, 500, 0, 500)]
     rates = [k / n for n in (16, 80, 400, 2000) for k in range(n + 1)]
     shown = page.evaluate(
-        """(text) => { const s = hylo.stats, [signs, totals, rates] = JSON.parse(text); return JSON.stringify([
-            signs.map((x) => s.pText(s.mcnemar(...x))), totals.map((x) => s.pText(s.fisher(...x))), rates.map(s.percent)]) }""",
+        """(text) => {
+          const { fisher, mcnemar, percent, pText } = hylo.stats;
+          const [signs, totals, rates] = JSON.parse(text);
+          const tested = (test, cases) => cases.map((counts) => pText(test(...counts)));
+          return JSON.stringify([tested(mcnemar, signs), tested(fisher, totals), rates.map(percent)]);
+        }""",
         json.dumps([signs, totals, rates]),
     )
     assert json.loads(shown) == [
@@ -254,8 +259,10 @@ def test_an_episode_plays_both_arms_to_where_they_ended(page, boards):
     assert captions == [f"solved after {fast.evidence.steps[key]} steps", "unsolved after 150 steps"]
     gaps = page.eval_on_selector_all(
         ".arms svg",
-        """(arms) => arms.map((arm) => { const tip = arm.querySelector(".links").points[2], goal = arm.querySelector(".goal");
-            return Math.hypot(tip.x - goal.cx.baseVal.value, tip.y - goal.cy.baseVal.value) })""",
+        """(arms) => arms.map((arm) => {
+          const [tip, goal] = [arm.querySelector(".links").points[2], arm.querySelector(".goal")];
+          return Math.hypot(tip.x - goal.cx.baseVal.value, tip.y - goal.cy.baseVal.value);
+        })""",
     )
     assert gaps[0] < 0.022 and gaps[1] > 0.019
 

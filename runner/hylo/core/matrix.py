@@ -84,4 +84,4 @@ def _by_distinct(
     table = np.bincount(codes.ravel()).astype(np.float64)
     present = np.flatnonzero(table)
     table[present] = test(*np.divmod(present, base))
-    return table[codes]
+    return table.take(codes)

@@ -57,6 +57,11 @@ const hylo = {
   };
   root.dataset.theme = remembered((store) => store.getItem("hylo-theme")) ?? "";
 
+  // The manual's wide tables scroll sideways, which a keyboard can do only if they take focus.
+  addEventListener("load", () => {
+    for (const wrapper of document.querySelectorAll(".md-typeset__scrollwrap")) wrapper.tabIndex = 0;
+  });
+
   addEventListener("DOMContentLoaded", () => {
     hylo.byId("theme").onclick = () => {
       const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
