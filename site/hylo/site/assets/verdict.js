@@ -10,7 +10,7 @@ hylo.verdict = (() => {
     const counts = test.totals ? test.totals.map((total) => total.join("/")) : [test.wins, test.losses];
     if (alone(test) < 0) counts.reverse();
     const scope = test.totals ? "solved, unpaired Fisher test" : "on the episodes that only one solved";
-    return `${counts.join(" to ")} ${scope}, p = ${pText(Math.min(test.ahead, test.behind))}`;
+    return `${counts.join(" to ")} ${scope}, one-sided p = ${pText(Math.min(test.ahead, test.behind))}`;
   }
 
   /** `speed` is the test of steps, if there is one. It can separate two that success does not. */
@@ -80,8 +80,8 @@ hylo.verdict = (() => {
           line("A minus B, in points", (test) => (test.interval ? points(test.difference) : "–")),
           line("95% interval", (test) => test.interval?.map(points).join(" to ") ?? "–"),
           pair.paired ? line("Pairs", (test) => String(test.n)) : [],
-          line("p for a lead of A", (test) => pText(test.ahead)),
-          line("p for a lead of B", (test) => pText(test.behind)))),
+          line("One-sided p for a lead of A", (test) => pText(test.ahead)),
+          line("One-sided p for a lead of B", (test) => pText(test.behind)))),
       make("p", { class: "hint" }, "The smaller a p, the less that lead looks like luck."),
     ];
   }
@@ -91,7 +91,7 @@ hylo.verdict = (() => {
     const faster = alone(test);
     const outcome = faster ? `So ${names[faster > 0 ? 0 : 1]} is faster` : "They are not separated on steps";
     return `Of the ${test.n} episodes that both solved, A needed fewer steps on ${test.faster} and B on ${test.slower}. `
-      + `${outcome} (sign test, p = ${pText(Math.min(test.ahead, test.behind))}).`;
+      + `${outcome} (sign test, one-sided p = ${pText(Math.min(test.ahead, test.behind))}).`;
   }
 
   return { difference, explanation, headline, steps, table };
