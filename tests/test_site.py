@@ -140,6 +140,7 @@ def test_board_goes_by_episodes_the_report_and_git(lab):
     assert "1 1 strong made-up 95.0% 83.5–98.6% replayed – – 0 2026-01-05 abababa" in board.text
     assert "2 2 crashy made-up 30.0% 18.1–45.4% self-reported – – 28 2026-02-06" in board.text
     assert f"{REPOSITORY}/commit/{'ab' * 20}" in board.links
+    assert "26 wins, 0 losses, one-sided p = 1.5e-08. That p crosses 0.05" in board.text
     assert "▲26–0 p 1.5e-08†" in board.text
     assert "https://example.org/board/boards/" + BOARD in board.text
 
