@@ -1,5 +1,6 @@
 """Policies as users write them, and a tiny environment. None of these ships."""
 
+import multiprocessing
 import os
 import signal
 import time
@@ -66,6 +67,39 @@ class Faulty(Noisy):
         return super().act(obs)
 
 
+class Awkward(Noisy):
+    """Does what real policies do, none of which may cost an episode."""
+
+    def __init__(self, habit):
+        super().__init__()
+        self.habit, self.weights = habit, None
+
+    def act(self, obs):
+        if self.habit == "grow" and obs.step == 0:
+            if self.weights is None:
+                self.weights = []
+            elif not self.weights:
+                self.weights.append(np.ones(45_000_000))
+                time.sleep(1.2)
+        if self.habit == "fork" and obs.step == 0:
+            helper = multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,))
+            helper.start()
+            time.sleep(0.2)
+            helper.terminate()
+            helper.join()
+        return super().act(obs)
+
+
+class Deaf(Noisy):
+    def act(self, obs):
+        try:
+            if obs.step == 3:
+                os.kill(os.getpid(), signal.SIGINT)
+            return super().act(obs)
+        except BaseException:
+            return [0, 0]
+
+
 class NoisyBlock:
     """Batched, for the point. Now and then it returns NaN."""
 
@@ -78,6 +112,14 @@ class NoisyBlock:
     def act_batch(self, obs):
         chunks = np.array([self.rngs[row].normal(0.4, 0.4, (7, 3)) for row in obs.rows])
         return np.where(chunks > 1.5, np.nan, chunks)
+
+
+class Returns:
+    def __init__(self, action):
+        self.action = list(map(float, action)) if isinstance(action, list) else action  # a spec holds no NaN
+
+    def act(self, obs):
+        return self.action
 
 
 class Script:
@@ -125,6 +167,8 @@ class Point:
 
     def step(self, rows, actions, render):
         if np.isin(self.seeds[rows], self.faulty).any() and self.outage.exists():
+            if self.outage.name == "fatal":
+                os.kill(os.getpid(), signal.SIGKILL)
             raise InfraFault("the simulator is down")
         self.position[rows] += actions[:, :2]
         self.steps += 1

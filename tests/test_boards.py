@@ -179,6 +179,22 @@ def test_reading_cards_runs_nothing_that_they_name(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
+def test_a_folder_named_scorecards_inside_the_tree_hides_nothing(tmp_path):
+    (tmp_path / "scorecards" / "scorecards").mkdir(parents=True)
+    assert list(rows_of(made_up_card("p", "1"))) == ["p"]
+
+
+def test_a_small_card_cannot_claim_a_huge_board():
+    protocol = small_reach(500_000)
+    board = dict(zip(("protocol", "protocol_version", "protocol_digest"), protocol.board, strict=True))
+    assert (
+        rows_of(made_up_card("p", "1", evidence={"protocol": protocol.measured()}, **board))["p"][
+            "n_episodes"
+        ]
+        == 1
+    )
+
+
 def test_cards_never_take_each_others_place(tmp_path):
     cards = [made_up_card(name, "1") for name in ("my policy", "my/policy", "My-Policy", "../..", "策略")]
     cards.append(made_up_card("my policy", "1", protocol_version="2"))
@@ -224,6 +240,7 @@ def test_cards_of_other_tools(tmp_path, caplog):
         ('"episodes": {"t#0": 0, "t#0": 1}', "appears twice"),
         ('"episodes": {"t#0": NaN}', "finite"),
         ('"notes": null,', "comma"),
+        pytest.param('"per_task": {"t": {"n": 1' + "0" * 400 + "}}", "per_task.t.n", id="huge"),
         ("// mine", "but found '// mine}'"),
         ('"episode": {}', "did you mean 'episodes'"),
         ('"notes": "\\ud800"', "not valid Unicode"),

@@ -144,6 +144,52 @@ def test_infrastructure_faults_are_retried_a_few_times_and_on_resume(block_size)
     assert len(saved_blocks()) == 8 // block_size + 3
 
 
+def test_a_simulator_that_kills_its_process_is_not_the_policys_fault():
+    Path("fatal").touch()
+    card, _ = run_protocol(
+        point(9, 3, {"faulty": [1], "outage": "fatal"}), double("NoisyBlock"), "n", workers=2
+    )
+    assert card.evidence.status["point#1"] == "infra_invalid" and card.metrics["n_scored"] == 2
+
+
+@pytest.mark.parametrize("habit", ["grow", "fork"])
+def test_workers_bear_a_policys_habits(habit):
+    card, _ = run_protocol(
+        small_reach(2), double("Awkward", habit=habit), "n", execution=Execution(episode_timeout=30)
+    )
+    assert card.metrics["n_scored"] == 4
+
+
+def test_time_suspended_is_not_held_against_an_episode():
+    with start(command(SLOW, "--workers", 2, "--episode-timeout", 3)) as process:
+        wait_until(saved_blocks)
+        os.killpg(process.pid, signal.SIGSTOP)
+        time.sleep(3.5)
+        os.killpg(process.pid, signal.SIGCONT)
+        process.communicate()
+    assert result() == straight()
+
+
+def test_an_episode_whose_policy_swallowed_ctrl_c_is_not_kept():
+    hylo(*command(double("Deaf")), status=130)
+    assert saved_blocks() == []
+
+
+def test_a_start_without_resume_strands_nothing():
+    def stop_after(count):
+        def progress(done, total):
+            if done == count:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            run_protocol(small_reach(), SLOW, "n", progress=progress)
+
+    stop_after(5)
+    stop_after(1)
+    run_protocol(small_reach(), SLOW, "n", resume=True)
+    assert len(started()) == 5 + 1 + 1
+
+
 def test_a_streak_of_faults_stops_the_run_early():
     protocol = point(9, 50, {"goal": 2, "faulty": list(range(3, 50))})
     Path("outage").touch()

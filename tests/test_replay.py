@@ -75,6 +75,7 @@ def test_a_damaged_replay_is_refused_or_unchanged(tmp_path_factory, data):
         ({"actions": np.zeros(6)}, "wrong type or shape"),
         ({"more": np.zeros(1)}, "exactly the arrays"),
         ({"actions": np.zeros((10**5, 2))}, "unpacks to"),
+        ({"actions": np.zeros((1, 4 * 10**5), np.float16)}, "400,000 numbers"),
     ],
 )
 def test_a_malformed_replay_is_refused(change, message, monkeypatch):

@@ -13,8 +13,10 @@ import pytest
 
 from doubles import Noisy
 from hylo.bench.agent import public_agent, read_policy
+from hylo.bench.gate import gate
 from hylo.bench.run import run_protocol
 from hylo.core.digest import noise_seed
+from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from support import DOUBLES, HYLO, double, git, hylo, ik, measured, small_reach, write_protocol
 
@@ -88,6 +90,39 @@ def test_ways_to_name_ones_own_policy(spec, tmp_path):
     assert card.evidence.artifacts == {"mine.py": hashlib.sha256(MINE.encode()).hexdigest()}
     assert card.agent["params"] == ({"gain": 0.001} if spec == "spec.yaml" else {})
     assert "chatter" in done.stderr
+
+
+def two_versions():
+    """Two checkouts of one policy, each importing its own `model`."""
+    for folder, kp in (("new", 0.3), ("old", 0.0)):
+        Path(folder).mkdir()
+        Path(folder, "model.py").write_text(f"KP = {kp}")
+        source = f"{DOUBLES.read_text()}\nimport model\ndef make(): return RepeatedIK(model.KP)"
+        Path(folder, "policy.py").write_text(source)
+    return "new/policy.py:make", "old/policy.py:make"
+
+
+def test_two_policies_never_share_their_neighbouring_modules():
+    new, old = two_versions()
+    scores = [run_protocol(small_reach(1), spec, "p")[0].metrics["success_mean"] for spec in (new, old, new)]
+    assert scores == [1, 0, 1]
+    assert gate("mujoco-reach", new, old)["decision"] == "promote"
+
+
+def test_the_file_that_defines_a_policy_is_hashed_too(tmp_path):
+    (tmp_path / "lab_agents").mkdir()
+    (tmp_path / "lab_agents" / "__init__.py").write_text("from .mine import Mine")
+    (tmp_path / "lab_agents" / "mine.py").write_text(MINE)
+    card, _ = run_protocol(small_reach(1), "lab_agents:Mine", "p")
+    assert card.evidence.artifacts["mine.py"] == hashlib.sha256(MINE.encode()).hexdigest()
+
+
+def test_a_reset_that_would_never_be_called_is_refused():
+    class Both(Noisy):
+        def act_batch(self, obs): ...
+
+    with pytest.raises(BadInput, match="give it reset_batch"):
+        run_protocol(small_reach(1), Both(), "p")
 
 
 def test_a_plugin_is_found_through_its_entry_point(tmp_path):
@@ -193,7 +228,12 @@ def test_the_card_names_the_commit_and_says_if_it_was_changed(tmp_path):
 
 
 def test_secrets_and_interpreters_stay_out_of_a_card():
-    inner = {"url": "wss://me:pw@host/x?token=t0p&v=1", "api_key": "k3y", "api_key_env": "KEY", "n_tokens": 4}
+    inner = {
+        "url": "wss://me:pw@host/x?token=t0p&v=1",
+        "api_key": "k3y",
+        "api_key_env": "KEY",
+        "eos_token": "</s>",
+    }
     remote = {"ref": "m:P", "params": inner, "runtime": "gpu", "python": "/p", "env": {"A": "b"}}
     spec = {"type": "policy", "params": {"policy": {"type": "remote", "params": remote}}}
     assert public_agent(read_policy(spec))["params"]["policy"]["params"] == {

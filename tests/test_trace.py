@@ -17,7 +17,7 @@ from support import DOUBLES, changed, double, hylo, ik, small_reach
 REALTIME = {"mode": "realtime", "latency_s": 0.5}
 
 
-def point(policy, **env):
+def point(action, **env):
     """The folder of a run of one episode, which need not be scored."""
     protocol = changed(
         "mujoco-reach",
@@ -25,15 +25,7 @@ def point(policy, **env):
         env={"type": f"{DOUBLES}:Point", "params": env},
         trace={},
     )
-    return run_shard(protocol, policy, "p", shard=(1, 1))
-
-
-class Returns:
-    def __init__(self, action):
-        self.action = action
-
-    def act(self, obs):
-        return self.action
+    return run_shard(protocol, double("Returns", action=action), "p", shard=(1, 1))
 
 
 def pixels(path, colour):
@@ -68,7 +60,7 @@ def test_an_untroubled_episode_shows_no_marks_and_the_table_shows_its_pads():
 
 
 def test_steps_show_the_action_that_ran_beside_the_one_proposed():
-    trace = read_episode(point(Returns([2, 0.5, 0]), goal=2), "0")
+    trace = read_episode(point([2, 0.5, 0], goal=2), "0")
     assert episode_text(trace).splitlines()[-3:] == [
         "0      0.000  0.000   1.000  0.500  0.000  intervention on 2.000 0.500 0.000",
         "1      1.000  0.500   1.000  0.500  0.000  intervention on 2.000 0.500 0.000",
@@ -82,14 +74,14 @@ def test_steps_show_the_action_that_ran_beside_the_one_proposed():
 @pytest.mark.parametrize(
     ("action", "env", "shown"),
     [
-        ([np.nan, 0, 0], {}, "intervention on nan 0.000 0.000, safety_abort"),
+        (["nan", 0, 0], {}, "intervention on nan 0.000 0.000, safety_abort"),
         ("\x1b[2J", {}, "the policy returned"),
         ([0, 0, 0], {"faulty": [0], "outage": "."}, "the simulator is down"),
         ([0, 0, 0], {"diverging": [0]}, "the simulation diverged"),
     ],
 )
 def test_episodes_that_went_wrong_can_be_read_and_drawn(action, env, shown):
-    run = point(Returns(action), **env)
+    run = point(action, **env)
     assert shown in episode_text(read_episode(run, "point#0"))
     plot_episode(run, "point#0", "plot.jpg")
     assert Image.open("plot.jpg").format == "JPEG"

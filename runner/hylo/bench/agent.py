@@ -20,6 +20,7 @@ _SECRET_KEY = re.compile(
     r"(?i)(?:^|[_.-])(?:(?:api|access|secret|private)[_-]?key|(?:access|auth|api)?token|secret|password|passwd"
     r"|credentials?|authorization)$"
 )
+_MODEL_TOKEN = re.compile(r"(?i)(?:^|_)(?:action|bos|cls|end|eos|image|mask|pad|sep|start|stop|unk)_token$")
 _URL_LOGIN = re.compile(r"(?<=://)[^/?#\s]*@")
 _URL_QUERY = re.compile(r"(?<=[?&])([\w.-]+)=[^&#\s]*")
 _HOME = re.compile(r"(?i)(?<![\w.])(?:/home/|/Users/|/root(?:/|$)|[a-z]:[\\/]Users[\\/])")
@@ -112,7 +113,7 @@ def without_secrets(value: Any, key: str = "") -> Any:
         return [without_secrets(item, key) for item in value]
     if not isinstance(value, str):
         return value
-    if value and _SECRET_KEY.search(key):
+    if value and _SECRET_KEY.search(key) and not _MODEL_TOKEN.search(key):
         return REDACTED
     return _URL_QUERY.sub(_hide_parameter, _URL_LOGIN.sub("", value)) if "://" in value else value
 

@@ -48,7 +48,7 @@ def as_card(card: CardLike) -> Scorecard:
 
 def shared_keys(candidate: Scorecard, baseline: Scorecard) -> list[str]:
     """The episodes that two cards are compared on: the protocol's, else all that either has."""
-    return episodes_of(protocol_of((candidate, baseline))) or list(candidate.episodes | baseline.episodes)
+    return episodes_of((candidate, baseline)) or list(candidate.episodes | baseline.episodes)
 
 
 def timeless_digest(protocol: Protocol) -> str:

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from hylo.core.arm import PAD_RADIUS, TARGET_RADIUS, UPPER
 from hylo.core.environment import Frame
-
-ARM_SCENES = ("mujoco.planar_reach", "mujoco.table_reach")
 
 _SIZE, _SMOOTHING = 384, 2
 _HALF_WIDTH = 0.62  # metres
 _SCALE = _SIZE * _SMOOTHING / (2 * _HALF_WIDTH)
-_UPPER_LINK, _LINK_RADIUS, _TARGET_RADIUS, _PAD_RADIUS = 0.3, 0.018, 0.02, 0.035
+_LINK_RADIUS = 0.018
 _FLOOR, _LINK, _JOINT, _RED = (244, 243, 239), (110, 122, 138), (45, 52, 64), (217, 26, 26)
 
 
@@ -24,12 +23,12 @@ def draw_arm(frame: Frame) -> NDArray[np.uint8]:
     pen = ImageDraw.Draw(image)
     state = {name: array[0] for name, array in (frame.privileged | frame.state).items()}
     if "target_pos" in state:
-        pen.ellipse(_box(state["target_pos"], _TARGET_RADIUS), _RED)
+        pen.ellipse(_box(state["target_pos"], TARGET_RADIUS), _RED)
     for place, rgb in zip(state.get("pad_pos", ()), state.get("pad_rgb", ()), strict=True):
         colour = tuple(round(255 * part) for part in rgb)
-        pen.ellipse(_box(place, _PAD_RADIUS), colour if state["objects_visible"][0] else None, colour, 6)
+        pen.ellipse(_box(place, PAD_RADIUS), colour if state["objects_visible"][0] else None, colour, 6)
     shoulder = state["qpos"][0]
-    joints = [(0.0, 0.0), (_UPPER_LINK * math.cos(shoulder), _UPPER_LINK * math.sin(shoulder))]
+    joints = [(0.0, 0.0), (UPPER * math.cos(shoulder), UPPER * math.sin(shoulder))]
     pen.line([_pixel(place) for place in (*joints, state["tip_pos"])], _LINK, round(_LINK_RADIUS * _SCALE))
     for place in joints:
         pen.ellipse(_box(place, _LINK_RADIUS), _JOINT)

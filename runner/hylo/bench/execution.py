@@ -7,7 +7,7 @@ from typing import Any
 
 from hylo.bench.protocol import MAX_WORKERS, Protocol
 from hylo.core.errors import BadInput, unknown
-from hylo.core.plugins import Spec
+from hylo.core.plugins import Spec, is_builtin
 from hylo.engine.pool import Pool
 from hylo.engine.workers import InlineWorker, ProcessWorker, Worker
 
@@ -45,7 +45,8 @@ class Execution:
             raise BadInput("--address, --cpus-per-worker and --gpus-per-worker need --executor ray")
 
     @contextmanager
-    def pool(self, protocol: Protocol, policy: Any) -> Iterator[Pool]:
+    def pool(self, protocol: Protocol, policy: Any, *, apart: bool = False) -> Iterator[Pool]:
+        """`apart` keeps a user's code out of this process, where it would share modules with another's."""
         job = protocol.job()
         episodes = len(job.tasks) * len(protocol.episodes()[1])
         workers = self.workers or protocol.workers
@@ -61,6 +62,15 @@ class Execution:
                 hire = stack.enter_context(
                     ray_workers(self.address, self.cpus_per_worker, self.gpus_per_worker)
                 )
-            elif alone and self.episode_timeout is None:
+            elif alone and self.episode_timeout is None and not (apart and _names_own_code(policy)):
                 hire, workers = InlineWorker, 1
             yield stack.enter_context(Pool(job, policy, hire, min(workers, episodes), self.episode_timeout))
+
+
+def _names_own_code(policy: Any) -> bool:
+    def names(value: Any) -> bool:
+        if isinstance(value, dict):
+            return any(map(names, value.values()))
+        return isinstance(value, str) and ":" in value
+
+    return isinstance(policy, Spec) and (not is_builtin("policy", policy.type) or names(policy.params))

@@ -59,7 +59,8 @@ def gate(
     with ExitStack() as stack:
         # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
         sides = [
-            _Side(name, stack.enter_context(execution.pool(first, given))) for name, given in policies.items()
+            _Side(name, stack.enter_context(execution.pool(first, given, apart=True)))
+            for name, given in policies.items()
         ]
         verdict = decide(_rounds(sides, episodes, progress), len(splits), alpha)
     verdict["looks"] = [{"split": splits[i]} | look for i, look in enumerate(verdict["looks"])]

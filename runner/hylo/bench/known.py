@@ -1,6 +1,6 @@
 """What can be known of a card's protocol without running anything that the card names."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from hylo.bench.protocol import Protocol, list_protocols
@@ -33,11 +33,15 @@ def protocol_of(cards: Iterable[Scorecard]) -> Protocol | None:
     return None
 
 
-def episodes_of(protocol: Protocol | None) -> list[str] | None:
-    """The protocol's episode keys, if a benchmark of ours lists them."""
+def episodes_of(cards: Collection[Scorecard]) -> list[str] | None:
+    """The episode keys of the cards' protocol, if a benchmark of ours lists them."""
+    protocol = protocol_of(cards)
     if protocol is None or not is_builtin("benchmark", protocol.benchmark.type):
         return None
     try:
-        return protocol.episode_keys()
+        tasks, seeds = protocol.episodes()
     except BadInput:
         return None
+    # Else a card of a few bytes could claim a million episodes, and cost their memory.
+    plausible = max(1000, 100 * max(len(card.episodes) for card in cards))
+    return protocol.episode_keys() if len(tasks) * len(seeds) <= plausible else None

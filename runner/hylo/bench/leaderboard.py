@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hylo.bench.known import episodes_of, protocol_of
+from hylo.bench.known import episodes_of
 from hylo.core.board import Board
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import BoardId, Scorecard
@@ -26,15 +26,19 @@ def leaderboard(dirs: Paths = "scorecards") -> list[dict[str, Any]]:
     return [board.as_json() for board in boards]
 
 
+def tree_of(path: Path) -> Path:
+    """`path`, except that OUT stands for OUT/scorecards."""
+    if not os.path.lexists(path):
+        raise BadInput(f"{path}: no such file or folder. `hylo bench run` writes cards into OUT/scorecards")
+    inside = path / "scorecards"
+    return inside if path.resolve().name != "scorecards" and inside.is_dir() else path
+
+
 def find_cards(paths: Paths) -> list[Path]:
-    """The card files that `paths` name or hold, each once. OUT stands for OUT/scorecards."""
+    """The card files that `paths` name or hold, each once."""
     found: dict[Path, Path] = {}
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if not path.exists():
-            raise BadInput(
-                f"{path}: no such file or folder. `hylo bench run` writes cards into OUT/scorecards"
-            )
-        root = path / "scorecards" if (path / "scorecards").is_dir() else path
+        root = tree_of(path)
         real = root.resolve()
         for file in sorted(root.rglob("*.[jJ][sS][oO][nN]")) if root.is_dir() else [root]:
             found.setdefault(real / file.relative_to(root), file)
@@ -67,7 +71,7 @@ def group_boards(cards: Mapping[Path, Scorecard]) -> list[Board]:
             _log.warning("%s: it lists no episodes, so all count as unsolved.", printable(str(path)))
         earlier.append(card)
         groups[card.board][path] = card
-    return [Board(group, episodes_of(protocol_of(group.values()))) for _, group in sorted(groups.items())]
+    return [Board(group, episodes_of(group.values())) for _, group in sorted(groups.items())]
 
 
 def load_boards(paths: Paths) -> tuple[list[Board], list[str]]:

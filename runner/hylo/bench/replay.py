@@ -2,7 +2,6 @@
 
 import io
 import os
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hylo.bench.runfolder import RunFolder
+from hylo.core.archives import read_arrays
 from hylo.core.digest import chunks_hash, combined
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput
@@ -94,7 +94,7 @@ def save_replay(path: Path, replay: Replay) -> None:
     content = buffer.getvalue()
     if len(content) > MAX_BYTES:
         raise BadInput(f"{path}: the replay would have {len(content):,} bytes; the limit is {MAX_BYTES:,}")
-    _check_archive(zipfile.ZipFile(buffer), path)
+    _read_arrays(content, path)  # never write what could not be read
     write_atomic(path, content)
 
 
@@ -102,7 +102,7 @@ def load_replay(path: Path) -> Replay:
     """Read a stranger's replay, or raise BadInput."""
     if path.is_symlink():
         raise BadInput(f"{path}: this is a symbolic link; commit the file itself")
-    arrays = _read_arrays(path)
+    arrays = _read_arrays(read_limited(path, MAX_BYTES), path)
     if (version := arrays["schema_version"].item()) != SCHEMA:
         raise BadInput(f"{path}: schema_version is {version!r:.60}, but this hylo-bench reads {SCHEMA}")
     keys, calls, lengths, actions = (arrays[name] for name in ("keys", "calls", "lengths", "actions"))
@@ -121,34 +121,20 @@ def load_replay(path: Path) -> Replay:
     return dict(zip(keys.tolist(), map(Chunks, by_episode, rows), strict=True))
 
 
-def _read_arrays(path: Path) -> Arrays:
-    content = read_limited(path, MAX_BYTES)
+def _read_arrays(content: bytes, path: Path) -> Arrays:
     try:
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        _check_archive(archive, path)
-        arrays = {
-            name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
-            for name in _ARRAYS
-        }
-    except BadInput:
-        raise
-    except Exception as error:  # zipfile, zlib and NumPy's header parser each have faults of their own
-        raise _damaged(path, f"{error!s:.200}") from None
+        arrays = read_arrays(content, MAX_UNPACKED_BYTES)
+    except ValueError as error:
+        raise _damaged(path, str(error)) from None
+    if arrays.keys() != _ARRAYS.keys():
+        raise _damaged(path, f"it must hold exactly the arrays {', '.join(_ARRAYS)}")
     for name, (kinds, axes) in _ARRAYS.items():
         if arrays[name].dtype.kind not in kinds or arrays[name].ndim != axes:
             raise _damaged(path, f"{name} has the wrong type or shape")
+    # Hashing and playing widen the actions to double precision.
+    if (count := arrays["actions"].size) > MAX_UNPACKED_BYTES // 8:
+        raise BadInput(f"{path}: the replay has {count:,} numbers; the limit is {MAX_UNPACKED_BYTES // 8:,}")
     return arrays
-
-
-def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
-    members = archive.infolist()
-    if (size := sum(member.file_size for member in members)) > MAX_UNPACKED_BYTES:
-        raise BadInput(f"{path}: the replay unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
-    if sorted(member.filename for member in members) != sorted(f"{name}.npy" for name in _ARRAYS):
-        raise _damaged(path, f"it must hold exactly the arrays {', '.join(_ARRAYS)}")
-    # Only for these methods does zipfile stop unpacking at the size that a member declares.
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise _damaged(path, "it is not compressed as NumPy does it")
 
 
 def _damaged(path: Path, cause: str) -> BadInput:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 PRIVILEGED = {"baseline.libero_scripted"}
-NOISELESS = {"baseline.nearest_object", "baseline.planar_ik"}
+NOISELESS = {"baseline.nearest_object", "baseline.planar_ik", "composable.object_reach"}
 # A processor's last digits die away in these policies. In the others they can grow into another episode.
-STEADY = {*NOISELESS, "baseline.random", "composable.object_reach"}
+STEADY = {*NOISELESS, "baseline.random"}
 
 _LEARNED = {f"policy.{name}" for name in ("bc", "flow", "knn", "mpc", "tokens")}
 _PLAIN = _LEARNED | PRIVILEGED | STEADY

@@ -87,7 +87,7 @@ class RunFolder:
 
     @classmethod
     def latest(cls, out: Path, manifest: Manifest) -> Self | None:
-        """The newest run in `out` with the protocol name, policy name and shard of `manifest`."""
+        """The run to resume in `out`, of those with the same protocol name, policy name and shard."""
 
         def identity(of: Manifest) -> tuple[Any, ...]:
             return of.protocol["name"], of.policy, of.shard
@@ -96,7 +96,15 @@ class RunFolder:
             cls.open(file.parent) for file in (out / "runs").glob(f"*-{_label(manifest)}-*/manifest.json")
         )
         same = [run for run in runs if identity(run.manifest) == identity(manifest)]
-        return max(same, key=lambda run: run.manifest.created_at, default=None)
+        newest = max(same, key=lambda run: run.manifest.created_at, default=None)
+        if newest is None or not newest._resumes(manifest):
+            return newest
+        # One start without --resume must not strand the hours before it.
+        unfinished = (run for run in same if run._resumes(manifest))
+        return max(unfinished, key=lambda run: sum(1 for _ in run.path.glob("traces/*.npz")))
+
+    def _resumes(self, manifest: Manifest) -> bool:
+        return not (self.path / "evallog.json").exists() and not self.manifest.differences(manifest)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

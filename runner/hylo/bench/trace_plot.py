@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from hylo.core.arm import PAD_RADIUS, TARGET_RADIUS, UPPER
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput
 from hylo.core.files import replacing
@@ -16,7 +17,6 @@ _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".p
 _PATHS = ("state.tip_pos", "state.eef_pos")
 _MAX_ACTION_DIMENSIONS = 16
 _TICK_SPACINGS = [first * 10**power for power in range(9) for first in (1, 2, 5)]
-_UPPER_LINK, _TARGET_RADIUS, _PAD_RADIUS = 0.3, 0.02, 0.035  # of the MuJoCo scenes, in metres
 
 # In pixels of the file. Pillow does not smooth lines, so we draw larger and then shrink.
 _WIDTH, _HEIGHT, _TOP, _SIDE, _MARGIN, _ZOOM = 1120, 640, 84, 480, 40, 2
@@ -99,18 +99,18 @@ def _from_above(pen: _Pen, trace: Arrays, path: Floats) -> None:
 
 
 def _arm(shoulder: float, tip: Floats) -> Floats:
-    return np.array([(0.0, 0.0), (_UPPER_LINK * np.cos(shoulder), _UPPER_LINK * np.sin(shoulder)), tip])
+    return np.array([(0.0, 0.0), (UPPER * np.cos(shoulder), UPPER * np.sin(shoulder)), tip])
 
 
 def _goals(trace: Arrays) -> list[tuple[Floats, float, Any, bool]]:
     """Each target or pad: its centre, radius and colour, and whether it is known to be the one to reach."""
     if "state.target_pos" in trace:
-        return [(trace["state.target_pos"][0], _TARGET_RADIUS, "#e05050", True)]
+        return [(trace["state.target_pos"][0], TARGET_RADIUS, "#e05050", True)]
     if not {"state.obj_pos", "state.obj_rgb"} <= trace.keys():
         return []
     wanted = trace.get("privileged.target_pad", [None])[0]
     pads = zip(trace["state.obj_pos"][0], (255 * trace["state.obj_rgb"][0]).astype(int).tolist(), strict=True)
-    return [(centre, _PAD_RADIUS, tuple(rgb), i == wanted) for i, (centre, rgb) in enumerate(pads)]
+    return [(centre, PAD_RADIUS, tuple(rgb), i == wanted) for i, (centre, rgb) in enumerate(pads)]
 
 
 def _over_time(pen: _Pen, trace: Arrays, left: int) -> None:

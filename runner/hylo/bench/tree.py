@@ -5,26 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hylo.bench.faults import Fault
-from hylo.bench.leaderboard import Paths
+from hylo.bench.leaderboard import Paths, tree_of
 from hylo.bench.replay import SUFFIX, replay_path
 from hylo.bench.repository import Base, Change, located
-from hylo.core.errors import BadInput
 
 
 def chosen(paths: Paths | None, root: Path) -> list[Path]:
     """What a command was asked to look at; by default the repository's tree. OUT stands for its tree."""
     given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths or []))
-    for path in given or [root / "scorecards"]:
-        if not os.path.lexists(path):
-            raise BadInput(
-                f"{path}: no such file or folder. `hylo bench run` writes cards into OUT/scorecards"
-            )
-    return [
-        path / "scorecards"
-        if path.resolve().name != "scorecards" and (path / "scorecards").is_dir()
-        else path
-        for path in given or [root / "scorecards"]
-    ]
+    return list(map(tree_of, given or [root / "scorecards"]))
 
 
 def is_card(path: Path) -> bool:

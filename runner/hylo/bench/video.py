@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hylo.bench.protocol import Protocol, ProtocolLike, load_protocol
 from hylo.bench.runfolder import RunFolder
+from hylo.core import arm
 from hylo.core.environment import Arrays, Environment, Frame, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.files import replacing
@@ -59,10 +60,8 @@ def write_videos(
 
 
 def _stage(protocol: Protocol) -> Stage:
-    from hylo.bench.drawing import ARM_SCENES
-
     stage = Stage(protocol.job())
-    if protocol.env.type in ARM_SCENES or all(d.cameras for d in stage.descriptions.values()):
+    if protocol.env.type in arm.SCENES or all(d.cameras for d in stage.descriptions.values()):
         return stage
     stage.close()
     if protocol.env.type != "gymnasium":

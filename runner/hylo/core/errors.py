@@ -20,6 +20,10 @@ class InfraFault(RuntimeError):
     """A simulator or a connection failed, through no fault of the policy."""
 
 
+class WorkerLost(InfraFault):
+    """A worker's machine went away, which says nothing about its block."""
+
+
 class RunFailed(RuntimeError):
     """A run ended without a card. What finished is in its folder."""
 

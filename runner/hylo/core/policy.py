@@ -83,6 +83,11 @@ class LoadedPolicy:
         self._batched = hasattr(policy, "act_batch")
         if not self._batched and not callable(getattr(policy, "act", None)):
             raise BadInput(f"the policy {type(policy).__name__} has no method act(obs) or act_batch(obs)")
+        if self._batched and hasattr(policy, "reset") and not hasattr(policy, "reset_batch"):
+            raise BadInput(
+                f"the policy {type(policy).__name__} has act_batch, so its reset would never be called; "
+                "give it reset_batch(episodes)"
+            )
         self.policy = policy
         self.block_size: int | None = getattr(policy, "block_size", None) if self._batched else 1
         self.needs_images = bool(getattr(policy, "needs_images", True))

@@ -12,6 +12,8 @@ from typing import Any
 
 from hylo.core.errors import BadInput, InfraFault, PolicyLoadError, unknown
 
+_folders: set[Path] = set()  # of the files that were loaded
+
 
 def is_ours(ref: str) -> bool:
     return ref.startswith("hylo.") and source_file(ref) is None
@@ -34,10 +36,15 @@ def import_ref(ref: str) -> tuple[Any, dict[str, str]]:
             names = [name for name in dir(found) if name[0] != "_" and callable(getattr(found, name))]
             raise BadInput(f"{place}: {unknown('name', part, names)}")
         found = getattr(found, part)
-    source = Path(getattr(module, "__file__", None) or "")
-    if is_ours(ref) or not source.is_file():
+    if is_ours(ref):
         return found, {}
-    return found, {source.name: hashlib.sha256(source.read_bytes()).hexdigest()}
+    hashes: dict[str, str] = {}
+    # A package's `__init__.py` often only passes on what another file defines.
+    for holder in dict.fromkeys((module, sys.modules.get(getattr(found, "__module__", ""), module))):
+        if (source := Path(getattr(holder, "__file__", None) or "")).is_file():
+            name = f"{source.parent.name}/{source.name}" if source.name in hashes else source.name
+            hashes[name] = hashlib.sha256(source.read_bytes()).hexdigest()
+    return found, hashes
 
 
 def check_params(factory: Any, params: Mapping[str, Any], label: str) -> None:
@@ -99,11 +106,29 @@ def _run_file(path: Path) -> ModuleType:
     module = ModuleType(f"_hylo_file_{hashlib.sha256(bytes(location) + source).hexdigest()[:12]}")
     module.__file__ = str(location)
     sys.modules[module.__name__] = module
-    if str(location.parent) not in sys.path:
-        sys.path.append(str(location.parent))
+    _look_beside(location)
     try:
         # Compiled afresh: cached bytecode can outlive a quick edit, and the card's hash would then lie.
         exec(compile(source, module.__file__, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise PolicyLoadError(f"{path} raised while it was imported:\n{user_traceback(error)}") from None
     return module
+
+
+def _look_beside(file: Path) -> None:
+    """Let `file` import its neighbours, and never their namesakes beside a policy that was loaded earlier."""
+    folder = file.parent
+    for earlier in _folders - {folder}:
+        for name, module in list(sys.modules.items()):
+            top = name.partition(".")[0]
+            origin = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+            theirs = origin == earlier / f"{top}.py" or origin.is_relative_to(earlier / top)
+            if theirs and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
+                del sys.modules[name]
+    _folders.add(folder)
+    # After the installed packages, which a neighbour must not hide, but before the other policies' folders.
+    installed = [
+        i for i, entry in enumerate(sys.path) if Path(entry).name in ("site-packages", "dist-packages")
+    ]
+    place = installed[-1] + 1 if installed else len(sys.path)
+    sys.path[place:] = [str(folder), *(entry for entry in sys.path[place:] if entry != str(folder))]

@@ -22,7 +22,7 @@ MAX_EPISODES = 1_000_000
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
-Number = Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True)]
+Number = Annotated[int, Field(strict=True, ge=-(2**63), le=2**63)] | Annotated[float, Field(strict=True)]
 BoardId = tuple[str, str, str]
 
 

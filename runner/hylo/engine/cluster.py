@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.core.errors import BadInput, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.parcel import Parcel
 from hylo.engine.player import Job, Played, Player, Setup
@@ -86,7 +86,7 @@ class _RayWorker:
     def start(self, job: Job, policy: Any) -> Future[Setup]:
         return _unwrapped(self._actor.start.remote(Parcel(job, policy)))
 
-    def play(self, block: Block, lost: str | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
         return _unwrapped(self._actor.play.remote(block, lost))
 
     def fault(self, error: BaseException) -> Exception | None:
@@ -94,7 +94,7 @@ class _RayWorker:
         if not isinstance(error, errors.RayError) or isinstance(error, errors.RayTaskError):
             return None
         if getattr(error, "preempted", False) or not self._node_answers():
-            return InfraFault("a node of the cluster was lost")
+            return WorkerLost("a node of the cluster was lost")
         return PolicyFault("the policy's process died")
 
     def _node_answers(self) -> bool:
@@ -148,7 +148,7 @@ class _Actor:
         self._opened.callback(self._player.close)
         return self._player.setup()
 
-    def play(self, block: Block, lost: str | None) -> Played:
+    def play(self, block: Block, lost: Exception | None) -> Played:
         return self._player.play(block, lost)
 
     def close(self) -> None:

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from mmap import mmap
+from typing import Any, NamedTuple, cast
 
 from hylo.core.environment import Arrays, Environment, Task
-from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.core.errors import BadInput, InfraFault
 from hylo.core.plugins import Spec, build, load_policy
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.record import Record
@@ -70,6 +71,17 @@ class Stage:
                 raise BadInput(f"{job.source}: safety: {error}") from None
             undo.pop_all()
 
+    @property
+    def packages(self) -> dict[str, str]:
+        return {name: version for d in self.descriptions.values() for name, version in d.packages.items()}
+
+    def admit(self, policy: LoadedPolicy) -> int:
+        """Refuse a policy that does not fit, and give the size of the blocks for one that does."""
+        for description in self.descriptions.values():
+            policy.check(description)
+        size = min(description.block_size for description in self.descriptions.values())
+        return min(size, policy.block_size or size)
+
     def run(self, policy: LoadedPolicy, block: Block) -> tuple[list[Record], Arrays]:
         return run_block(self.env, policy, block, self._rules[block.task.id])
 
@@ -78,25 +90,26 @@ class Stage:
 
 
 class Player:
-    """A stage and one policy, which is given as a spec or as an object."""
+    """A stage and one policy, which is given as a spec or as an object.
 
-    def __init__(self, job: Job, policy: Any) -> None:
+    `simulating` is a byte that outlives this process. It is set for as long as the simulator is at work.
+    """
+
+    def __init__(self, job: Job, policy: Any, simulating: mmap | None = None) -> None:
         with ExitStack() as undo:
             self._stage = Stage(job)
             undo.callback(self._stage.close)
             self._policy = load_policy(policy) if isinstance(policy, Spec) else LoadedPolicy(policy)
             undo.callback(self._policy.close)
-            for description in self._stage.descriptions.values():
-                self._policy.check(description)
+            self._block_size = self._stage.admit(self._policy)
             self._opened = undo.pop_all()
+        if simulating is not None:
+            self._stage.env = cast(Environment, _Flagged(self._stage.env, simulating))
 
     def setup(self) -> Setup:
-        descriptions, policy = self._stage.descriptions.values(), self._policy
-        size = min(description.block_size for description in descriptions)
-        packages = {name: version for d in descriptions for name, version in d.packages.items()}
-        return Setup(min(size, policy.block_size or size), policy.privileged, policy.artifacts, packages)
+        return Setup(self._block_size, self._policy.privileged, self._policy.artifacts, self._stage.packages)
 
-    def play(self, block: Block, lost: str | None = None) -> Played:
+    def play(self, block: Block, lost: Exception | None = None) -> Played:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
         records, table = self._stage.run(LoadedPolicy(_Absent(lost)) if lost else self._policy, block)
         return Played(block, records, pack(records, table))
@@ -111,8 +124,27 @@ class Player:
 class _Absent:
     needs_images = False
 
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: Exception) -> None:
         self._cause = cause
 
     def act_batch(self, obs: Batch) -> None:
-        raise PolicyFault(self._cause)
+        raise self._cause
+
+
+class _Flagged:
+    def __init__(self, env: Environment, flag: mmap) -> None:
+        self._env, self._flag = env, flag
+        self.describe, self.close = env.describe, env.close
+
+    def reset(self, *args: Any) -> Any:
+        return self._during(self._env.reset, args)
+
+    def step(self, *args: Any) -> Any:
+        return self._during(self._env.step, args)
+
+    def _during(self, method: Any, args: tuple[Any, ...]) -> Any:
+        self._flag[0] = 1
+        try:
+            return method(*args)
+        finally:
+            self._flag[0] = 0

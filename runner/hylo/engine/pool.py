@@ -5,12 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.core.errors import BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
+from hylo.engine.interrupts import watching
 from hylo.engine.player import Job, Played, Setup
 from hylo.engine.workers import Worker
 
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 class _Order(NamedTuple):
     block: Block
-    lost: str | None = None
+    lost: Exception | None = None
     losses: int = 0
 
 
@@ -31,7 +32,7 @@ class _Order(NamedTuple):
 class _Seat:
     worker: Worker
     calls: deque[tuple[_Order | None, Future[Any]]]  # the first one runs; no order means start-up
-    since: float = field(default_factory=time.monotonic)
+    waited: float = 0.0  # seconds, for the first call
     task: str | None = None
 
 
@@ -72,15 +73,26 @@ class Pool:
 
     def results(self, blocks: Iterator[Block]) -> Iterator[Played]:
         """Each block as it finishes, until none is left. Raises InfraFault if the workers cannot go on."""
-        while self._top_up(blocks) or any(order for seat in self._seats for order, _ in seat.calls):
-            for seat in self._seats:
-                self._feed(seat)
-            running = [seat.calls[0][1] for seat in self._seats if seat.calls]
-            if not any(future.done() for future in running):
-                wait(running, 0.1, FIRST_COMPLETED)
-            for seat in list(self._seats):
-                if seat.calls and (played := self._collect(seat)):
-                    yield played
+        with watching() as check_interrupt:
+            while self._top_up(blocks) or any(order for seat in self._seats for order, _ in seat.calls):
+                for seat in self._seats:
+                    self._feed(seat)
+                self._wait()
+                check_interrupt()  # a block whose policy swallowed Ctrl-C has not run as it should
+                for seat in list(self._seats):
+                    if seat.calls and (played := self._collect(seat)):
+                        yield played
+
+    def _wait(self) -> None:
+        running = [seat.calls[0][1] for seat in self._seats if seat.calls]
+        if any(future.done() for future in running):
+            return
+        began = time.monotonic()
+        wait(running, 0.1, FIRST_COMPLETED)
+        # A long gap means that the job was suspended, and its workers with it.
+        waited = min(time.monotonic() - began, 0.5)
+        for seat in self._seats:
+            seat.waited += waited
 
     def _top_up(self, blocks: Iterator[Block]) -> int:
         for block in islice(blocks, max(BACKLOG - self._waiting, 0)):
@@ -106,7 +118,7 @@ class Pool:
             if not self._backlog[seat.task]:
                 del self._backlog[seat.task]
             if not seat.calls:
-                seat.since = time.monotonic()
+                seat.waited = 0.0
             seat.calls.append((order, seat.worker.play(order.block, order.lost)))
 
     def _put_back(self, order: _Order) -> None:
@@ -117,7 +129,7 @@ class Pool:
         order, future = seat.calls[0]
         if not future.done():
             limit = self._timeout if order and not order.lost else START_SECONDS
-            if limit and time.monotonic() - seat.since > limit:
+            if limit and seat.waited > limit:
                 self._replace(seat, PolicyFault(f"the policy's process gave no result within {limit:g} s"))
             return None
         if error := future.exception():
@@ -127,7 +139,7 @@ class Pool:
             self._replace(seat, fault or InfraFault(str(error)))
             return None
         seat.calls.popleft()
-        seat.since = time.monotonic()
+        seat.waited = 0.0
         if order:
             played: Played = future.result()
             return played
@@ -149,8 +161,8 @@ class Pool:
         for unstarted, _ in seat.calls:
             assert unstarted
             self._put_back(unstarted)
-        if isinstance(fault, PolicyFault) and not order.lost:
-            self._put_back(order._replace(lost=str(fault)))
+        if not order.lost and not isinstance(fault, WorkerLost):
+            self._put_back(order._replace(lost=fault))
         elif order.losses < MAX_LOST_WORKERS:
             # The machine went, or the simulator died with no policy at work: the policy keeps its chance.
             self._put_back(_Order(order.block, None, order.losses + 1))

@@ -2,17 +2,19 @@
 
 import os
 import re
-import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import chdir, contextmanager, suppress
+from mmap import mmap
 from pathlib import Path
 from typing import Any, Protocol
 
-from hylo.core.errors import PolicyFault
+from hylo.core.errors import InfraFault, PolicyFault
+from hylo.core.signals import leave_signals_to_the_run
 from hylo.engine.blocks import Block
 from hylo.engine.player import Job, Played, Player, Setup
 
@@ -29,7 +31,7 @@ class Worker(Protocol):
     def start(self, job: Job, policy: Any) -> Future[Setup]:
         """Load the simulator and the policy."""
 
-    def play(self, block: Block, lost: str | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
         """Call `Player.play`."""
 
     def fault(self, error: BaseException) -> Exception | None:
@@ -53,7 +55,7 @@ class InlineWorker:
             self._player = Player(job, policy)
         return _done(self._player.setup())
 
-    def play(self, block: Block, lost: str | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
         assert self._player
         with self._in_own_folder():
             return _done(self._player.play(block, lost))
@@ -81,25 +83,42 @@ class ProcessWorker:
     def __init__(self) -> None:
         from loky import ProcessPoolExecutor
 
-        self._executor = ProcessPoolExecutor(1, initializer=_enter_process, initargs=(os.getpid(),))
+        # The worker removes the file once it has mapped it.
+        descriptor, self._flag_file = tempfile.mkstemp(prefix="hylo-")
+        with os.fdopen(descriptor, "wb", buffering=0) as stream:
+            stream.write(b"\0")
+            self._simulating = mmap(descriptor, 1)
+        self._executor = ProcessPoolExecutor(
+            1,
+            initializer=_enter_process,
+            initargs=(os.getpid(),),
+            # Else loky takes a model that loads lazily for a leak, and swaps its process for an empty one.
+            env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"},
+        )
 
     def start(self, job: Job, policy: Any) -> Future[Setup]:
-        return self._submit(start_here, job, policy)
+        return self._submit(start_here, job, policy, self._flag_file)
 
-    def play(self, block: Block, lost: str | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
         return self._submit(play_here, block, lost)
 
     def fault(self, error: BaseException) -> Exception | None:
         if not isinstance(error, BrokenExecutor):
             return None
         code = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
-        return PolicyFault(f"the policy's process died{f' with {code[1]}' if code else ''}")
+        died = f"process died{f' with {code[1]}' if code else ''}"
+        return (
+            InfraFault(f"the simulator's {died}")
+            if self._simulating[0]
+            else PolicyFault(f"the policy's {died}")
+        )
 
     def stop(self, gently: bool) -> None:
         if gently:
             with suppress(BrokenExecutor, TimeoutError):
                 self._submit(close_here).result(CLOSE_SECONDS)
         self._executor.shutdown(kill_workers=True)
+        Path(self._flag_file).unlink(missing_ok=True)
 
     def _submit(self, function: Any, *args: Any) -> Future[Any]:
         try:
@@ -121,12 +140,15 @@ def _done(result: Any) -> Future[Any]:
 _players: list[Player] = []
 
 
-def start_here(job: Job, policy: Any) -> Setup:
-    _players.append(Player(job, policy))
+def start_here(job: Job, policy: Any, flag_file: str) -> Setup:
+    with Path(flag_file).open("r+b") as stream:
+        simulating = mmap(stream.fileno(), 1)
+    Path(flag_file).unlink()
+    _players.append(Player(job, policy, simulating))
     return _players[-1].setup()
 
 
-def play_here(block: Block, lost: str | None) -> Played:
+def play_here(block: Block, lost: Exception | None) -> Played:
     return _players[-1].play(block, lost)
 
 
@@ -137,10 +159,7 @@ def close_here() -> None:
 
 
 def _enter_process(parent: int) -> None:
-    # Ctrl-C and a scheduler's SIGTERM reach the whole process group. Dying of them would look like the
-    # policy's crash, so the run's own process decides. A handler, unlike SIG_IGN, is not inherited.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+    leave_signals_to_the_run()
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hylo.core.arm import HZ, RADIANS_PER_ACTION
 from hylo.core.environment import DIVERGED, ActionSpace, Arrays, Description, Floats, Ints, Task
 from hylo.core.errors import BadInput, unknown
 from hylo.core.splits import check_scheme, split_seeds
 
-HZ = 20.0
 SUBSTEPS = 5
-RADIANS_PER_ACTION = 0.05
 ELBOW_LIMIT = 2.8
 
 _RSI = {
@@ -88,7 +87,7 @@ class Arms:
             raise BadInput(f"env.type does not go with benchmark.type: {unknown('task', task.id, known)}")
         return Description(
             ActionSpace((-1.0, -1.0), (1.0, 1.0)),
-            HZ,
+            float(HZ),
             {"qpos": (2,), "qvel": (2,), "tip_pos": (2,), **state},
             block_size=250,
             packages={"mujoco": self._mujoco.__version__, "numpy": np.__version__},

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hylo.core.arm import TARGET_RADIUS
 from hylo.core.environment import RUNNING, SUCCESS, Description, Floats, Frame, Ints, Task
 from hylo.envs.arm import ArmBenchmark, Arms, arm_xml, polar
 
 _FIXED, _RANDOM = TASKS = (Task("mujoco/planar_reach_fixed", 150), Task("mujoco/planar_reach_random", 150))
 _FIXED_TARGET = (0.35, 0.2)
-_TOLERANCE = 0.02
 
 XML = arm_xml(radii=(0.02, 0.02), gravity=True)
 
@@ -44,7 +44,7 @@ class PlanarReach:
         state = self._arms.step(rows, actions)
         state["target_pos"] = targets = self._targets.take(rows, 0)
         gaps = map(math.dist, state["tip_pos"].tolist(), targets.tolist())
-        outcome = self._arms.outcomes([SUCCESS if gap < _TOLERANCE else RUNNING for gap in gaps])
+        outcome = self._arms.outcomes([SUCCESS if gap < TARGET_RADIUS else RUNNING for gap in gaps])
         return Frame(state, outcome, self._arms.hidden())
 
     def close(self) -> None:

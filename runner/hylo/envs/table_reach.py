@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hylo.core.arm import PAD_RADIUS
 from hylo.core.environment import FAILURE, SUCCESS, Arrays, Description, Floats, Frame, Ints, Task
 from hylo.envs.arm import ArmBenchmark, Arms, arm_xml, polar
 
@@ -27,7 +28,7 @@ COLOURS = {
 }
 _WORDINGS = ("touch the {} pad", "move your fingertip onto the {} pad", "go to the {} marker")
 
-_PADS, _PAD_RADIUS, _PAD_SPACING = 3, 0.035, 0.18
+_PADS, _PAD_SPACING = 3, 0.18
 _VISIBLE_STEPS = 5
 _PUSH_STEP, _PUSH = 13, (0.6, -0.6)
 _STEPS_TO_SUCCEED, _STEPS_TO_FAIL = 3, 6
@@ -91,7 +92,7 @@ class TableReach:
         arm = self._arms.step(rows, actions, _PUSH if self._pushed and self._steps == _PUSH_STEP else None)
         pads = self._taken(rows)
         gap = pads["pad_pos"] - arm["tip_pos"][:, None]
-        touching = np.hypot(gap[..., 0], gap[..., 1]) < _PAD_RADIUS
+        touching = np.hypot(gap[..., 0], gap[..., 1]) < PAD_RADIUS
         self._dwell[rows] = dwell = (self._dwell.take(rows, 0) + 1) * touching
         outcome = np.zeros(len(rows), np.int8)
         if np.count_nonzero(touching):

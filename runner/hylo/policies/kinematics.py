@@ -2,10 +2,8 @@
 
 import numpy as np
 
+from hylo.core.arm import LOWER, RADIANS_PER_ACTION, UPPER
 from hylo.core.environment import Description, Floats
-
-UPPER, LOWER = 0.3, 0.25
-RADIANS_PER_ACTION = 0.05
 
 
 def ik_action(qpos: Floats, target: Floats, kp: float) -> Floats:

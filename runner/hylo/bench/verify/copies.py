@@ -62,5 +62,8 @@ def _nearly_alike(path: Path, card: Scorecard, other_path: Path, other: Scorecar
 
 def _close(ours: Chunks, theirs: Chunks) -> bool:
     n = min(len(ours.actions), len(theirs.actions))
-    alike = n > 0 and ours.actions.shape[1] == theirs.actions.shape[1]
-    return alike and np.allclose(ours.actions[:n], theirs.actions[:n], atol=1e-4, equal_nan=True)
+    if not n or ours.actions.shape[1] != theirs.actions.shape[1]:
+        return False
+    # Most of them: in realtime, actions that go stale can be changed freely.
+    same = np.isclose(ours.actions[:n], theirs.actions[:n], atol=1e-4, equal_nan=True)
+    return bool(same.all(axis=1).mean() > 0.5)

@@ -11,6 +11,7 @@ from hylo.bench.report import Level
 from hylo.bench.rerun import NOISELESS, STEADY, core_type, why_not_rerun
 from hylo.bench.verify import motion
 from hylo.bench.verify.sandbox import Derived, FalseClaim, Progress, Sandbox, Unverifiable
+from hylo.core import arm
 from hylo.core.digest import chunks_hash, combined
 from hylo.core.errors import BadInput
 from hylo.core.models import Model
@@ -18,7 +19,6 @@ from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 
 _MAX_NAMED = 100  # differing episodes of one card
-_ARM_HZ = 20
 
 
 class Judgement(Model):
@@ -140,7 +140,7 @@ def _earned(level: Level, reason: str, card: Scorecard, derived: Sequence[Derive
     if faults := list(_mean_faults(card, derived)):
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
     moves = {episode.record.key: episode.motion for episode in derived if episode.motion}
-    film = {"schema_version": motion.SCHEMA, "hz": _ARM_HZ, "episodes": moves}
+    film = {"schema_version": motion.SCHEMA, "hz": arm.HZ, "episodes": moves}
     drift = "code.evidence.starts: the episodes start differently here, though they end alike"
     return Judgement(
         level=level,

@@ -13,6 +13,7 @@ from hylo.bench.protocol import Protocol
 from hylo.bench.replay import Chunks, Replay
 from hylo.bench.verify import motion
 from hylo.bench.verify.sandbox import Derived, FalseClaim
+from hylo.core import arm
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput, PolicyFault, listed
 from hylo.core.plugins import load_policy
@@ -58,20 +59,17 @@ class _Worker:
         self.stage = Stage(job)
         self._tasks, self._seeds = protocol.episodes()
         few = len(keys) <= motion.MAX_EPISODES
-        self._animated = protocol.env.type in motion.SCENES and few
-        self._described = list(self.stage.descriptions.values())
-        yield {name: version for d in self._described for name, version in d.packages.items()}
+        self._animated = protocol.env.type in arm.SCENES and few
+        yield self.stage.packages
 
     def rerun(self, agent: Mapping[str, Any], artifacts: Mapping[str, str] | None) -> Iterator[Derived]:
         with closing(load_policy(agent)) as policy:
-            for description in self._described:
-                policy.check(description)
+            size = self.stage.admit(policy)
             if artifacts is not None and policy.artifacts.keys() != artifacts.keys():
                 raise FalseClaim(listed(policy.artifacts) or "no files")
             if artifacts is not None and policy.artifacts != artifacts:
                 raise BadInput("its weights are not the shipped ones")
-            size = min(description.block_size for description in self._described)
-            for block in self._blocks(min(size, policy.block_size or size)):
+            for block in self._blocks(size):
                 records, table = self.stage.run(policy, block)
                 for position, record in enumerate(records):
                     yield self._derived(record, episode_trace(table, position))

@@ -158,8 +158,7 @@ def _resume_hint() -> Iterator[None]:
 
     def interrupt(number: int, _: Any) -> None:
         received.append(number)
-        if len(received) == 1:  # a second signal must not cut the clean-up short
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,7 +1,6 @@
 """The runtime's side: builds one simulator or policy, and answers calls to it."""
 
 import os
-import signal
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from hylo.core.errors import InfraFault, PolicyFault, PolicyLoadError
 from hylo.core.policy import LoadedPolicy
 from hylo.core.refs import check_params, construct, import_ref, user_traceback
 from hylo.core.runtimes.channel import Channel, encode
+from hylo.core.signals import leave_signals_to_the_run
 
 # These come before the run, and there a ValueError is an answer: the input cannot be used.
 _MAY_REFUSE = ("load", "describe", "check")
@@ -19,7 +19,7 @@ _MAY_REFUSE = ("load", "describe", "check")
 
 def serve(descriptor: int) -> None:
     """Answer each `[method, *args]` with `["ok", result]`, or with a kind of fault and its text."""
-    _leave_signals_to_the_run()
+    leave_signals_to_the_run()
     os.set_inheritable(descriptor, False)
     channel, host, method = Channel(socket.socket(fileno=descriptor)), _Host(), ""
     with suppress(EOFError, ConnectionError):
@@ -41,14 +41,6 @@ def _fault(method: str, error: BaseException) -> tuple[str, str]:
     if isinstance(error, InfraFault):
         return "infra", str(error)
     return "raised", str(error) if isinstance(error, PolicyFault) else user_traceback(error)
-
-
-def _leave_signals_to_the_run() -> None:
-    """A scheduler signals every process of a job. Dying of that would look like a crash."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
-    # multiprocessing ends its workers with SIGTERM, and then waits for them.
-    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
 
 class _Host:

@@ -2,19 +2,18 @@
 
 import hashlib
 import io
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hylo.core.archives import read_arrays
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput
 from hylo.core.files import read_limited
 
 SCHEMA = "hylo.weights/v0.1"
 MAX_BYTES = 32 * 2**20  # packed and unpacked
-MAX_ARRAYS = 256
 
 _SHIPPED = Path(__file__).with_name("shipped")
 
@@ -36,9 +35,9 @@ class Weights:
         content = read_limited(self._path, MAX_BYTES)
         self.artifacts = {self._path.name: hashlib.sha256(content).hexdigest()}
         try:
-            self._arrays = _unpack(content)
-        except Exception as error:  # damage shows as a dozen kinds of error, from three libraries
-            raise self.fault(f"this is no readable weights file ({error!s:.200})") from None
+            self._arrays = read_arrays(content, MAX_BYTES)
+        except ValueError as error:
+            raise self.fault(f"this is no readable weights file ({error})") from None
         for name, expected in (("schema_version", SCHEMA), ("family", family)):
             if name not in self:
                 raise self.fault(f"{name} is missing")
@@ -67,18 +66,3 @@ class Weights:
         return BadInput(
             f"{self._path}: {problem}. `hylo bench train {self._family} --out FILE` writes such weights"
         )
-
-
-def _unpack(content: bytes) -> Arrays:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = archive.infolist()
-        if len(members) > MAX_ARRAYS or sum(member.file_size for member in members) > MAX_BYTES:
-            raise ValueError(f"the limit is {MAX_ARRAYS} arrays and {MAX_BYTES:,} bytes unpacked")
-        if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-            raise ValueError("NumPy did not compress it")  # other methods can unpack past the declared size
-        return {
-            member.filename.removesuffix(".npy"): np.lib.format.read_array(
-                archive.open(member), allow_pickle=False
-            )
-            for member in members
-        }
