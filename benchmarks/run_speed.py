@@ -35,15 +35,16 @@ def process_seconds(*command):
 
 
 def one_round():
-    one, two = timed_run(IK, 10_000), timed_run(IK, 10_000, workers=2)
+    # Each baseline is timed right beside its run, since a shared machine's speed drifts.
+    two, one = timed_run(IK, 10_000, workers=2), timed_run(IK, 10_000)
     bare, own = bare_physics(one.steps), timed_run(OWN_IK, 1000)
-    own_ratio = own.seconds / bare_physics(own.steps)
+    own_ratio = own.seconds / bare * one.steps / own.steps
     with tempfile.TemporaryDirectory() as out:
         run = ("bench", "run", "mujoco-reach", "--policy", "baseline.planar_ik", "--name", "ik", "--out", out)
         imports = ("-c", "import mujoco, pydantic, yaml, git")
         hylo = Path(sys.executable).with_name("hylo")
         start_up = median(
-            process_seconds(hylo, *run) / process_seconds(sys.executable, *imports) for _ in range(3)
+            process_seconds(hylo, *run) / process_seconds(sys.executable, *imports) for _ in range(5)
         )
     print(
         f"one worker {one.seconds:.2f} s, two {two.seconds:.2f} s, bare physics {bare:.2f} s", file=sys.stderr

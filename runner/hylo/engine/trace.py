@@ -55,18 +55,21 @@ class Recorder:
 
     def table(self, steps: Ints) -> Arrays:
         """The trace's arrays, given how many steps each episode ran."""
-        first = np.cumsum(steps + 1) - steps - 1
-        episode = np.repeat(np.arange(len(steps)), steps + 1)
+        counts, alone = steps + 1, len(steps) == 1  # one episode's rows are in order already
+        first, episode = counts.cumsum() - counts, np.arange(len(steps)).repeat(counts)
         table: Arrays = {"episode": episode, "step": np.arange(len(episode)) - first[episode]}
 
         def places(entries: Sequence[tuple[Any, ...]]) -> Ints:
-            rows = [entry[1] for entry in entries]
-            when = np.repeat([entry[0] for entry in entries], list(map(len, rows)))
-            located: Ints = first[np.concatenate(rows)] + when
+            located: Ints = np.array([entry[0] for entry in entries])
+            if not alone:
+                rows = [entry[1] for entry in entries]
+                located = first[np.concatenate(rows)] + located.repeat(list(map(len, rows)))
             return located
 
         if self._frames:
-            order = np.argsort(np.concatenate([rows for rows, _ in self._frames]), kind="stable")
+            order = (
+                None if alone else np.concatenate([rows for rows, _ in self._frames]).argsort(kind="stable")
+            )
             for part in ("state", "privileged") if self._tracing.record_privileged else ("state",):
                 table |= _joined(part, [getattr(frame, part) for _, frame in self._frames], order)
         table["proposed"], table["executed"] = np.full((2, len(episode), self._dim), np.nan)
@@ -82,22 +85,26 @@ class Recorder:
             at = places(self._images)
             table["image_row"] = np.sort(at)
             table |= _joined("images", [entry[2] for entry in self._images], np.argsort(at))
-        return table | self._chunks()
+        return table | self._chunks(alone)
 
-    def _chunks(self) -> Arrays:
+    def _chunks(self, alone: bool) -> Arrays:
         calls = self._calls or [(np.zeros(0, np.intp), np.zeros((0, 0, self._dim)))]
+        if alone and self._calls:
+            lengths = np.array([(0, chunks.shape[1]) for _, chunks in calls])
+            return {"calls": lengths, "chunks": np.concatenate([chunks for _, chunks in calls], axis=1)[0]}
         owner = np.concatenate([rows for rows, _ in calls])
         lengths = np.repeat([chunks.shape[1] for _, chunks in calls], [len(rows) for rows, _ in calls])
         actions = np.concatenate([chunks.reshape(-1, self._dim) for _, chunks in calls])
-        order = np.argsort(owner, kind="stable")
+        order = owner.argsort(kind="stable")
         return {
             "calls": np.column_stack([owner[order], lengths[order]]),
-            "chunks": actions[np.argsort(np.repeat(owner, lengths), kind="stable")],
+            "chunks": actions[owner.repeat(lengths).argsort(kind="stable")],
         }
 
 
-def _joined(prefix: str, parts: Sequence[Arrays], order: Ints) -> Arrays:
-    return {f"{prefix}.{name}": np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+def _joined(prefix: str, parts: Sequence[Arrays], order: Ints | None) -> Arrays:
+    arrays = {f"{prefix}.{name}": np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return arrays if order is None else {name: array.take(order, 0) for name, array in arrays.items()}
 
 
 def chunks_by_episode(table: Arrays, size: int) -> list[tuple[NDArray[Any], Floats]]:

@@ -1,3 +1,4 @@
+import gc
 import re
 import shlex
 import signal
@@ -71,6 +72,7 @@ def run(
     gpus_per_worker: Annotated[float | None, _long_runs("GPUs that Ray reserves for a worker.")] = None,
 ) -> None:
     """Score a policy under a protocol, and write its scorecard."""
+    gc.disable()  # until the first episode: imports make many objects and no garbage
     from hylo.bench.protocol import apply_settings, load_protocol
     from hylo.bench.run import Execution, run_protocol, run_shard
 
@@ -92,7 +94,13 @@ def run(
 
         check_video()
     with _resume_hint():
-        with stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as progress:
+        with stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as bar:
+
+            def progress(done: int, total: int) -> None:
+                gc.enable()
+                if bar:
+                    bar(done, total)
+
             options: dict[str, Any] = {
                 "notes": notes,
                 "resume": resume,
