@@ -51,7 +51,8 @@ class Recorder:
         self._actions.append((step, rows, proposed, executed))
 
     def flag(self, name: str, step: int, rows: Ints) -> None:
-        self._flags[name].append((step, rows))
+        if len(rows):
+            self._flags[name].append((step, rows))
 
     def table(self, steps: Ints) -> Arrays:
         """The trace's arrays, given how many steps each episode ran."""
