@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -28,6 +29,12 @@ def bare_physics(steps):
     return time.perf_counter() - start
 
 
+def two_core_ceiling(steps=100_000):
+    """What a second process gains bare physics on this machine. Shared or virtual cores give less than 2."""
+    with ProcessPoolExecutor(2) as pool:
+        return bare_physics(steps) * sum(1 / seconds for seconds in pool.map(bare_physics, [steps] * 2))
+
+
 def process_seconds(*command):
     start = time.perf_counter()
     subprocess.run(command, check=True, capture_output=True)
@@ -47,7 +54,9 @@ def one_round():
             process_seconds(hylo, *run) / process_seconds(sys.executable, *imports) for _ in range(5)
         )
     print(
-        f"one worker {one.seconds:.2f} s, two {two.seconds:.2f} s, bare physics {bare:.2f} s", file=sys.stderr
+        f"one worker {one.seconds:.2f} s, two {two.seconds:.2f} s; "
+        f"bare physics {bare:.2f} s, and {two_core_ceiling():.2f} times as fast on two cores",
+        file=sys.stderr,
     )
     return one.seconds / bare, one.peak_mb, one.seconds / two.seconds, own_ratio, start_up
 

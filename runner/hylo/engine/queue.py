@@ -24,6 +24,7 @@ class ActionQueue:
         self._max_holds = timing.max_hold_steps
         self._gripper = list(space.gripper)
         self._plan = np.zeros((size, max_steps, space.dim))
+        self._rows = np.arange(size)  # the plan is too large to shrink whenever an episode ends
         self._until = np.zeros(size, np.intp)  # the step at which the queue runs dry
         self._arrival = np.full(size, -1)  # the step at which the latest call's chunk arrives
         self._next_until = np.zeros(size, np.intp)
@@ -46,7 +47,7 @@ class ActionQueue:
         rows = slice(None) if asked is None else asked
         first, until = step + self.delay, step + chunks.shape[1]
         if first < (end := min(until, self._plan.shape[1])):
-            self._plan[rows, first:end] = chunks[:, self.delay : end - step]
+            self._plan[self._rows[rows], first:end] = chunks[:, self.delay : end - step]
         if self.delay:
             self._arrival[rows] = first
         (self._next_until if self.delay else self._until)[rows] = until
@@ -57,7 +58,7 @@ class ActionQueue:
         if self._direct is not None:
             actions, self._direct = self._direct, None
             return actions, None
-        actions = self._plan[:, step].copy()
+        actions = self._plan[self._rows, step]
         if not self.delay:
             return actions, None
         np.copyto(self._until, self._next_until, where=self._arrival == step)
@@ -78,9 +79,9 @@ class ActionQueue:
         self._until[which] = 0
 
     def keep(self, running: Ints) -> None:
-        self._plan, self._until, self._arrival = (
-            self._plan[running],
+        self._rows, self._until, self._streak = (
+            self._rows[running],
             self._until[running],
-            self._arrival[running],
+            self._streak[running],
         )
-        self._next_until, self._streak = self._next_until[running], self._streak[running]
+        self._arrival, self._next_until = self._arrival[running], self._next_until[running]

@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from hylo.bench.leaderboard import Paths, load_boards
+from hylo.bench.leaderboard import Paths, load_boards, tree_of
 from hylo.bench.report import Report
 from hylo.core.errors import BadInput
 from hylo.site.folder import check_ours, staged
@@ -59,7 +59,6 @@ def _folders(dirs: Paths | None) -> list[Path]:
 
 def _check_apart(folders: list[Path], out: Path) -> None:
     """Else the next build would read this site's files as cards, or this one would replace its own input."""
-    for folder in folders:
-        tree = folder / "scorecards" if (folder / "scorecards").is_dir() else folder
+    for tree in map(tree_of, folders):
         if out.resolve().is_relative_to(tree.resolve()) or tree.resolve().is_relative_to(out.resolve()):
             raise BadInput(f"--out {out}: it overlaps the cards in {tree}; name a folder of its own")
