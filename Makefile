@@ -18,12 +18,13 @@ demo: .venv/installed
 	$(HYLO) compare $(DEMO)/ik-0.3.json $(DEMO)/ik-0.025.json
 	$(HYLO) site _demo/scorecards --out _site
 
+# Many tests wait on other processes, so three workers keep two cores busy.
 test: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 dev: .venv/installed-dev
 

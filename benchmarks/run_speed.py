@@ -45,7 +45,7 @@ def one_round():
     # Each baseline is timed right beside its run, since a shared machine's speed drifts.
     two, one = timed_run(IK, 10_000, workers=2), timed_run(IK, 10_000)
     bare, own = bare_physics(one.steps), timed_run(OWN_IK, 1000)
-    own_ratio = own.seconds / bare * one.steps / own.steps
+    own_ratio = own.seconds / bare_physics(5 * own.steps) * 5
     with tempfile.TemporaryDirectory() as out:
         run = ("bench", "run", "mujoco-reach", "--policy", "baseline.planar_ik", "--name", "ik", "--out", out)
         imports = ("-c", "import mujoco, pydantic, yaml, git")

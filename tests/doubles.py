@@ -114,6 +114,17 @@ class NoisyBlock:
         return np.where(chunks > 1.5, np.nan, chunks)
 
 
+class DiesInSmallBlocks:
+    block_size = 3
+
+    def reset_batch(self, episodes):
+        if len(episodes) < 3:
+            os._exit(1)
+
+    def act_batch(self, obs):
+        return np.zeros((len(obs.rows), 3))
+
+
 class Returns:
     def __init__(self, action):
         self.action = list(map(float, action)) if isinstance(action, list) else action  # a spec holds no NaN

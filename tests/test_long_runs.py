@@ -144,6 +144,11 @@ def test_infrastructure_faults_are_retried_a_few_times_and_on_resume(block_size)
     assert len(saved_blocks()) == 8 // block_size + 3
 
 
+def test_a_batched_policy_that_kills_its_process_loses_only_that_block():
+    card, _ = run_protocol(point(2, 8, {"block_size": 8}), double("DiesInSmallBlocks"), "n", workers=2)
+    assert card.evidence.status == {"point#6": "error", "point#7": "error"}
+
+
 def test_a_simulator_that_kills_its_process_is_not_the_policys_fault():
     Path("fatal").touch()
     card, _ = run_protocol(

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def ray_workers(
         home = None
         if not ray.is_initialized():
             stack.callback(ray.shutdown)
-            home = _connect(ray, address, stack)
+            home = _connect(ray, address)
         needs = {"CPU": 1 if cpus is None else cpus, "GPU": gpus or 0}
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if not any(all(node.get(kind, 0) >= count for kind, count in needs.items()) for node in nodes):
@@ -50,11 +51,11 @@ def ray_workers(
             if address is None:
                 raise BadInput(f"{lack}; lower --cpus-per-worker or --gpus-per-worker")
             _log.warning("So far %s; waiting for the cluster to grow.", lack)
-        actor = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"])(_Actor)
+        actor = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], enable_task_events=False)(_Actor)
         yield lambda: _RayWorker(ray, actor.remote(home))
 
 
-def _connect(ray: Any, address: str | None, stack: ExitStack) -> str | None:
+def _connect(ray: Any, address: str | None) -> str | None:
     """Returns the home folder that workers must be given back, if the cluster was started without it."""
     options = {"logging_level": logging.ERROR}
     handler = signal.getsignal(signal.SIGTERM)
@@ -62,11 +63,7 @@ def _connect(ray: Any, address: str | None, stack: ExitStack) -> str | None:
         if address is not None:
             ray.init(address, **options)
             return None
-        # Even with usage reporting off, a head node asks the clouds' metadata addresses where it runs,
-        # unless it finds this file in its home folder.
-        stand_in = stack.enter_context(tempfile.TemporaryDirectory())
-        Path(stand_in, "ray_bootstrap_config.yaml").write_text("{}")
-        with patch.dict(os.environ, HOME=stand_in, PYTHONUSERBASE=site.getuserbase()):
+        with patch.dict(os.environ, HOME=_stand_in_home().name, PYTHONUSERBASE=site.getuserbase()):
             ray.init("local", include_dashboard=False, **options)
         return str(Path.home())
     except (ConnectionError, ValueError) as error:
@@ -74,6 +71,14 @@ def _connect(ray: Any, address: str | None, stack: ExitStack) -> str | None:
     finally:
         if signal.getsignal(signal.SIGTERM) != handler:  # Ray's own would skip the note on how to resume
             signal.signal(signal.SIGTERM, handler)
+
+
+@cache  # Ray keeps its token there, for all the clusters that one process starts
+def _stand_in_home() -> tempfile.TemporaryDirectory[str]:
+    """Without this file in its home folder, a head node asks the clouds' metadata addresses where it runs."""
+    home = tempfile.TemporaryDirectory(prefix="hylo-")
+    Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")
+    return home
 
 
 class _RayWorker:
