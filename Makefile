@@ -2,8 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 HYLO := $(BIN)/hylo bench
 DEMO := _demo/scorecards/mujoco-reach
+# Many tests wait on other processes, so three workers keep two cores busy.
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 
-.PHONY: demo test dev cards benchmarks
+# The tests start hundreds of interpreters, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow dev public-names cards benchmarks
 
 # Score four baselines, rank and compare them, and build their site. Nothing tracked is touched.
 demo: .venv/installed
@@ -18,15 +23,23 @@ demo: .venv/installed
 	$(HYLO) compare $(DEMO)/ik-0.3.json $(DEMO)/ik-0.025.json
 	$(HYLO) site _demo/scorecards --out _site
 
-# Many tests wait on other processes, so three workers keep two cores busy.
+# Lint, types and the quick tests.
 test: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+# The other tests. Those whose browser or runtime is missing are skipped, except under CI.
+test-slow: dev
+	$(PYTEST) -m slow
 
 dev: .venv/installed-dev
+
+# Record new public names and flags in tests/stored/public.txt. From then on they must keep working.
+public-names: dev
+	PYTHONPATH=tests $(BIN)/python tests/release/test_compatibility.py
 
 # Make the committed MuJoCo cards again. Run it at a clean commit.
 cards: .venv/installed

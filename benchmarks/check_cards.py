@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 from timing import IK, report
 
-from hylo.bench.agent import config_digest
-from hylo.bench.protocol import load_protocol
-from hylo.bench.run import run_protocol
-from hylo.core.scorecard import summarise
+from hylo.bench import load_protocol, run_protocol
+from hylo.catalogue.policy_spec import config_digest
+from hylo.store.cards import summarise
 
 CARDS = 10_000
 

@@ -9,8 +9,7 @@ import sys
 import tempfile
 import time
 
-from hylo.bench.protocol import Protocol, load_protocol
-from hylo.bench.run import run_protocol
+from hylo.bench import Protocol, load_protocol, run_protocol
 
 CHUNK = 10
 TARGET = 3.5

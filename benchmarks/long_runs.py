@@ -7,7 +7,7 @@ import tempfile
 import psutil
 from timing import IK, OWN_IK, fresh, reach, report, timed_run
 
-from hylo.bench.run import run_protocol
+from hylo.bench import run_protocol
 from hylo.core.scorecard import Scorecard
 
 

@@ -10,8 +10,8 @@ from statistics import median
 
 from timing import IK, OWN_IK, report, timed_run
 
-from hylo.envs.arm import SUBSTEPS
-from hylo.envs.planar_reach import XML
+from hylo.envs.arm.physics import SUBSTEPS
+from hylo.envs.arm.reach import XML
 
 ROUNDS = 5
 

@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from timing import IK, fresh, report
 
-from hylo.bench.protocol import Protocol, load_protocol
-from hylo.bench.report import Entry, content_hash, write_report
-from hylo.bench.run import run_protocol
-from hylo.core.scorecard import summarise
+from hylo.bench import Protocol, load_protocol, run_protocol
+from hylo.store.cards import summarise
+from hylo.store.report import Entry, content_hash, write_report
 
 BOARDS = 10
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hylo.bench.protocol import Protocol, load_protocol
-from hylo.bench.run import Execution, run_protocol
+from hylo.bench import Execution, Protocol, load_protocol, run_protocol
 
 IK = {"type": "baseline.planar_ik", "params": {"kp": 0.3}}
 OWN_IK = {"type": f"{__file__}:OneAtATime", "params": {}}

@@ -5,8 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from hylo.bench.replay import attach_replay
-from hylo.bench.run import run_protocol
+from hylo.bench import attach_replay, run_protocol
 
 
 def spec(kind, **params):

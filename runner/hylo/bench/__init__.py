@@ -1,1 +1,104 @@
-"""What each command does: the Python API."""
+"""The Python API: `from hylo.bench import run_protocol, compare`.
+
+Each name is imported on first use, so that a run never waits for SciPy, nor a leaderboard for a simulator.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hylo.catalogue.lock import lock_protocols as lock_protocols
+    from hylo.catalogue.protocol import Protocol as Protocol
+    from hylo.catalogue.protocol import list_protocols as list_protocols
+    from hylo.catalogue.protocol import load_protocol as load_protocol
+    from hylo.catalogue.protocol import show_protocol as show_protocol
+    from hylo.catalogue.schema import json_schema as json_schema
+    from hylo.core.environment import DIVERGED as DIVERGED
+    from hylo.core.environment import FAILURE as FAILURE
+    from hylo.core.environment import RUNNING as RUNNING
+    from hylo.core.environment import SUCCESS as SUCCESS
+    from hylo.core.environment import ActionSpace as ActionSpace
+    from hylo.core.environment import Benchmark as Benchmark
+    from hylo.core.environment import Description as Description
+    from hylo.core.environment import Environment as Environment
+    from hylo.core.environment import Frame as Frame
+    from hylo.core.environment import Task as Task
+    from hylo.core.errors import BadInput as BadInput
+    from hylo.core.errors import InfraFault as InfraFault
+    from hylo.core.errors import RunFailed as RunFailed
+    from hylo.core.errors import RunStopped as RunStopped
+    from hylo.core.policy import Batch as Batch
+    from hylo.core.policy import BatchedPolicy as BatchedPolicy
+    from hylo.core.policy import Episode as Episode
+    from hylo.core.policy import Observation as Observation
+    from hylo.core.policy import Policy as Policy
+    from hylo.core.scorecard import Scorecard as Scorecard
+    from hylo.results.compare import compare as compare
+    from hylo.results.importers.cards import import_results as import_results
+    from hylo.results.leaderboard import leaderboard as leaderboard
+    from hylo.review.check import check as check
+    from hylo.review.init import init as init
+    from hylo.review.submit import submit as submit
+    from hylo.review.verify import pending as pending
+    from hylo.review.verify import verify as verify
+    from hylo.scoring.execution import Execution as Execution
+    from hylo.scoring.gate import gate as gate
+    from hylo.scoring.gate import gate_cards as gate_cards
+    from hylo.scoring.merge import merge_runs as merge_runs
+    from hylo.scoring.run import run_protocol as run_protocol
+    from hylo.scoring.run import run_shard as run_shard
+    from hylo.scoring.train import train as train
+    from hylo.site.build import build_site as build_site
+    from hylo.store.replay import attach_replay as attach_replay
+    from hylo.tools.doctor import diagnose as diagnose
+    from hylo.tools.profile import remove_runtime as remove_runtime
+    from hylo.tools.profile import set_runtime as set_runtime
+    from hylo.tools.profile import show_profile as show_profile
+    from hylo.tools.setup import setup_libero as setup_libero
+    from hylo.tools.trace import list_episodes as list_episodes
+    from hylo.tools.trace import plot_episode as plot_episode
+    from hylo.tools.trace import read_episode as read_episode
+    from hylo.tools.video import write_videos as write_videos
+
+_NAMES = {
+    "hylo.catalogue.lock": "lock_protocols",
+    "hylo.catalogue.protocol": "Protocol list_protocols load_protocol show_protocol",
+    "hylo.catalogue.schema": "json_schema",
+    "hylo.core.environment": (
+        "ActionSpace Benchmark Description Environment Frame Task DIVERGED FAILURE RUNNING SUCCESS"
+    ),
+    "hylo.core.errors": "BadInput InfraFault RunFailed RunStopped",
+    "hylo.core.policy": "Batch BatchedPolicy Episode Observation Policy",
+    "hylo.core.scorecard": "Scorecard",
+    "hylo.results.compare": "compare",
+    "hylo.results.importers.cards": "import_results",
+    "hylo.review.verify": "pending",
+    "hylo.scoring.execution": "Execution",
+    "hylo.scoring.gate": "gate_cards",
+    "hylo.scoring.merge": "merge_runs",
+    "hylo.scoring.run": "run_protocol run_shard",
+    "hylo.site.build": "build_site",
+    "hylo.store.replay": "attach_replay",
+    "hylo.tools.doctor": "diagnose",
+    "hylo.tools.profile": "remove_runtime set_runtime show_profile",
+    "hylo.tools.setup": "setup_libero",
+    "hylo.tools.trace": "list_episodes plot_episode read_episode",
+    "hylo.tools.video": "write_videos",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+_CALLABLE_MODULES = ("check", "gate", "init", "leaderboard", "submit", "train", "verify")
+
+__all__ = sorted([*_HOMES, *_CALLABLE_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name.isidentifier() and find_spec(f"{__name__}.{name}"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

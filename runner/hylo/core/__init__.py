@@ -1,1 +1,1 @@
-"""The contracts and the mathematics. Foreign venvs import parts of it, so this file imports nothing."""
+"""The contracts, and the plumbing that they need. Runtimes import parts of it, so this imports nothing."""

@@ -8,13 +8,11 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from hylo.core.environment import task_of
 from hylo.core.errors import listed
 from hylo.core.files import write_atomic
 from hylo.core.models import Model, explain, validated
 from hylo.core.parsing import read_json
 from hylo.core.record import Status
-from hylo.core.stats import success_ci95
 
 SCHEMA: Final = "hylo.scorecard/v0.1"
 MAX_NAME = 200
@@ -110,21 +108,3 @@ class Scorecard(Model):
         except ValidationError as error:
             raise ValueError(f"code.evidence: {explain(error)}") from None
         return self
-
-
-def summarise(episodes: Mapping[str, float | None]) -> dict[str, Any]:
-    """The `metrics`, `success_ci95` and `per_task` that follow from a card's episodes alone."""
-    tasks: dict[str, list[float]] = {}
-    for key, outcome in episodes.items():
-        scored = tasks.setdefault(task_of(key), [])
-        if outcome is not None:
-            scored.append(outcome)
-    solved, n = sum(int(sum(scored)) for scored in tasks.values()), sum(map(len, tasks.values()))
-    return {
-        "metrics": {"success_mean": solved / n if n else None, "n_episodes": len(episodes), "n_scored": n},
-        "success_ci95": success_ci95(solved, n),
-        "per_task": {
-            task: {"success": sum(scored) / len(scored) if scored else None, "n": len(scored)}
-            for task, scored in tasks.items()
-        },
-    }

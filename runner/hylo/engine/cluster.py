@@ -17,8 +17,8 @@ from unittest.mock import patch
 
 from hylo.core.errors import BadInput, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
-from hylo.engine.parcel import Parcel
-from hylo.engine.player import Job, Played, Player, Setup
+from hylo.engine.bundle import Parcel
+from hylo.engine.runner import Job, Played, Player, Setup
 from hylo.engine.workers import CLOSE_SECONDS, Worker
 
 PROBE_SECONDS = 15

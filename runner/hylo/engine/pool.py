@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from hylo.core.errors import BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.interrupts import watching
-from hylo.engine.player import Job, Played, Setup
+from hylo.engine.runner import Job, Played, Setup
 from hylo.engine.workers import Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long

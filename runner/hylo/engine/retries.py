@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from hylo.core.errors import InfraFault
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
-from hylo.engine.player import Played
 from hylo.engine.pool import Pool
+from hylo.engine.runner import Played
 
 INFRA_RETRIES = 2  # of one block, in one go
 INFRA_STREAK = 5  # blocks in a row that stay wholly `infra_invalid` end it all

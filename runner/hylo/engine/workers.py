@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from hylo.core.errors import InfraFault, PolicyFault
-from hylo.core.signals import leave_signals_to_the_run
 from hylo.engine.blocks import Block
-from hylo.engine.player import Job, Played, Player, Setup
+from hylo.engine.runner import Job, Played, Player, Setup
+from hylo.runtimes.signals import leave_signals_to_the_run
 
 CLOSE_SECONDS = 3
 

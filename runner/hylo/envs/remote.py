@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hylo.core.environment import Description, Floats, Frame, Ints, Task
-from hylo.core.runtimes.near import Hosted
-from hylo.core.runtimes.profile import Interpreter, Variables, find_runtime
+from hylo.runtimes.client import Hosted
+from hylo.runtimes.profile import Interpreter, Variables, find_runtime
 
 
 class RemoteEnvironment:

@@ -8,8 +8,8 @@ from pydantic import Field
 from hylo.core.environment import Description, Floats
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.policy import Batch, Episode
-from hylo.core.runtimes.near import MAX_SECONDS, Hosted
-from hylo.core.runtimes.profile import Interpreter, Variables, find_runtime
+from hylo.runtimes.client import MAX_SECONDS, Hosted
+from hylo.runtimes.profile import Interpreter, Variables, find_runtime
 
 
 class RemotePolicy:

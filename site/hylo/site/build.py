@@ -4,14 +4,15 @@ import logging
 import os
 from pathlib import Path
 
-from hylo.bench.leaderboard import Paths, load_boards, tree_of
-from hylo.bench.report import Report
 from hylo.core.errors import BadInput
+from hylo.results.leaderboard import load_boards
 from hylo.site.folder import check_ours, staged
 from hylo.site.listing import list_boards
 from hylo.site.pages import Pages
 from hylo.site.settings import load_settings
 from hylo.site.theme import build_theme, check_builder
+from hylo.store.report import Report
+from hylo.store.tree import Paths, tree_of
 
 _MAX_FAULTS = 50
 

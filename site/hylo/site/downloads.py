@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from hylo.bench.leaderboard import interval_text, rank_range_text
-from hylo.bench.report import MEANINGS
 from hylo.core.files import read_limited
 from hylo.core.parsing import MAX_JSON_BYTES
 from hylo.core.text import percent, printable
+from hylo.results.leaderboard import interval_text, rank_range_text
 from hylo.site.findings import holm_cutoff
 from hylo.site.listing import Listing, day
+from hylo.store.report import MEANINGS
 
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hylo.bench.agent import without_runtime
-from hylo.bench.compare import timeless_digest
-from hylo.core.comparison import Comparison, compare_cards, starts_differ
-from hylo.core.matrix import Matrix
-from hylo.core.stats import ALPHA
+from hylo.catalogue.policy_spec import without_runtime
+from hylo.results.compare import timeless_digest
+from hylo.results.comparison import Comparison, compare_cards, starts_differ
 from hylo.site.listing import Entry, Listing
+from hylo.stats import ALPHA
+from hylo.stats.matrix import Matrix
 
 TOP = 20  # the rows of the matrix, the heat map and the cost table on a board's page
 

@@ -10,16 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hylo.bench.known import protocol_of
-from hylo.bench.protocol import Protocol, list_protocols, load_protocol
-from hylo.bench.report import Level, Report
-from hylo.core.board import Board, Row
+from hylo.catalogue.known import protocol_of
+from hylo.catalogue.protocol import Protocol, list_protocols, load_protocol
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import slug
-from hylo.site.history import History, read_history
+from hylo.results.board import Board, Row
+from hylo.store.history import History, read_history
+from hylo.store.report import Level, Report
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 

@@ -14,15 +14,15 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from hylo.bench.leaderboard import interval_text, rank_range_text
-from hylo.bench.report import MEANINGS
 from hylo.core.parsing import dump_yaml
 from hylo.core.text import p_text, percent, printable
+from hylo.results.leaderboard import interval_text, rank_range_text
 from hylo.site import cardpage, downloads, findings
 from hylo.site.findings import Lead, Twins
 from hylo.site.listing import Listing, day
 from hylo.site.settings import Settings
 from hylo.site.theme import Frame, manual_pages
+from hylo.store.report import MEANINGS
 
 
 class Pages:

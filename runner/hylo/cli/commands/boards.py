@@ -18,7 +18,7 @@ def leaderboard(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of Markdown.")] = False,
 ) -> None:
     """Rank the cards of each protocol."""
-    from hylo.bench import leaderboard as api
+    from hylo.results import leaderboard as api
 
     boards = api.leaderboard(dirs or "scorecards")
     if as_json:

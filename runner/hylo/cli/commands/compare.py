@@ -24,12 +24,12 @@ def compare(
     ] = False,
 ) -> None:
     """Compare two cards episode by episode."""
-    from hylo.bench import compare as api
-    from hylo.core.comparison import verdict
     from hylo.core.text import printable
+    from hylo.results import compare as api
+    from hylo.results.comparison import verdict
 
     if gate:
-        from hylo.bench.gate import gate_cards
+        from hylo.scoring.gate import gate_cards
 
         report_decision(gate_cards(candidate, baseline, across_timing=across_timing))
         return

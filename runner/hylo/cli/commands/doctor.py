@@ -22,8 +22,8 @@ def doctor(
     seconds: Annotated[float, typer.Option(help="The time for tasks. The first is always checked.")] = 30,
 ) -> None:
     """Find in a minute what would spoil a long run."""
-    from hylo.bench.doctor import diagnose
-    from hylo.bench.protocol import apply_settings, load_protocol
+    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.tools.doctor import diagnose
 
     loaded, _ = apply_settings(load_protocol(protocol), settings or ())
     failed = False

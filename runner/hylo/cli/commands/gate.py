@@ -30,9 +30,9 @@ def gate(
     ] = None,
 ) -> None:
     """Decide whether a policy beats a baseline, without touching the held-out episodes."""
-    from hylo.bench import gate as api
-    from hylo.bench.protocol import apply_settings, load_protocol
-    from hylo.bench.run import Execution
+    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.scoring import gate as api
+    from hylo.scoring.execution import Execution
 
     loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
     if output_dir is not None:

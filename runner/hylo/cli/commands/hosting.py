@@ -19,7 +19,7 @@ def init(
     ] = None,
 ) -> None:
     """Start a leaderboard repository of your own, with its workflows."""
-    from hylo.bench.init import init
+    from hylo.review.init import init
 
     print("\n".join(map(str, init(folder, source=source))))
     say(f"Next: cd {shlex.quote(str(folder))} && git add . && git commit -m 'Start the leaderboard'")
@@ -29,7 +29,7 @@ def init(
 @bench.command(rich_help_panel=PREPARE)
 def lock() -> None:
     """Record each new version in protocols/ in the lock file, and retire those that are gone."""
-    from hylo.bench.lock import lock_protocols
+    from hylo.catalogue.lock import lock_protocols
 
     if changes := lock_protocols():
         print("\n".join(changes))
@@ -45,6 +45,6 @@ def schema(
     ] = None,
 ) -> None:
     """Print the JSON Schema of protocols or of scorecards."""
-    from hylo.bench.schema import FORMATS, json_schema
+    from hylo.catalogue.schema import FORMATS, json_schema
 
     print_json({each: json_schema(each) for each in FORMATS} if name is None else json_schema(name))

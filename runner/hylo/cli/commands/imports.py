@@ -20,7 +20,7 @@ def import_command(
     notes: Annotated[str | None, typer.Option(help="Text for the card.")] = None,
 ) -> None:
     """Make a scorecard from results of vla-eval or lerobot-eval."""
-    from hylo.bench.imported import import_results
+    from hylo.results.importers.cards import import_results
 
     card, path = import_results(files, name, out, suite=suite, notes=notes)
     print_json(card_summary(card, path) | {"paired": card.paired})

@@ -16,7 +16,8 @@ _Name = Annotated[str, typer.Argument(help="The name that protocols and policy s
 @_profile.command()
 def show() -> None:
     """Print the profile as YAML."""
-    from hylo.bench.profile import profile_path, show_profile
+    from hylo.runtimes.profile import profile_path
+    from hylo.tools.profile import show_profile
 
     print(show_profile(), end="")
     say(f"The profile is {profile_path()}{'' if profile_path().exists() else ', which does not exist yet'}.")
@@ -31,7 +32,7 @@ def set_runtime(
     ] = None,
 ) -> None:
     """Add a runtime, or replace its interpreter and variables."""
-    from hylo.bench import profile
+    from hylo.tools import profile
 
     if not all("=" in variable for variable in env or ()):
         raise BadInput("--env: write each variable as NAME=VALUE")
@@ -42,6 +43,6 @@ def set_runtime(
 @_profile.command("remove-runtime")
 def remove_runtime(name: _Name) -> None:
     """Take a runtime out of the profile. Its venv stays."""
-    from hylo.bench import profile
+    from hylo.tools import profile
 
     say(f"Removed the runtime {name} from {profile.remove_runtime(name)}.")

@@ -11,7 +11,7 @@ bench = typer.Typer()
 @bench.command("list", rich_help_panel=SCORE)
 def list_command() -> None:
     """List the built-in protocols."""
-    from hylo.bench.protocol import list_protocols
+    from hylo.catalogue.protocol import list_protocols
 
     protocols = list_protocols()
     width = max(len(protocol.name) for protocol in protocols)
@@ -24,6 +24,6 @@ def show(
     protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
 ) -> None:
     """Print a protocol as YAML, with its digest first."""
-    from hylo.bench.protocol import show_protocol
+    from hylo.catalogue.protocol import show_protocol
 
     print(show_protocol(protocol), end="")

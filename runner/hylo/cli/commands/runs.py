@@ -22,7 +22,7 @@ from hylo.cli.output import (
 from hylo.core.errors import BadInput, RunStopped
 
 if TYPE_CHECKING:
-    from hylo.bench.protocol import Protocol
+    from hylo.catalogue.protocol import Protocol
     from hylo.core.scorecard import Scorecard
 
 ORDER = 20
@@ -73,8 +73,9 @@ def run(
 ) -> None:
     """Score a policy under a protocol, and write its scorecard."""
     gc.disable()  # until the first episode: imports make many objects and no garbage
-    from hylo.bench.protocol import apply_settings, load_protocol
-    from hylo.bench.run import Execution, run_protocol, run_shard
+    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.scoring.execution import Execution
+    from hylo.scoring.run import run_protocol, run_shard
 
     loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
     if out is not None and output_dir is not None and out != Path(output_dir):
@@ -90,7 +91,7 @@ def run(
         gpus_per_worker=gpus_per_worker,
     )
     if video:
-        from hylo.bench.video import check_video
+        from hylo.tools.video import check_video
 
         check_video()
     with _resume_hint():
@@ -125,7 +126,7 @@ def merge(
     out: Annotated[Path, typer.Option(help="The folder for runs/ and scorecards/.")] = Path(),
 ) -> None:
     """Join the shards of a run, and write its scorecard."""
-    from hylo.bench.merge import merge_runs
+    from hylo.scoring.merge import merge_runs
 
     summary = _run_summary(*merge_runs(run_dirs, out), out)
     print_json(summary)
@@ -144,7 +145,7 @@ def _run_summary(card: "Scorecard", path: Path, out: Path) -> dict[str, Any]:
 
 
 def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
-    from hylo.bench.runfolder import RunFolder
+    from hylo.store.runfolder import RunFolder
 
     unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]
     counts = {"n": unscored.count(False), "n_unscored": unscored.count(True)}
@@ -152,7 +153,7 @@ def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
 
 
 def _film(protocol: "Protocol", run_dir: Path) -> None:
-    from hylo.bench.video import write_videos
+    from hylo.tools.video import write_videos
 
     with stdout_kept_clean(), progress_bar("videos") as progress:
         videos = write_videos(protocol, run_dir, progress)
@@ -162,7 +163,7 @@ def _film(protocol: "Protocol", run_dir: Path) -> None:
 
 @contextmanager
 def _resume_hint() -> Iterator[None]:
-    from hylo.bench.agent import without_secrets
+    from hylo.catalogue.policy_spec import without_secrets
 
     def interrupt(number: int, _: Any) -> None:
         received.append(number)

@@ -27,7 +27,7 @@ def setup(
     ] = None,
 ) -> None:
     """Install a simulator in a venv of its own, and register it as a runtime."""
-    from hylo.bench.setup import RUNTIME, setup_libero
+    from hylo.tools.setup import RUNTIME, setup_libero
 
     python = setup_libero(folder, assets)
     print(python)

@@ -8,7 +8,7 @@ import typer
 from hylo.cli.output import PUBLISH, progress_bar, say
 
 if TYPE_CHECKING:
-    from hylo.bench.faults import Fault
+    from hylo.core.faults import Fault
 
 ORDER = 50
 bench = typer.Typer()
@@ -29,7 +29,7 @@ def submit(
     no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the card alone.")] = False,
 ) -> None:
     """Commit a card and its replay on a new branch, ready for a pull request."""
-    from hylo.bench.submit import submit
+    from hylo.review.submit import submit
 
     done = submit(card, run_dir=run, replay=not no_replay)
     _print_faults(done.faults)
@@ -50,7 +50,7 @@ def check(
     summary: Summary = None,
 ) -> None:
     """Report every fault of the cards and protocols. Reads only, and runs nothing."""
-    from hylo.bench.check import check
+    from hylo.review.check import check
 
     result = check(paths, base=base, summary=summary)
     _print_faults(result.faults)
@@ -93,10 +93,10 @@ def verify(
     memory_limit: Annotated[float, typer.Option(metavar="GIB", help="For one card.")] = 6.0,
 ) -> None:
     """Derive each card's episodes again, and give it a level: re-run, replayed or self-reported."""
-    from hylo.bench import verify as api
-    from hylo.bench.faults import shown
+    from hylo.core.faults import shown
     from hylo.core.files import write_atomic
     from hylo.core.text import printable
+    from hylo.review import verify as api
 
     if pending:
         for path in api.pending(paths, base=base, cache=cache, runtime=runtime):

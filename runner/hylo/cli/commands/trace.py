@@ -23,7 +23,7 @@ def trace(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """List a run's episodes, or show one step by step."""
-    from hylo.bench import trace as api
+    from hylo.tools import trace as api
 
     if episode is None:
         episodes = api.list_episodes(run)

@@ -19,6 +19,6 @@ def train(
     ] = None,
 ) -> None:
     """Train a reference policy from recorded demonstrations."""
-    from hylo.bench import train as api
+    from hylo.scoring import train as api
 
     print_json(api.train(family, out, seed=seed, steps=steps))

@@ -1,0 +1,1 @@
+"""What is measured: protocols, their lock file, policy specs, and the catalogue of boards."""

@@ -1,0 +1,141 @@
+"""Policy specs: as people give them, and as a public card shows them."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hylo.catalogue.protocol import Protocol
+from hylo.core.digest import digest
+from hylo.core.errors import BadInput
+from hylo.core.parsing import parse_json, read_settings
+from hylo.core.plugins import Spec, as_spec, reference
+
+EXPERIMENT = "hylo.experiment/v0.1"
+REDACTED = "<redacted>"
+
+_SECRET_KEY = re.compile(
+    r"(?i)(?:^|[_.-])(?:(?:api|access|secret|private)[_-]?key|(?:access|auth|api)?token|secret|password|passwd"
+    r"|credentials?|authorization)$"
+)
+_MODEL_TOKEN = re.compile(r"(?i)(?:^|_)(?:action|bos|cls|end|eos|image|mask|pad|sep|start|stop|unk)_token$")
+_URL_LOGIN = re.compile(r"(?<=://)[^/?#\s]*@")
+_URL_QUERY = re.compile(r"(?<=[?&])([\w.-]+)=[^&#\s]*")
+_HOME = re.compile(r"(?i)(?<![\w.])(?:/home/|/Users/|/root(?:/|$)|[a-z]:[\\/]Users[\\/])")
+
+
+def read_policy(policy: Any) -> Any:
+    """A `Spec` from JSON text, a bare type, a file or a mapping. A policy object is returned as it is."""
+    if isinstance(policy, type):
+        raise BadInput(f"the policy is the class {policy.__name__}; pass an object of it, or a spec")
+    if isinstance(policy, Mapping):
+        spec = _from_data(_plain(policy), "policy spec")
+    elif not isinstance(policy, str | os.PathLike):
+        return policy
+    elif (text := str(policy).strip()).startswith(("{", "[")):
+        try:
+            spec = _from_data(parse_json(text, "--policy"), "--policy")
+        except BadInput as error:
+            raise BadInput(
+                f"""{error}. A spec looks like '{{"type": "NAME", "params": {{"kp": 0.3}}}}'"""
+            ) from None
+    elif text.lower().endswith((".yaml", ".yml", ".json")):
+        spec = _from_data(read_settings(Path(text)), text)
+    elif text.endswith(".py"):
+        raise BadInput(f"--policy {text}: add the name of the class, as in {text}:MyPolicy")
+    else:
+        spec = as_spec(text, "--policy")
+    reference("policy", spec.type)
+    return spec
+
+
+def _plain(spec: Mapping[str, Any]) -> Any:
+    """A copy as the card will hold it, so that what runs is what is recorded."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        raise BadInput(
+            f"policy spec: a card cannot hold a {type(value).__name__}; pass the policy as an object"
+        )
+
+    return parse_json(json.dumps(dict(spec), default=convert), "policy spec")
+
+
+def _from_data(data: Any, source: str) -> Spec:
+    if isinstance(data, dict) and data.get("schema_version") in (EXPERIMENT, "wc.experiment/v0.1"):
+        if "agent" not in data:
+            raise BadInput(f"{source}: agent is missing; it holds an experiment's policy spec")
+        return as_spec(data["agent"], f"{source}: agent")
+    return as_spec(data, source)
+
+
+def public_agent(policy: Any) -> dict[str, Any]:
+    """The card's `agent`: the spec as given, less secrets and a runtime's interpreter and variables."""
+    if not isinstance(policy, Spec):
+        # No spec rebuilds an object, so this must not look like one that does.
+        return {
+            "type": "object",
+            "params": {"class": f"{type(policy).__module__}.{type(policy).__qualname__}"},
+        }
+    agent: dict[str, Any] = without_secrets(_without_remote(policy.model_dump(), {"python", "env"}))
+    return agent
+
+
+def config_digest(protocol: Protocol, name: str, agent: Mapping[str, Any]) -> str:
+    fields = protocol.measured()
+    del fields["version"]
+    return digest(
+        fields
+        | {
+            "schema_version": EXPERIMENT,
+            "name": f"{protocol.name}--{name}",
+            "agent": without_runtime(agent),
+            "tags": ["bench", f"protocol:{protocol.name}@{protocol.version}"],
+        }
+    )
+
+
+def without_runtime(agent: Mapping[str, Any]) -> Any:
+    """What a policy is, apart from where it runs."""
+    return _without_remote(agent, {"runtime", "python", "env"})
+
+
+def without_secrets(value: Any, key: str = "") -> Any:
+    """`value` with text under a secret's name redacted, and with no credentials in its addresses."""
+    if isinstance(value, Mapping):
+        return {name: without_secrets(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if value and _SECRET_KEY.search(key) and not _MODEL_TOKEN.search(key):
+        return REDACTED
+    return _URL_QUERY.sub(_hide_parameter, _URL_LOGIN.sub("", value)) if "://" in value else value
+
+
+def _hide_parameter(found: re.Match[str]) -> str:
+    secret = _SECRET_KEY.search(found[1]) or found[1].lower() in ("key", "sig", "signature")
+    return f"{found[1]}={REDACTED}" if secret else found[0]
+
+
+def names_home_folder(value: Any) -> bool:
+    if isinstance(value, Mapping | list):
+        return any(map(names_home_folder, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, str) and _HOME.search(value) is not None
+
+
+def _without_remote(value: Any, keys: set[str]) -> Any:
+    """Drop `keys` from the params of every `remote` spec, however deep a wrapper holds it."""
+    if isinstance(value, list):
+        return [_without_remote(item, keys) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    copy = {name: _without_remote(item, keys) for name, item in value.items()}
+    if "remote" in (copy.get("type"), copy.get("ref")) and isinstance(copy.get("params"), dict):
+        copy["params"] = {name: item for name, item in copy["params"].items() if name not in keys}
+    return copy

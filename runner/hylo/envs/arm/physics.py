@@ -1,0 +1,171 @@
+"""The two-link arm that the MuJoCo scenes share, and their splits."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hylo.core.arm import HZ, RADIANS_PER_ACTION
+from hylo.core.environment import DIVERGED, ActionSpace, Arrays, Description, Floats, Ints, Task
+from hylo.core.errors import BadInput, unknown
+from hylo.envs.splits import check_scheme, split_seeds
+
+SUBSTEPS = 5
+ELBOW_LIMIT = 2.8
+
+_RSI = {
+    "search": range(30000, 30040),
+    "search_val": range(30040, 30060),
+    "gate": range(30060, 30080),
+    "heldout": range(30080, 30100),
+}
+
+_MODEL = """
+<mujoco>
+  <compiler angle="radian"/>
+  <size memory="64K"/>
+  <option timestep="0.01" integrator="implicitfast" gravity="0 0 {gravity}"/>
+  <default>
+    <joint type="hinge" axis="0 0 1" damping="0.5"/>
+    <geom type="capsule" contype="0" conaffinity="0"/>
+    <position kp="20"/>
+  </default>
+  <worldbody>
+    <body name="upper">
+      <joint name="shoulder"/>
+      <geom fromto="0 0 0 0.3 0 0" size="{radii[0]}" mass="0.5"/>
+      <body name="lower" pos="0.3 0 0">
+        <joint name="elbow" range="-{limit} {limit}"/>
+        <geom fromto="0 0 0 0.25 0 0" size="{radii[1]}" mass="0.3"/>
+        <site name="tip" pos="0.25 0 0"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator>
+    <position joint="shoulder"/>
+    <position joint="elbow" ctrlrange="-{limit} {limit}"/>
+  </actuator>
+</mujoco>
+"""
+
+# An episode's row, in the order of mj_getState: time, qpos, qvel, the solver's warm start, ctrl.
+_TIME, _QPOS, _QVEL, _TARGETS, _WIDTH = 0, slice(1, 3), slice(3, 5), slice(7, 9), 9
+_SHOULDER, _ELBOW = range(_TARGETS.start, _TARGETS.stop)
+# MuJoCo answers divergence with a silent reset, which turns the clock back before this start.
+_EPOCH = 1.0
+
+
+def arm_xml(radii: tuple[float, float], gravity: bool) -> str:
+    return _MODEL.format(radii=radii, gravity=-9.81 if gravity else 0, limit=ELBOW_LIMIT)
+
+
+def polar(rng: np.random.Generator, nearest: float) -> tuple[float, float]:
+    radius, angle = rng.uniform(nearest, 0.5), rng.uniform(-math.pi, math.pi)
+    return radius * math.cos(angle), radius * math.sin(angle)
+
+
+class Arms:
+    """A block of arms. Each one's whole state is a row, swapped through one MjData that stays in cache."""
+
+    def __init__(self, xml: str) -> None:
+        import mujoco
+
+        self._mujoco = mujoco
+        self._model = mujoco.MjModel.from_xml_string(xml)
+        self._data = mujoco.MjData(self._model)
+        self._tip = self._data.site_xpos[0, :2]
+        parts = ("TIME", "QPOS", "QVEL", "WARMSTART", "CTRL")
+        self._signature = sum(int(getattr(mujoco.mjtState, f"mjSTATE_{part}")) for part in parts)
+
+    def describe(
+        self, task: Task, tasks: Sequence[Task], state: Mapping[str, tuple[int, ...]]
+    ) -> Description:
+        """Describe `task`, which must be among the scene's `tasks`. `state` is what the scene adds."""
+        if task.id not in (known := [own.id for own in tasks]):
+            raise BadInput(f"env.type does not go with benchmark.type: {unknown('task', task.id, known)}")
+        return Description(
+            ActionSpace((-1.0, -1.0), (1.0, 1.0)),
+            float(HZ),
+            {"qpos": (2,), "qvel": (2,), "tip_pos": (2,), **state},
+            block_size=250,
+            packages={"mujoco": self._mujoco.__version__, "numpy": np.__version__},
+        )
+
+    def reset(self, qpos: Floats) -> Arrays:
+        """Start an arm at rest for each row of `qpos`. Returns `qpos`, `qvel` and `tip_pos`."""
+        self._rows: Ints = np.arange(len(qpos))
+        self._live = live = np.zeros((len(qpos), _WIDTH))
+        live[:, _TIME] = _EPOCH
+        live[:, _QPOS] = live[:, _TARGETS] = qpos
+        self._diverged: list[int] = []
+        tips = np.empty((len(qpos), 2))
+        for i, row in enumerate(live):
+            self._mujoco.mj_setState(self._model, self._data, row, self._signature)
+            self._mujoco.mj_kinematics(self._model, self._data)
+            tips[i] = self._tip
+        return {"qpos": live[:, _QPOS], "qvel": live[:, _QVEL], "tip_pos": tips}
+
+    def step(self, rows: Ints, actions: Floats, push: tuple[float, float] | None = None) -> Arrays:
+        """One control step. `push` is added to the actuators' targets after their clip."""
+        # Earlier frames are views of the old rows, so each step works on a copy.
+        live = (
+            self._live.copy() if len(rows) == len(self._rows) else self._live[self._rows.searchsorted(rows)]
+        )
+        self._live, self._rows = live, rows
+        self._diverged = []
+        tips = np.empty((len(rows), 2))
+        model, data, signature, tip = self._model, self._data, self._signature, self._tip
+        put, step, get = self._mujoco.mj_setState, self._mujoco.mj_step, self._mujoco.mj_getState
+        # Plain floats: for a block of one they cost a tenth of NumPy's calls, and for a big one no more.
+        cells: Any = live.data
+        for i, (shoulder, elbow) in enumerate(actions.tolist()):
+            shoulder = cells[i, _SHOULDER] + RADIANS_PER_ACTION * shoulder
+            elbow = cells[i, _ELBOW] + RADIANS_PER_ACTION * elbow
+            if not -ELBOW_LIMIT <= elbow <= ELBOW_LIMIT:
+                elbow = math.copysign(ELBOW_LIMIT, elbow)
+            if push:
+                shoulder, elbow = shoulder + push[0], elbow + push[1]
+            cells[i, _SHOULDER], cells[i, _ELBOW] = shoulder, elbow
+            row = live[i]
+            put(model, data, row, signature)
+            step(model, data, SUBSTEPS)
+            get(model, data, row, signature)
+            tips[i] = tip
+            if cells[i, _TIME] < _EPOCH:
+                self._diverged.append(i)
+        return {"qpos": live[:, _QPOS], "qvel": live[:, _QVEL], "tip_pos": tips}
+
+    def hidden(self) -> Arrays:
+        """What the latest reset or step left that policies do not see."""
+        return {"joint_targets": self._live[:, _TARGETS]}
+
+    def outcomes(self, codes: ArrayLike) -> NDArray[np.int8]:
+        """A frame's outcomes: the scene's `codes`, except for arms that diverged in the latest step."""
+        outcome = np.array(codes, np.int8)
+        if self._diverged:
+            outcome[self._diverged] = DIVERGED
+        return outcome
+
+
+class ArmBenchmark:
+    """A scene's tasks on the splits that all MuJoCo benchmarks share."""
+
+    def __init__(
+        self, tasks: Sequence[Task], protocol: str, train: int, validation: int, heldout: int
+    ) -> None:
+        check_scheme(protocol)
+        counts = {"train": train, "validation": validation, "heldout": heldout}
+        for name, count in counts.items():
+            # More would run into the next split, and a policy could be scored on its training seeds.
+            if not 0 <= count <= (most := 10**9 if name == "heldout" else 10_000):
+                raise BadInput(f"params.{name} must lie between 0 and {most:,}, not {count}")
+        standard = {name: range(10_000 * i, 10_000 * i + n) for i, (name, n) in enumerate(counts.items())}
+        self._tasks, self._splits = tasks, _RSI if protocol == "rsi" else standard
+
+    def tasks(self) -> Sequence[Task]:
+        return self._tasks
+
+    def seeds(self, split: str) -> Sequence[int]:
+        return split_seeds(self._splits, split, gate_stride=100)

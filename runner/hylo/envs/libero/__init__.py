@@ -1,0 +1,1 @@
+"""LIBERO's suites, which run in a venv of their own."""

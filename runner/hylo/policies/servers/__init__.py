@@ -1,0 +1,1 @@
+"""Clients of the policy servers of openpi and vla-eval."""

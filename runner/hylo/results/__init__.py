@@ -1,0 +1,1 @@
+"""What the cards say: boards, comparisons, and results imported from other evaluators."""

@@ -1,0 +1,1 @@
+"""Other evaluators' result files, as cards."""

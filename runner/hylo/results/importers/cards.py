@@ -1,0 +1,163 @@
+"""Cards made from other evaluators' results. They sit on boards of their own."""
+
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from hylo.core.digest import digest
+from hylo.core.environment import episode_key, task_of
+from hylo.core.errors import BadInput, listed
+from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Scorecard
+from hylo.core.text import printable, slug
+from hylo.results.importers.foreign import Results, Trial, read_results, task_names
+from hylo.store.cards import check_name, store_card, summarise
+
+SETTINGS_SCHEMA = "hylo.import/v0.1"
+
+_log = logging.getLogger(__name__)
+
+
+def import_results(
+    files: Iterable[str | os.PathLike[str]],
+    name: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    suite: str | None = None,
+    notes: str | None = None,
+) -> tuple[Scorecard, Path]:
+    """Join one model's result files into a card. `suite` names the benchmark where the files do not."""
+    check_name(name)
+    parts = [(Path(file), read_results(Path(file))) for file in files]
+    if not parts:
+        raise BadInput("give at least one result file")
+    first = parts[0][1]
+    _check_one_setup(parts)
+    trials = _joined(parts)
+    episodes = {key: None if trial.solved is None else float(trial.solved) for key, trial in trials.items()}
+    settings = first.settings | {
+        "schema_version": SETTINGS_SCHEMA,
+        "version": "1",
+        "tool": first.tool,
+        "paired": first.paired,
+        "episodes": digest(sorted(episodes)),
+    }
+    # Set-ups are no versions of one another, so each has a name of its own.
+    label = slug(f"imported-{first.tool}-{_suite(parts, suite)[:60]}")
+    settings["name"] = f"{label}-{len(episodes)}ep-{digest([label, settings])[:4]}"
+    evidence: dict[str, Any] = {
+        "protocol": settings,
+        "status": {key: "error" for key, outcome in episodes.items() if outcome is None},
+        "imported": {"tool": first.tool, "version": first.version, "paired": first.paired},
+    }
+    summary = summarise(episodes)
+    summary["metrics"] |= {"steps_mean": None, "safety_interventions_mean": None}
+    if any(trial.steps for trial in trials.values()) and all(
+        trial.steps is not None or trial.solved is None for trial in trials.values()
+    ):
+        evidence["steps"] = {key: trial.steps or 0 for key, trial in trials.items()}
+        summary["metrics"]["steps_mean"] = sum(evidence["steps"].values()) / len(trials)
+    if gaps := _gaps([results for _, results in parts], trials):
+        _log.warning("%s It shares no board with a complete run.", printable(gaps))
+    card = Scorecard(
+        schema_version=SCHEMA,
+        protocol=settings["name"],
+        protocol_version=settings["version"],
+        protocol_digest=digest(settings),
+        policy=name,
+        agent={"type": "imported", "params": {}},
+        episodes=episodes,
+        code={"git_sha": None, "git_dirty": None, "evidence": evidence},
+        notes="\n".join(filter(None, (notes, gaps))) or None,
+        created_at=time.time(),
+        **summary,
+    )
+    return card, store_card(card, Path(out))
+
+
+def import_faults(card: Scorecard) -> list[str]:
+    """Why an imported card does not belong on the board that it names. Each starts with the field."""
+    settings, imported = card.evidence.protocol or {}, card.evidence.imported
+    again = "; import the result files again"
+    if settings.get("schema_version") != SETTINGS_SCHEMA or digest(settings) != card.protocol_digest:
+        return [
+            f"protocol_digest: it is not the digest of the import's settings in code.evidence.protocol{again}"
+        ]
+    faults = []
+    if (settings.get("name"), settings.get("version")) != card.board[:2] or card.protocol[:9] != "imported-":
+        faults.append(f"protocol: an imported card cannot take another board's name or version{again}")
+    if settings.get("episodes") != digest(sorted(card.episodes)):
+        faults.append(f"episodes: these are not the episodes that the digest covers{again}")
+    if not imported or (imported.tool, imported.paired) != (settings.get("tool"), settings.get("paired")):
+        faults.append(f"code.evidence.imported: it differs from the import's settings{again}")
+    return faults
+
+
+def _check_one_setup(parts: list[tuple[Path, Results]]) -> None:
+    def flat(results: Results) -> dict[str, Any]:
+        return {
+            "tool": results.tool,
+            **results.settings,
+            **results.settings.get("params", {}),
+            "params": None,
+        }
+
+    first = flat(parts[0][1])
+    for path, results in parts[1:]:
+        other = flat(results)
+        if keys := [key for key in first | other if first.get(key) != other.get(key)]:
+            changes = listed(f"{key} ({first.get(key)!r} and {other.get(key)!r})" for key in keys)
+            raise BadInput(
+                f"{parts[0][0]} and {path} are not of one run: they differ in {changes}. Import them apart"
+            )
+
+
+def _joined(parts: list[tuple[Path, Results]]) -> dict[str, Trial]:
+    """The trials by key, in order of task and number."""
+    trials = [trial for _, results in parts for trial in results.trials]
+    if not 0 < len(trials) <= MAX_EPISODES:
+        files = listed(path for path, _ in parts)
+        raise BadInput(f"{files}: {len(trials):,} episodes found; a card holds 1 to {MAX_EPISODES:,}")
+    paths = [path for path, results in parts for _ in results.trials]
+    found: dict[tuple[str, int], list[tuple[Path, Trial]]] = defaultdict(list)
+    for task, path, trial in zip(task_names(trials), paths, trials, strict=True):
+        found[task, trial.number].append((path, trial))
+    if repeated := [(key, places) for key, places in found.items() if len(places) > 1]:
+        names = listed(
+            f"{episode_key(*key)!r} (in {listed(p for p, _ in places)})" for key, places in repeated
+        )
+        raise BadInput(f"repeated episodes: {names}. Give each shard once, and each run its own --name")
+    return {episode_key(*key): found[key][0][1] for key in sorted(found)}
+
+
+def _suite(parts: list[tuple[Path, Results]], given: str | None) -> str:
+    named = sorted({suite for _, results in parts if results.suite for suite in results.suite.split("+")})
+    if named and given and [given] != named:
+        raise BadInput(f"--suite {given}: the files name their suite, {listed(named)}; leave the option out")
+    if not named and not given:
+        _log.warning(
+            "These files do not name their benchmark, so any with the same seeds share this card's board. "
+            "Keep benchmarks apart with --suite."
+        )
+    return "+".join(named) or given or "unnamed"
+
+
+def _gaps(parts: list[Results], trials: dict[str, Trial]) -> str | None:
+    """What the files themselves say is missing."""
+    gaps = []
+    planned = min(max(results.planned or 0 for results in parts), MAX_EPISODES)
+    tasks = list(dict.fromkeys(map(task_of, trials)))
+    if lacking := planned * len(tasks) - sum(trial.number < planned for trial in trials.values()):
+        keys = (episode_key(task, number) for task in tasks for number in range(planned))
+        examples = ", ".join(islice((key for key in keys if key not in trials), 3))
+        gaps.append(
+            f"{lacking} of the {planned} episodes a task that were planned are missing, such as {examples}"
+        )
+    shards = {results.shard for results in parts if results.shard}
+    if shards and len(shards) < (total := max(total for _, total in shards)):
+        gaps.append(f"only {len(shards)} of {total} shards were given")
+    return f"Incomplete: {'; '.join(gaps)}." if gaps else None

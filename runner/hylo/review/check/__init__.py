@@ -1,0 +1,163 @@
+"""Checking cards and protocols by reading alone: nothing that they name is run."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.roots import find_root, located
+from hylo.core.errors import BadInput, listed
+from hylo.core.faults import Fault, failed
+from hylo.core.files import write_atomic
+from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.text import folded
+from hylo.review.check.card import card_faults, place_faults
+from hylo.review.check.summary import summary_markdown
+from hylo.store.repository import Base, Change
+from hylo.store.tree import Paths, card_change, chosen, is_card, survey
+
+
+@dataclass
+class Checked:
+    """`changes` is empty without a base."""
+
+    cards: list[Path]
+    faults: list[Fault]
+    changes: dict[Path, Change] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return not failed(self.faults)
+
+
+def check(
+    paths: Paths | None = None, *, base: str | None = None, summary: str | os.PathLike[str] | None = None
+) -> Checked:
+    """Find every fault of the cards under `paths` and of their repository's protocols.
+
+    `base` is the git commit to report changes against, and `summary` a file for the reviewer's Markdown.
+    """
+    tops = chosen(paths, find_root())
+    root = _root_of(tops[0])
+    catalogue = Catalogue(root)
+    files, faults = survey(tops)
+    result = Checked(files, [*catalogue.faults, *faults])
+    names = _Names()
+    for path in files:
+        try:
+            card = Scorecard.load(path)
+        except BadInput as error:
+            result.faults.append(Fault.of(path, error))
+            continue
+        real = names.add(path, card)
+        result.faults += [
+            *place_faults(path, real, card, root / "scorecards"),
+            *card_faults(path, card, catalogue),
+        ]
+    names.add_neighbours()
+    if base is not None:
+        with Base(root, base) as earlier:
+            _compare(result, earlier, tops, catalogue, names.boards)
+    result.faults += names.clashes(result.changes)
+    result.faults = sorted(dict.fromkeys(result.faults), key=lambda fault: (fault.warning, fault.file))
+    if summary is not None:
+        text = summary_markdown(len(files), result.faults, result.changes, names.boards, catalogue)
+        write_atomic(Path(summary).resolve(), text)
+    return result
+
+
+def _root_of(top: Path) -> Path:
+    """The repository that holds the cards, if it has protocols; else the one that we are in."""
+    real = located(top) if top.is_symlink() else top.resolve()
+    here = find_root()
+    if real.is_relative_to(here / "scorecards"):
+        return here
+    roots = (folder.parent for folder in (real, *real.parents) if folder.name == "scorecards")
+    return next((root for root in roots if (root / "protocols").is_dir()), here)
+
+
+class _Names:
+    """The names that cards take, on their boards and as files."""
+
+    def __init__(self) -> None:
+        self.boards: dict[Path, BoardId] = {}
+        self._folders: dict[Path, Path] = {}
+        self._asked: set[Path] = set()  # as against their neighbours
+        self._takers: dict[BoardId | Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, path: Path, card: Scorecard) -> Path:
+        """Note a card, and return its absolute path."""
+        if path.parent not in self._folders:
+            self._folders[path.parent] = path.parent.resolve()
+        folder = self._folders[path.parent]
+        visible = "".join(c for c in folded(card.policy) if unicodedata.category(c) != "Cf")
+        self._takers[card.board][" ".join(visible.split())].append(path)
+        self._takers[folder][path.name.casefold()].append(path)
+        self.boards[path] = card.board
+        return folder / path.name
+
+    def add_neighbours(self) -> None:
+        """A card that is checked alone still shares its board with those beside it."""
+        self._asked = set(self.boards)
+        seen = {self._folders[path.parent] / path.name for path in self.boards}
+        for real, folder in {real: folder for folder, real in self._folders.items()}.items():
+            for path in sorted(folder.iterdir()):
+                if is_card(path) and real / path.name not in seen and not path.is_symlink():
+                    with suppress(BadInput):
+                        self.add(path, Scorecard.load(path))
+
+    def clashes(self, changes: dict[Path, Change]) -> Iterator[Fault]:
+        blamed = set()
+        for scope, takers in self._takers.items():
+            for paths in takers.values():
+                if len(paths) == 1:
+                    continue
+                first, *later = sorted(paths, key=lambda path: (path in self._asked, path in changes))
+                for path in later:
+                    if path in self._asked and path not in blamed:
+                        blamed.add(path)
+                        what = "file name" if isinstance(scope, Path) else "name on this board"
+                        text = f"policy: {first.name} has the same {what}, letter case and Unicode form aside"
+                        yield Fault(path, f"{text}. Choose another name")
+
+
+def _compare(
+    result: Checked, base: Base, tops: list[Path], catalogue: Catalogue, boards: dict[Path, BoardId]
+) -> None:
+    with TemporaryDirectory() as folder:
+        result.faults += catalogue.since(Catalogue(base.export(Path(folder), "protocols", at_fork=True)))
+    scope = [top.resolve() for top in tops]
+    for path in sorted(base.touched):
+        if is_card(path) and base.change(path) == "removed" and any(map(path.is_relative_to, scope)):
+            result.changes[path] = "removed"
+    for path in result.cards:
+        if change := card_change(base, path):
+            result.changes[path] = change
+
+    for path, change in result.changes.items():
+        entry = catalogue.boards.get(boards[path]) if path in boards else None
+        if entry and entry.retired and base.change(path):
+            text = f"protocol_digest: the board {entry.digest} of {entry.name}, version {entry.version}"
+            result.faults.append(
+                Fault(path, f"{text}, is retired and takes no new cards. Run the current one")
+            )
+        if change != "added":
+            old = base.card(path)
+            what = "an existing card" if base.change(path) else "the replay of an existing card"
+            was = f" ({old.policy}, {_solved(old)} solved)" if old else ""
+            text = f"{change}: this {change[:-1]}s {what}{was}. Make sure that its owner agrees"
+            result.faults.append(Fault(path, text, warning=True))
+    others = sorted(path for path in base.touched if not path.is_relative_to(base.root / "scorecards"))
+    if others and result.changes:
+        names = listed(os.path.relpath(path, base.root) for path in others)
+        text = f"besides cards, this changes {names}. No check vouches for that; review it as code"
+        result.faults.append(Fault(others[0], text, warning=True))
+
+
+def _solved(card: Scorecard) -> str:
+    return f"{list(card.episodes.values()).count(1)} of {len(card.episodes)}"

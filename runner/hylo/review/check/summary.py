@@ -1,0 +1,104 @@
+"""The reviewer's page: what is wrong, and where each new card would stand."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.core.faults import Fault
+from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.text import markdown, markdown_table, p_text, percent
+from hylo.results.board import Board
+from hylo.results.leaderboard import interval_text, rank_range_text
+from hylo.store.repository import Change
+
+# GitHub drops a summary of more than 1 MiB.
+_MAX_FAULTS, _MAX_CARDS = 100, 50
+
+
+def summary_markdown(
+    count: int,
+    faults: list[Fault],
+    changes: Mapping[Path, Change],
+    boards: Mapping[Path, BoardId],
+    catalogue: Catalogue,
+) -> str:
+    errors = [fault for fault in faults if not fault.warning]
+    faulty = {fault.path for fault in errors}
+
+    @cache
+    def board_of(board: BoardId) -> Board:
+        cards = {
+            path: Scorecard.load(path) for path in boards if boards[path] == board and path not in faulty
+        }
+        return Board(cards, list(catalogue.boards[board].limits) if board in catalogue.boards else None)
+
+    tally = ", ".join(
+        f"{n} {kind}" for kind in ("added", "changed", "removed") if (n := [*changes.values()].count(kind))
+    )
+    parts = [
+        f"## The check {'failed' if errors else 'passed'}",
+        f"Cards checked: {count}{f' ({tally})' if tally else ''}. Faults: {len(errors)}.",
+        *_fault_list("Faults", errors),
+        *_fault_list("For the reviewer", [fault for fault in faults if fault.warning]),
+    ]
+    new = [path for path in changes if path in boards and path not in faulty]
+    for path in new[:_MAX_CARDS]:
+        parts += _standing(board_of(boards[path]), path, changes[path])
+    if len(new) > _MAX_CARDS:
+        parts.append(f"{len(new) - _MAX_CARDS} more cards are not shown.")
+    if new:
+        parts.append(
+            "These figures follow from the episodes that the cards state; `verify` derives those again. "
+            "An unscored episode counts as unsolved. A lead is established if it survives Holm's correction "
+            "over the whole board."
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def _fault_list(title: str, faults: list[Fault]) -> list[str]:
+    lines = [f"- **{markdown(fault.file)}**: {markdown(fault.message)}" for fault in faults[:_MAX_FAULTS]]
+    if len(faults) > _MAX_FAULTS:
+        lines.append(f"- and {len(faults) - _MAX_FAULTS} more, in the log")
+    return [f"### {title}", "\n".join(lines)] if faults else []
+
+
+def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
+    i = next(i for i, row in enumerate(board.rows) if row.path == path)
+    row, ranked = board.rows[i], [j for j, rank in enumerate(board.ranks) if rank is not None]
+    title = markdown(f"{row.card.policy} on {board.protocol}, version {board.version}")
+    yield f"### {'New' if change == 'added' else 'Changed'}: {title}"
+    place = f"Rank {board.ranks[i]} of {len(ranked)}, rank range {rank_range_text(board.rank_ranges[i])}"
+    yield (
+        f"{place if i in ranked else 'Privileged, so it has no rank'}. It solved {row.n_solved} of "
+        f"{row.n_episodes} episodes ({percent(row.success_mean or 0)}, 95% interval "
+        f"{interval_text(row.success_ci95)}){f', with {row.n_unscored} unscored' * bool(row.n_unscored)}."
+    )
+    above, below = [j for j in ranked if j < i], [j for j in ranked if j > i]
+    roles = dict.fromkeys(below[:1], "next below") | dict.fromkeys(above[-1:], "next above")
+    if ranked and ranked[0] != i:
+        roles[ranked[0]] = "leader"
+    if roles:
+        head = ["Against", "Solved", "Only this card solved", "Only the other solved", "p", "Verdict"]
+        yield markdown_table(head, [_pair(board, i, j, roles[j]) for j in sorted(roles)])
+
+
+def _pair(board: Board, i: int, j: int, role: str) -> list[str]:
+    matrix, other = board.matrix, board.rows[j]
+    first, second = (i, j) if matrix.p_values[i, j] <= matrix.p_values[j, i] else (j, i)
+    who = "this card" if first == i else "the other"
+    verdict = {
+        "established": f"{who} is ahead (established)",
+        "ahead when tested alone": f"{who} is ahead when tested alone",
+        "not separated": "not separated",
+    }[matrix.verdict(first, second)]
+    return [
+        f"{markdown(other.card.policy)} ({role})",
+        f"{other.n_solved}/{other.n_episodes}",
+        *(
+            str(wins) if matrix.paired[i, j] else "unpaired"
+            for wins in (matrix.wins[i, j], matrix.wins[j, i])
+        ),
+        p_text(float(matrix.p_values[first, second])),
+        verdict + "; this turns on unscored episodes" * bool(matrix.sensitive[i, j]),
+    ]

@@ -1,0 +1,145 @@
+"""Takes card after card to its judgement: by reading, from the cache, or by running it."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.rerun import why_not_rerun
+from hylo.core.errors import BadInput
+from hylo.core.faults import shown
+from hylo.core.files import read_limited
+from hylo.core.plugins import is_builtin
+from hylo.core.scorecard import BoardId, Scorecard
+from hylo.review.check.card import card_faults
+from hylo.review.check.figures import figure_faults
+from hylo.review.verify.cache import Cache, Cached, cache_key, source_hash
+from hylo.review.verify.judge import Judgement, judge
+from hylo.review.verify.sandbox import Limits, Sandbox
+from hylo.store.replay import MAX_BYTES, Replay, load_replay, replay_hash, replay_path
+from hylo.store.report import content_hash
+from hylo.store.repository import Base
+
+# A card's default time: this much, and for each step that its protocol allows, in process or in a runtime.
+_SECONDS, _STEP_SECONDS, _REMOTE_STEP_SECONDS = 120, 0.02, 0.15
+
+_log = logging.getLogger(__name__)
+
+
+class _Stage(NamedTuple):
+    board: BoardId
+    sandbox: Sandbox
+    sources: str | None
+
+
+class Session:
+    """Protocols, and the code that they name, come from `base` if there is one. Never from a card."""
+
+    def __init__(
+        self, root: Path, base: Base | None, scratch: Path, cache: Cache, seconds: float | None, gib: float
+    ) -> None:
+        self._root, self._base, self._scratch, self._cache = root, base, scratch, cache
+        self._seconds, self._gib = seconds, gib
+        self.catalogue = Catalogue(base.export(scratch / "protocols", "protocols") if base else root)
+        self._exported: Path | None = None
+        self._stage: _Stage | None = None
+
+    def close(self) -> None:
+        if self._stage:
+            self._stage.sandbox.close()
+
+    def judgement(
+        self, path: Path, card: Scorecard, progress: Callable[[int, int], None] | None
+    ) -> Judgement | None:
+        """Without `progress` nothing is played, and the answer is None where something would have to be."""
+        if found := self._by_reading(path, card):
+            return found
+        stage, file = self._stage_for(card.board), replay_path(path)
+        try:
+            recorded = hashlib.sha256(read_limited(file, MAX_BYTES)).hexdigest() if file.exists() else None
+            key = cache_key(content_hash(path), recorded, stage.sources)
+            for entry in self._cache.get(key):
+                # Where the simulator is not set up, what a machine that had it found still stands.
+                if stage.sandbox.packages() in (None, entry.packages):
+                    return self._softened(card, entry.judgement)
+            if progress is None:
+                return None
+            replay = _replay_of(card, file) if recorded else None
+        except BadInput as error:
+            return Judgement(
+                reason="its replay cannot be used", faults=[str(error).replace(str(file), file.name)]
+            )
+        _log.info("Verifying %s", shown(path))
+        found = judge(card, replay, stage.sandbox, lambda done: progress(done, len(card.episodes)))
+        if found.settled and (packages := stage.sandbox.packages()) is not None:
+            self._cache.put(key, Cached(packages=packages, judgement=found))
+        return self._softened(card, found)
+
+    def _by_reading(self, path: Path, card: Scorecard) -> Judgement | None:
+        known = card.board in self.catalogue.boards or card.evidence.imported is not None
+        if known:
+            faults = [fault.text for fault in card_faults(path, card, self.catalogue) if not fault.warning]
+        else:
+            faults = list(figure_faults(card))
+        if replay_path(path).is_symlink():
+            faults.append(f"{replay_path(path).name}: this is a symbolic link; commit the file itself")
+        if faults:
+            return Judgement(reason="it does not pass `check`", faults=faults)
+        if card.evidence.imported is not None:
+            return Judgement(reason="it was imported from another tool's results")
+        if not known:
+            where = "on the base branch" if self._base else "locked in this repository"
+            return Judgement(reason=f"its protocol is neither built in nor {where}")
+        if (why := why_not_rerun(card.agent)) and not os.path.lexists(replay_path(path)):
+            return Judgement(reason=f"{why}, and it has no replay")
+        return None
+
+    def _softened(self, card: Scorecard, found: Judgement) -> Judgement:
+        """A version may have been retired just because today's simulator no longer plays it."""
+        if found.faults and self.catalogue.boards[card.board].retired:
+            return Judgement(reason=f"its board is retired, and {found.reason}")
+        return found
+
+    def _stage_for(self, board: BoardId) -> _Stage:
+        if self._stage is None or self._stage.board != board:
+            self.close()
+            protocol = self.catalogue.protocol(board)
+            assert protocol
+            folder, sources = self._scratch, None
+            if _names_code(protocol):
+                if self._base and not self._exported:
+                    self._exported = self._base.export(self._scratch / "base")
+                folder = self._exported or self._root
+                sources = source_hash(folder)
+            episodes = self.catalogue.boards[board].limits
+            steps = sum(episodes.values())
+            seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
+            limits = Limits(self._seconds or round(seconds), self._gib)
+            self._stage = _Stage(board, Sandbox(protocol, set(episodes), folder, limits), sources)
+        return self._stage
+
+
+def _replay_of(card: Scorecard, file: Path) -> Replay:
+    replay = load_replay(file)
+    if replay.keys() != card.episodes.keys() or replay_hash(replay) != card.evidence.chunks:
+        raise BadInput(
+            f"code.evidence.chunks: {file.name} does not have this hash, so it is another run's replay. "
+            "`hylo bench submit` attaches the card's own"
+        )
+    return replay
+
+
+def _names_code(protocol: Protocol) -> bool:
+    """Whether running it can load anything from the repository."""
+    remote = protocol.env.remote
+    return not (
+        is_builtin("benchmark", protocol.benchmark.type)
+        and is_builtin("environment", protocol.env.type)
+        and protocol.env.type not in ("gymnasium", "remote")
+        and all(is_builtin("guard", guard["type"]) for guard in protocol.safety.get("guards", []))
+        and not (remote and (remote.python or remote.env))
+    )

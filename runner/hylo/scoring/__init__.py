@@ -1,0 +1,1 @@
+"""Playing policies to score them: run, merge, gate and train."""

@@ -1,0 +1,201 @@
+"""The gate: whether a candidate should replace a baseline, decided on episodes that no board reports."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from hylo.catalogue.known import protocol_of
+from hylo.catalogue.policy_spec import public_agent, read_policy
+from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
+from hylo.catalogue.rsi import on_rsi_split
+from hylo.core.environment import Task
+from hylo.core.errors import BadInput, InfraFault
+from hylo.core.plugins import reference
+from hylo.core.record import OUTCOMES, Record
+from hylo.core.scorecard import Scorecard
+from hylo.core.text import printable
+from hylo.engine.blocks import Plan
+from hylo.engine.pool import Pool
+from hylo.engine.retries import INFRA_STREAK, settle, updated
+from hylo.engine.runner import Played
+from hylo.results.compare import CardLike, as_card, compare, shared_keys
+from hylo.scoring.execution import Execution
+from hylo.scoring.gate_rule import Results, Verdict, decide
+from hylo.scoring.run import Progress
+from hylo.stats import ALPHA
+
+LOOKS, MAX_LOOKS = 3, 100
+
+_Look = tuple[Sequence[Task], Sequence[int]]  # its tasks, and the seeds that each runs on
+
+_log = logging.getLogger(__name__)
+
+
+def gate(
+    protocol: ProtocolLike,
+    policy: Any,
+    baseline: Any,
+    *,
+    looks: int | None = None,
+    alpha: float = ALPHA,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """Run two policies, specs or objects, on the gate splits, and return what the command prints.
+
+    Nothing is written. Raises BadInput before anything runs, and InfraFault if a simulator or a server stays
+    out of reach, since that says nothing about either policy.
+    """
+    if not 0 < alpha <= 0.5:
+        raise BadInput(f"--alpha must lie above 0 and at most at 0.5, not {alpha}")
+    protocol = load_protocol(protocol)
+    splits = _splits(protocol, looks)
+    episodes = _episodes(protocol, splits)
+    policies = {"candidate": read_policy(policy), "baseline": read_policy(baseline)}
+    execution, first = execution or Execution(), on_rsi_split(protocol, splits[0])
+    with ExitStack() as stack:
+        # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
+        sides = [
+            _Side(name, stack.enter_context(execution.pool(first, given, apart=True)))
+            for name, given in policies.items()
+        ]
+        verdict = decide(_rounds(sides, episodes, progress), len(splits), alpha)
+    verdict["looks"] = [{"split": splits[i]} | look for i, look in enumerate(verdict["looks"])]
+    verdict["warnings"] += [
+        f"the {side.name} reads the simulator's hidden state" for side in sides if side.setup.privileged
+    ]
+    _warn(verdict)
+    return verdict | {"protocol": protocol.name} | {name: public_agent(p) for name, p in policies.items()}
+
+
+def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> Verdict:
+    """One look and the vetoes on two cards, together with what `compare` returns."""
+    comparison = compare(candidate, baseline, across_timing=across_timing)
+    cards = as_card(candidate), as_card(baseline)
+    for card in cards:
+        if not card.paired:
+            raise BadInput(
+                f"the starts of {printable(card.policy)} are unknown, and the gate needs paired episodes; "
+                "leave out --gate"
+            )
+    keys = shared_keys(*cards)
+    verdict = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
+    protocol = protocol_of(cards)
+    if protocol is None or protocol.benchmark.split == "heldout":
+        verdict["warnings"].append(
+            f"these cards {'are' if protocol else 'may be'} on a held-out split, and choosing on it spoils "
+            "it: the winner's score is then too high. `hylo bench gate` chooses on other episodes"
+        )
+    _warn(verdict)
+    return verdict | comparison
+
+
+def _warn(verdict: Verdict) -> None:
+    for warning in verdict["warnings"]:
+        _log.warning("%s.", printable(warning))
+
+
+def _of_card(card: Scorecard, keys: Sequence[str]) -> Results:
+    counts, mean = card.evidence.interventions, card.metrics.get("safety_interventions_mean")
+    total = None if mean is None else mean * len(keys)
+    if counts is not None:
+        total = sum(counts.get(key, 0) for key in keys)
+    return Results({key: card.episodes.get(key) for key in keys}, total)
+
+
+def _splits(protocol: Protocol, looks: int | None) -> list[str]:
+    if looks is not None and not 1 <= looks <= MAX_LOOKS:
+        raise BadInput(f"--looks must lie between 1 and {MAX_LOOKS}, not {looks}")
+    if reference("benchmark", protocol.benchmark.type) == reference("benchmark", "libero"):
+        if looks not in (None, 1):
+            _log.warning("LIBERO gets one look, not %d: further looks would repeat the same starts.", looks)
+        looks = 1
+    return ["gate", *(f"gate_r{k}" for k in range(1, looks or LOOKS))]
+
+
+def _episodes(protocol: Protocol, splits: Sequence[str]) -> list[_Look]:
+    """The tasks and seeds of each look. A seed that came twice would be counted as fresh evidence."""
+    own = set(protocol.episodes()[1])
+    owners: dict[int, str] = {}
+    with suppress(BadInput):  # a benchmark need not have it
+        owners = dict.fromkeys(on_rsi_split(protocol, "heldout").episodes()[1], "heldout")
+    found: list[_Look] = []
+    for split in splits:
+        try:
+            tasks, seeds = on_rsi_split(protocol, split).episodes()
+            for seed in seeds:
+                if owners.setdefault(seed, split) != split:
+                    raise BadInput(f"its splits {owners[seed]!r} and {split!r} share the seed {seed}")
+        except BadInput as error:
+            way_out = f"Pass --looks {len(found)}" if found else "`compare --gate` judges two cards instead"
+            raise BadInput(
+                f"the gate needs the benchmark {protocol.benchmark.type} to have a split {split!r} of its "
+                f"own under `params.protocol: rsi`, but {str(error).rstrip('.')}. {way_out}"
+            ) from None
+        found.append((tasks, seeds))
+    if protocol.benchmark.split == "heldout" and any(own.intersection(seeds) for _, seeds in found):
+        _log.warning(
+            "%s also scores the gate's episodes, so report the winner on a protocol that leaves them out.",
+            printable(protocol.name),
+        )
+    return found
+
+
+def _rounds(
+    sides: Sequence["_Side"],
+    episodes: Sequence[_Look],
+    progress: Progress | None,
+) -> Iterator[tuple[Results, Results]]:
+    done, most = 0, 2 * sum(len(tasks) * len(seeds) for tasks, seeds in episodes)
+    for tasks, seeds in episodes:
+        results = []
+        for side in sides:
+            records: list[Record] = []
+            for block in side.play(tasks, seeds):
+                records += block
+                done += len(block)
+                if progress:
+                    progress(done, most)
+            outcomes = {record.key: OUTCOMES[record.status] for record in sorted(records)}
+            results.append(Results(outcomes, sum(record.interventions for record in records)))
+        yield results[0], results[1]
+
+
+class _Side:
+    """The candidate or the baseline, loaded."""
+
+    def __init__(self, name: str, pool: Pool) -> None:
+        self.name, self._pool, self._explained = name, pool, False
+        try:
+            self.setup = pool.start()
+        except BadInput as error:
+            raise type(error)(f"the {name}: {error}") from None
+
+    def play(self, tasks: Sequence[Task], seeds: Sequence[int]) -> Iterator[list[Record]]:
+        """Each block's records. As in a run, only episodes that met an infrastructure fault go again."""
+        plan = Plan(tasks, seeds, self.setup.block_size)
+        numbers = plan.shard(1, 1)
+        known: dict[int, list[Record]] = {}
+
+        def keep(played: Played) -> list[Record]:
+            number = played.block.number
+            known[number] = updated(known.get(number, []), played.records)
+            return known[number]
+
+        try:
+            for records in settle(
+                self._pool, map(plan.__getitem__, numbers), keep, min(INFRA_STREAK, len(numbers))
+            ):
+                self._explain(records)
+                yield records
+        except InfraFault as fault:
+            raise InfraFault(
+                f"no decision, since the {self.name}'s episodes could not be run: {fault}"
+            ) from None
+
+    def _explain(self, records: Sequence[Record]) -> None:
+        for record in records:
+            if record.error is not None and not self._explained:
+                self._explained = True
+                _log.warning("The %s's first unscored episode, %s:\n%s", self.name, record.key, record.error)

@@ -1,0 +1,60 @@
+"""Joining the shards of a run into one run and its card."""
+
+import os
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterable
+from functools import reduce
+from pathlib import Path
+
+from hylo.core.errors import BadInput, listed
+from hylo.core.files import replacing
+from hylo.core.scorecard import Scorecard
+from hylo.scoring.run import finish
+from hylo.store.runfolder import Manifest, RunFolder
+
+
+def merge_runs(
+    run_dirs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] = "."
+) -> tuple[Scorecard, Path]:
+    """Copy all shards of one run into a new run in `out`, and return its card and the card's path."""
+    shards = [RunFolder.open(path) for path in run_dirs]
+    if not shards:
+        raise BadInput("give the run folder of every shard")
+    if faults := _faults(shards):
+        raise BadInput("cannot merge:\n" + "\n".join(f"- {fault}" for fault in faults))
+    manifest = reduce(Manifest.joined, (shard.manifest for shard in shards))
+    run = RunFolder.create(Path(out), manifest.model_copy(update={"shard": None, "created_at": time.time()}))
+    for shard in shards:
+        for number in shard.numbers:
+            for block in shard.attempts(number):
+                with (
+                    (shard.path / block.trace).open("rb") as source,
+                    replacing(run.path / block.trace) as copy,
+                ):
+                    shutil.copyfileobj(source, copy)
+    return finish(run, Path(out))
+
+
+def _faults(shards: list[RunFolder]) -> list[str]:
+    faults = [f"{run.path} is a whole run, not a shard" for run in shards if run.manifest.shard is None]
+    parts = [(run, run.manifest.shard) for run in shards if run.manifest.shard]
+    if not parts:
+        return faults
+    # The majority says what the run is, so that the stray shard is the one named.
+    kinds = [(run.manifest.config_digest, *run.manifest.artifacts.values(), of) for run, (_, of) in parts]
+    model, (_, count) = parts[kinds.index(Counter(kinds).most_common(1)[0][0])]
+    found: dict[int, RunFolder] = {}
+    for run, (index, of) in parts:
+        if changed := model.manifest.differences(run.manifest) + ["the number of shards"] * (of != count):
+            faults.append(f"{run.path} is foreign: it differs from {model.path} in {' and '.join(changed)}")
+        elif index in found:
+            faults.append(f"shard {index}/{count} is doubled: {found[index].path} and {run.path}")
+        else:
+            found[index] = run
+            if not all(run.block_records(number) for number in run.numbers):
+                faults.append(f"shard {index}/{count} is unfinished: {run.path}; run it again with --resume")
+    if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in found]:
+        faults.append(f"missing: shard {listed(missing, 50)}")
+    return faults

@@ -1,0 +1,211 @@
+"""Scoring a policy under a protocol."""
+
+import logging
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hylo.catalogue.policy_spec import config_digest, names_home_folder, public_agent, read_policy
+from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
+from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
+from hylo.core.models import validated
+from hylo.core.plugins import Spec
+from hylo.core.record import Record
+from hylo.core.scorecard import Scorecard
+from hylo.engine.blocks import Block, Plan
+from hylo.engine.pool import Pool
+from hylo.engine.retries import settle
+from hylo.engine.runner import Setup
+from hylo.scoring.execution import Execution
+from hylo.store.cards import check_name, make_card, store_card
+from hylo.store.provenance import describe_code
+from hylo.store.runfolder import Manifest, RunFolder
+
+MAX_SHARDS = 100_000
+
+Progress = Callable[[int, int], None]
+
+_log = logging.getLogger(__name__)
+
+
+def run_protocol(
+    protocol: ProtocolLike,
+    policy: Any,
+    name: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    workers: int | None = None,
+    notes: str | None = None,
+    resume: bool = False,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> tuple[Scorecard, Path]:
+    """Score `policy`, a spec or an object, and return its card and the card's path.
+
+    `progress` is called with the episodes done and their total. Raises BadInput before anything runs, and
+    RunFailed if the run ends without a card.
+    """
+    execution = execution or Execution()
+    if workers is not None:
+        execution = replace(execution, workers=workers)
+    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), None, notes, resume)
+    with _played(request, execution, progress) as run:
+        return finish(run, Path(out))
+
+
+def run_shard(
+    protocol: ProtocolLike,
+    policy: Any,
+    name: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    shard: tuple[int, int],
+    notes: str | None = None,
+    resume: bool = False,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> Path:
+    """Run part I of N, counted from 1, and return its run folder for `merge_runs`."""
+    if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
+        raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
+    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
+    with _played(request, execution or Execution(), progress) as run:
+        mishaps = _Mishaps()
+        deque(mishaps.watch(run.logged()), maxlen=0)
+        mishaps.warn()
+        return run.path
+
+
+def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
+    """Write the log and the card of a run whose blocks are all on disk."""
+    mishaps = _Mishaps()
+    card = make_card(run.manifest, mishaps.watch(run.logged()), run.path.relative_to(out).as_posix())
+    if not card.metrics["n_scored"]:
+        raise RunFailed(
+            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{mishaps}"
+        )
+    card.save(run.path / "scorecard.json")
+    path = store_card(card, out)
+    mishaps.warn()
+    return card, path
+
+
+class _Request(NamedTuple):
+    protocol: Protocol
+    policy: Any
+    name: str
+    out: Path
+    shard: tuple[int, int] | None
+    notes: str | None
+    resume: bool
+
+
+@contextmanager
+def _played(request: _Request, execution: Execution, progress: Progress | None) -> Iterator[RunFolder]:
+    check_name(request.name)
+    if (request.resume or request.shard) and not isinstance(request.policy, Spec):
+        raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
+    with ExitStack() as stack:
+        with execution.pool(request.protocol, request.policy) as pool:
+            run = _run_folder(request.out, _manifest(request, pool.start()), request.resume, stack)
+            stack.enter_context(_resumable(run))
+            plan = Plan(*request.protocol.episodes(), run.manifest.block_size)
+            _play(run, plan, pool, progress or (lambda *_: None))
+        yield run
+
+
+def _manifest(request: _Request, setup: Setup) -> Manifest:
+    protocol, agent = request.protocol, public_agent(request.policy)
+    tasks, seeds = protocol.episodes()
+    if names_home_folder(agent):
+        _log.warning("The policy spec names a home folder, which `check` refuses. Use a relative path.")
+    fields = {
+        "protocol": protocol.measured(),
+        "protocol_digest": protocol.digest,
+        "policy": request.name,
+        "agent": agent,
+        "config_digest": config_digest(protocol, request.name, agent),
+        "code": describe_code(request.out, setup.packages),
+        "notes": request.notes and request.notes.encode(errors="replace").decode(),
+        "created_at": time.time(),
+        "shard": request.shard,
+        "tasks": {task.id: task.max_steps for task in tasks},
+        "seeds": list(seeds),
+    }
+    declared = {"artifacts": setup.artifacts, "privileged": setup.privileged, "block_size": setup.block_size}
+    return validated(Manifest, fields | declared, "the policy")
+
+
+def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -> RunFolder:
+    earlier = RunFolder.latest(out, manifest) if resume else None
+    if earlier is None:
+        try:
+            run = RunFolder.create(out, manifest)
+        except OSError as error:
+            raise BadInput(f"--out {out}: cannot write a run there ({error.strerror})") from None
+        stack.enter_context(run.claimed())
+        return run
+    if changed := earlier.manifest.differences(manifest):
+        raise BadInput(
+            f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
+            "Undo the change, or leave out --resume to start afresh"
+        )
+    stack.enter_context(earlier.claimed())
+    notes = earlier.manifest.notes if manifest.notes is None else manifest.notes
+    earlier.save_manifest(earlier.manifest.joined(manifest).model_copy(update={"notes": notes}))
+    _log.info("Resuming %s", earlier.path)
+    return earlier
+
+
+@contextmanager
+def _resumable(run: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, InfraFault) as error:
+        raise RunStopped(f"The run stopped early: {error}\nWhat finished is in {run.path}.") from None
+
+
+def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
+    attempts = [run.next_attempt(number) for number in run.numbers]
+
+    def owed() -> Iterator[Block]:
+        for number, attempt in zip(run.numbers, attempts, strict=True):
+            if attempt is not None:
+                yield plan[number]._replace(attempt=attempt)
+
+    total, todo = sum(len(plan[number].seeds) for number in run.numbers), sum(len(b.seeds) for b in owed())
+    progress(total - todo, total)
+    for records in settle(pool, owed(), run.save):
+        todo -= len(records)
+        progress(total - todo, total)
+
+
+class _Mishaps:
+    """Counts the episodes that neither succeeded nor failed, and keeps the first of each status."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, Record] = {}
+
+    def watch(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if record.status not in ("success", "failure"):
+                self._counts[record.status] += 1
+                self._first.setdefault(record.status, record)
+            yield record
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{self._counts[status]} episode(s) ended as {status}. The first, {record.key}:\n"
+            + (record.error or "an action was NaN or infinite, which counts as unsolved")
+            for status, record in self._first.items()
+        )
+
+    def warn(self) -> None:
+        if self._first:
+            _log.warning("%s", self)

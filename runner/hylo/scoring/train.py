@@ -1,0 +1,90 @@
+"""Training a reference policy from demonstrations that the engine records."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from hylo.catalogue.protocol import load_protocol
+from hylo.catalogue.rsi import on_rsi_split
+from hylo.core.environment import Arrays
+from hylo.core.errors import BadInput, InfraFault, unknown
+from hylo.core.files import write_atomic
+from hylo.core.plugins import is_builtin, load_policy, reference, registered
+from hylo.core.refs import import_ref
+from hylo.engine.blocks import Plan
+from hylo.engine.runner import Stage
+from hylo.engine.trace import episode_trace
+
+MAX_TRAINING_STEPS = 10_000_000
+
+_PREFIX = "policy."
+_SPLITS = ("search", "search_val")
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    family: str, out: str | os.PathLike[str], *, seed: int = 0, steps: int | None = None
+) -> dict[str, Any]:
+    """Train a family such as `bc`, and write its weights to `out`. Returns what the command prints.
+
+    `steps` is the number of gradient steps; without it, as many as the shipped weights had.
+    """
+    family, path = family.removeprefix(_PREFIX), Path(out)
+    learner = _learner(family)
+    if seed < 0:
+        raise BadInput(f"--seed cannot be negative, but is {seed}")
+    if steps is not None and not learner.training_steps:
+        raise BadInput(f"--steps: {family} only stores its demonstrations; leave it out")
+    if steps is not None and not 1 <= steps <= MAX_TRAINING_STEPS:
+        raise BadInput(f"--steps must lie between 1 and {MAX_TRAINING_STEPS:,}, not {steps}")
+    _check_writable(path)
+    steps = steps or learner.training_steps
+    traces = list(_record(learner.demonstrators))
+    _log.info("Recorded %d episodes on %s. Training %s.", len(traces), " and ".join(_SPLITS), family)
+    content = learner.train(traces, seed, steps)
+    write_atomic(path, content)
+    return {
+        "weights": str(path),
+        "sha256": hashlib.sha256(content).hexdigest(),
+        "n_episodes": len(traces),
+        "seed": seed,
+        "steps": steps,
+        "policy": {"type": _PREFIX + family, "params": {"path": str(path)}},
+    }
+
+
+def _learner(family: str) -> Any:
+    ours = (name for name in registered("policy") if name.startswith(_PREFIX) and is_builtin("policy", name))
+    if family not in (families := [name.removeprefix(_PREFIX) for name in ours]):
+        raise BadInput(unknown("family", family, families))
+    return import_ref(reference("policy", _PREFIX + family))[0]
+
+
+def _check_writable(path: Path) -> None:
+    """Refuse now what would otherwise fail once the training is done."""
+    if path.is_dir():
+        raise BadInput(f"--out {path}: this is a folder; name a file, such as {path / 'weights.npz'}")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise BadInput(f"--out {path}: cannot write into {folder}; choose another place")
+
+
+def _record(demonstrators: Sequence[Any]) -> Iterator[Arrays]:
+    """The trace of each demonstrator's every episode on the training splits."""
+    for split in _SPLITS:
+        protocol = on_rsi_split(load_protocol("mujoco-reach"), split)
+        tasks, seeds = protocol.episodes()
+        plan = Plan(tasks, seeds, len(seeds))
+        with closing(Stage(protocol.job())) as stage:
+            for policy in map(load_policy, demonstrators):
+                for number in plan.shard(1, 1):
+                    records, table = stage.run(policy, plan[number])
+                    for position, record in enumerate(records):
+                        if record.error is not None:
+                            raise InfraFault(f"the demonstration {record.key} failed: {record.error}")
+                        yield episode_trace(table, position)

@@ -1,0 +1,87 @@
+"""Every ordered pair of a board's rows, tested at once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hylo import stats
+from hylo.core.environment import Bools, Floats
+
+Verdict = Literal["established", "ahead when tested alone", "not separated"]
+
+
+class Matrix:
+    """Entry [i, j] of each array is about row i beating row j. Unscored episodes count as unsolved.
+
+    `outcomes` is (rows, episodes), NaN where unscored. Only `ranked` rows take part in Holm's correction.
+    A pair with a row that is not `paired` gets Fisher's test, and its `wins` mean nothing.
+    """
+
+    def __init__(self, outcomes: NDArray[np.float32], ranked: Bools, paired: Bools) -> None:
+        self.outcomes = outcomes
+        self.ranked = ranked
+        self.paired: Bools = np.outer(paired, paired)
+        self._solved = outcomes == 1
+
+    @cached_property
+    def wins(self) -> NDArray[np.int64]:
+        """The episodes that i solved and j did not."""
+        return _overlap(self._solved, ~self._solved)
+
+    @cached_property
+    def p_values(self) -> Floats:
+        return self._test(self.wins, np.full(len(self.outcomes), self.outcomes.shape[1]))
+
+    @cached_property
+    def established(self) -> Bools:
+        family = np.outer(self.ranked, self.ranked) & ~np.eye(len(self.ranked), dtype=bool)
+        survives = np.zeros_like(family)
+        survives[family] = stats.holm(self.p_values[family])
+        return survives
+
+    @cached_property
+    def sensitive(self) -> Bools:
+        """Pairs whose p, in either direction, crosses 0.05 when unscored episodes are left out."""
+        scored = ~np.isnan(self.outcomes)
+        if scored.all():
+            return np.zeros_like(self.paired)
+        without = self._test(_overlap(self._solved, self.outcomes == 0), scored.sum(axis=1))
+        crossed: Bools = (without <= stats.ALPHA) != (self.p_values <= stats.ALPHA)
+        return crossed | crossed.T
+
+    def verdict(self, i: int, j: int) -> Verdict:
+        """What can be said for row i beating row j."""
+        if self.established[i, j]:
+            return "established"
+        return "ahead when tested alone" if self.p_values[i, j] <= stats.ALPHA else "not separated"
+
+    def _test(self, wins: NDArray[np.int64], n: NDArray[np.int64]) -> Floats:
+        p = _by_distinct(stats.mcnemar, wins, wins.T)
+        if not self.paired.all():
+            totals, row = np.unique([self._solved.sum(axis=1), n], axis=1, return_inverse=True)
+            unpaired = stats.fisher(totals[0][:, None], totals[1][:, None], totals[0], totals[1])
+            p = np.where(self.paired, p, unpaired[np.ix_(row.ravel(), row.ravel())])
+        return p
+
+
+def _overlap(left: Bools, right: Bools) -> NDArray[np.int64]:
+    # Single precision counts exactly up to 16 million, above the limit on episodes.
+    return (left.astype(np.float32) @ right.astype(np.float32).T).astype(np.int64)
+
+
+def _by_distinct(
+    test: Callable[[Any, Any], Floats], wins: NDArray[np.int64], losses: NDArray[np.int64]
+) -> Floats:
+    """A million pairs hold only a few thousand distinct (wins, losses)."""
+    base = int(losses.max()) + 1
+    codes = wins * base + losses
+    if codes.max() > 4 * codes.size:  # few rows and many episodes: sorting costs less than a table
+        distinct, index = np.unique(codes, return_inverse=True)
+        return test(*np.divmod(distinct, base))[index].reshape(wins.shape)
+    table = np.bincount(codes.ravel()).astype(np.float64)
+    present = np.flatnonzero(table)
+    table[present] = test(*np.divmod(present, base))
+    return table.take(codes)

@@ -1,0 +1,122 @@
+"""Turning a finished run into a card, and finding a card its place in the tree."""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hylo.core.digest import combined, digest
+from hylo.core.environment import task_of
+from hylo.core.errors import BadInput
+from hylo.core.files import exclusive
+from hylo.core.record import OUTCOMES, Record
+from hylo.core.scorecard import MAX_NAME, SCHEMA, Scorecard
+from hylo.core.text import printable, slug
+from hylo.stats import success_ci95
+from hylo.store.runfolder import Manifest
+
+_log = logging.getLogger(__name__)
+
+
+def check_name(name: str) -> None:
+    if not name.strip() or len(name) > MAX_NAME or printable(name) != name:
+        raise BadInput(f"--name must be one line of 1 to {MAX_NAME} characters")
+
+
+def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Scorecard:
+    episodes: dict[str, float | None] = {}
+    evidence: dict[str, Any] = {"protocol": manifest.protocol, "steps": {}, "status": {}, "interventions": {}}
+    starts, chunks, holds = {}, {}, 0
+    for record in records:
+        key = record.key
+        episodes[key], evidence["steps"][key] = OUTCOMES[record.status], record.steps
+        starts[key], chunks[key] = record.start, record.chunks
+        holds += record.holds
+        if record.status not in ("success", "failure"):
+            evidence["status"][key] = record.status
+        if record.interventions:
+            evidence["interventions"][key] = record.interventions
+    evidence |= {"starts": combined(starts), "chunks": combined(chunks), "artifacts": manifest.artifacts}
+    if manifest.privileged:
+        evidence["privileged"] = True
+
+    summary, n = summarise(episodes), len(episodes)
+    summary["metrics"]["steps_mean"] = sum(evidence["steps"].values()) / n
+    summary["metrics"]["safety_interventions_mean"] = sum(evidence["interventions"].values()) / n
+    if manifest.protocol.get("timing", {}).get("mode") == "realtime":
+        summary["metrics"]["holds_mean"] = holds / n
+    return Scorecard(
+        schema_version=SCHEMA,
+        protocol=manifest.protocol["name"],
+        protocol_version=manifest.protocol["version"],
+        protocol_digest=manifest.protocol_digest,
+        policy=manifest.policy,
+        agent=manifest.agent,
+        episodes=episodes,
+        run_dir=run_dir,
+        config_digest=manifest.config_digest,
+        code=manifest.code | {"evidence": evidence},
+        notes=manifest.notes,
+        created_at=time.time(),
+        **summary,
+    )
+
+
+def card_names(card: Scorecard) -> tuple[str, str]:
+    """The file name of a card, and the one that it takes where that belongs to another card."""
+    stem = slug(card.policy)
+    return f"{stem}.json", f"{stem}-{digest([card.policy, *card.board])[:8]}.json"
+
+
+def card_path(card: Scorecard, tree: Path) -> Path:
+    """Where `card` goes in a `scorecards` tree: over its earlier self, and never over another card."""
+    folder = tree / slug(card.protocol)
+    plain, suffixed = card_names(card)
+    taken = {path.name.casefold(): path for path in folder.glob("*")}
+    for name in (plain, suffixed):
+        if (path := taken.get(name.casefold())) and _same_entry(path, card):
+            return path
+    for name in (plain, suffixed):
+        if name.casefold() not in taken:
+            return folder / name
+    raise BadInput(
+        f"{folder / suffixed}: another card or a damaged one is in the way; move it, or use another name"
+    )
+
+
+def store_card(card: Scorecard, out: Path) -> Path:
+    """Write `card` into `out`'s tree. Two runs at once cannot both find one path free."""
+    (tree := out / "scorecards").mkdir(parents=True, exist_ok=True)
+    with exclusive(tree):
+        path = card_path(card, tree)
+        if path.exists():
+            _log.info("Replacing the earlier card of this name, %s", path)
+        card.save(path)
+    return path
+
+
+def _same_entry(path: Path, card: Scorecard) -> bool:
+    try:
+        other = Scorecard.load(path)
+    except BadInput:
+        return False
+    return (other.policy, other.board) == (card.policy, card.board)
+
+
+def summarise(episodes: Mapping[str, float | None]) -> dict[str, Any]:
+    """The `metrics`, `success_ci95` and `per_task` that follow from a card's episodes alone."""
+    tasks: dict[str, list[float]] = {}
+    for key, outcome in episodes.items():
+        scored = tasks.setdefault(task_of(key), [])
+        if outcome is not None:
+            scored.append(outcome)
+    solved, n = sum(int(sum(scored)) for scored in tasks.values()), sum(map(len, tasks.values()))
+    return {
+        "metrics": {"success_mean": solved / n if n else None, "n_episodes": len(episodes), "n_scored": n},
+        "success_ci95": success_ci95(solved, n),
+        "per_task": {
+            task: {"success": sum(scored) / len(scored) if scored else None, "n": len(scored)}
+            for task, scored in tasks.items()
+        },
+    }

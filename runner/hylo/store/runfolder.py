@@ -1,0 +1,189 @@
+"""A run on disk. Each block is one file, written whole as it finishes and never changed."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import PositiveInt
+
+from hylo.catalogue.policy_spec import without_runtime
+from hylo.core.environment import Arrays, Task, task_of
+from hylo.core.errors import BadInput
+from hylo.core.files import exclusive, replacing, write_atomic, write_json
+from hylo.core.models import Model, validated
+from hylo.core.parsing import read_json
+from hylo.core.record import Record
+from hylo.core.text import slug
+from hylo.engine.blocks import Block, Plan
+from hylo.engine.retries import infra_faults, updated
+from hylo.engine.runner import Played
+from hylo.engine.trace import episode_trace, is_whole, read_records, read_table
+
+
+class Manifest(Model):
+    """What a run is of. It is written before the first episode."""
+
+    schema_version: Literal["hylo.run/v0.1"] = "hylo.run/v0.1"
+    protocol: dict[str, Any]
+    protocol_digest: str
+    policy: str
+    agent: dict[str, Any]
+    config_digest: str
+    artifacts: dict[str, str]
+    privileged: bool
+    code: dict[str, Any]
+    notes: str | None
+    created_at: float
+    shard: tuple[int, int] | None
+    block_size: PositiveInt
+    tasks: dict[str, int]  # each task's step limit
+    seeds: list[int]
+
+    def differences(self, other: "Manifest") -> list[str]:
+        """What keeps the episodes of two runs from being parts of one."""
+        parts: dict[str, Callable[[Manifest], Any]] = {
+            "the protocol": lambda m: (m.protocol_digest, m.tasks, m.seeds),
+            "the name": lambda m: m.policy,
+            "the policy spec": lambda m: (without_runtime(m.agent), m.privileged, m.block_size),
+            "the weights or the policy's source": lambda m: m.artifacts,
+            "the package versions": lambda m: m.code.get("packages"),
+        }
+        return [name for name, part in parts.items() if part(self) != part(other)]
+
+    def joined(self, other: "Manifest") -> Self:
+        """This manifest, for a run that `other`'s code had a part in. Two commits make it dirty."""
+        same = self.code.get("git_sha") == other.code.get("git_sha") and not other.code.get("git_dirty")
+        return self if same else self.model_copy(update={"code": self.code | {"git_dirty": True}})
+
+
+class RunFolder:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path, self.manifest = path, manifest
+        tasks = [Task(task, limit) for task, limit in manifest.tasks.items()]
+        self.plan = Plan(tasks, manifest.seeds, manifest.block_size)
+        self.numbers = self.plan.shard(*manifest.shard or (1, 1))
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        file = Path(path) / "manifest.json"
+        if not file.is_file():
+            raise BadInput(
+                f"{path}: this is no run folder, since it has no manifest.json; look under OUT/runs/"
+            )
+        return cls(file.parent, validated(Manifest, read_json(file), str(file)))
+
+    @classmethod
+    def create(cls, out: Path, manifest: Manifest) -> Self:
+        when = time.strftime("%Y%m%d-%H%M%S", time.gmtime(manifest.created_at))
+        run = cls(out / "runs" / f"{when}-{_label(manifest)}-{secrets.token_hex(3)}", manifest)
+        run.save_manifest(manifest)
+        return run
+
+    @classmethod
+    def latest(cls, out: Path, manifest: Manifest) -> Self | None:
+        """The run to resume in `out`, of those with the same protocol name, policy name and shard."""
+
+        def identity(of: Manifest) -> tuple[Any, ...]:
+            return of.protocol["name"], of.policy, of.shard
+
+        runs = (
+            cls.open(file.parent) for file in (out / "runs").glob(f"*-{_label(manifest)}-*/manifest.json")
+        )
+        same = [run for run in runs if identity(run.manifest) == identity(manifest)]
+        newest = max(same, key=lambda run: run.manifest.created_at, default=None)
+        if newest is None or not newest._resumes(manifest):
+            return newest
+        # One start without --resume must not strand the hours before it.
+        unfinished = (run for run in same if run._resumes(manifest))
+        return max(unfinished, key=lambda run: sum(1 for _ in run.path.glob("traces/*.npz")))
+
+    def _resumes(self, manifest: Manifest) -> bool:
+        return not (self.path / "evallog.json").exists() and not self.manifest.differences(manifest)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        with exclusive(
+            self.path / ".lock", busy=f"{self.path}: another process is still working on this run"
+        ):
+            yield
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        write_json(self.path / "manifest.json", manifest.model_dump(mode="json"))
+
+    def save(self, played: Played) -> list[Record]:
+        """Store an attempt at a block, and return the block's records as they now stand."""
+        write_atomic(self.path / played.block.trace, played.trace)
+        return self.block_records(played.block.number) if played.block.attempt else played.records
+
+    def attempts(self, number: int) -> Iterator[Block]:
+        """The runs of one block that are on disk."""
+        block = self.plan[number]
+        while (self.path / block.trace).exists():
+            yield block
+            block = block._replace(attempt=block.attempt + 1)
+
+    def block_records(self, number: int) -> list[Record]:
+        """A block's records, or none if it has not run."""
+        return reduce(updated, (read_records(self.path / block.trace) for block in self.attempts(number)), [])
+
+    def next_attempt(self, number: int) -> int | None:
+        """The attempt at a block that is still owed, or None if the block is settled."""
+        attempts = list(self.attempts(number))
+        for block in attempts:
+            if not is_whole(self.path / block.trace):  # the machine died before the disk had it
+                for lost in attempts[block.attempt :]:
+                    (self.path / lost.trace).unlink()
+                return self.next_attempt(number)
+        return len(attempts) if not attempts or infra_faults(self.block_records(number)) else None
+
+    def records(self) -> Iterator[Record]:
+        """Every finished episode, by task and then seed, one block in memory at a time."""
+        for number in self.numbers:
+            yield from self.block_records(number)
+
+    def logged(self) -> Iterator[Record]:
+        """`records`, writing `evallog.json` on the way."""
+        head = {"schema_version": "hylo.evallog/v0.1"} | self.manifest.model_dump(
+            include={"protocol_digest", "policy"}
+        )
+        with replacing(self.path / "evallog.json") as log:
+            log.write(f'{json.dumps(head)[:-1]}, "episodes": ['.encode())
+            for i, record in enumerate(self.records()):
+                log.write(f"{',' if i else ''}\n{json.dumps(record._asdict())}".encode())
+                yield record
+            log.write(b"\n]}\n")
+
+    def traces(self) -> Iterator[tuple[Record, Arrays]]:
+        """Every finished episode with its own rows of the trace."""
+        for number in self.numbers:
+            tables: dict[str | None, Arrays] = {}
+            for position, record in enumerate(self.block_records(number)):
+                if record.trace not in tables:
+                    tables[record.trace] = self._table(number, record)
+                yield record, episode_trace(tables[record.trace], position)
+
+    def trace(self, key: str) -> tuple[Record, Arrays]:
+        """One episode's record and its rows of the trace."""
+        for number in self.numbers:
+            block = self.plan[number]
+            if block.task.id == task_of(key) and key in (keys := block.keys):
+                for record in self.block_records(number)[keys.index(key) :]:
+                    return record, episode_trace(self._table(number, record), keys.index(key))
+        raise BadInput(f"{self.path}: this run has not finished an episode {key!r}")
+
+    def _table(self, number: int, record: Record) -> Arrays:
+        # The name in the record is only compared, never opened: a run folder may come from elsewhere.
+        block = next(block for block in self.attempts(number) if block.trace == record.trace)
+        return read_table(self.path / block.trace)
+
+
+def _label(manifest: Manifest) -> str:
+    shard = "-{}of{}".format(*manifest.shard) if manifest.shard else ""
+    return f"{slug(manifest.protocol['name'])[:60]}-{slug(manifest.policy)[:60]}{shard}"

@@ -1,0 +1,96 @@
+"""The files of a `scorecards` tree, all of them: a stranger chose their names and kinds."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hylo.catalogue.roots import located
+from hylo.core.errors import BadInput
+from hylo.core.faults import Fault
+from hylo.core.scorecard import Scorecard
+from hylo.core.text import printable
+from hylo.store.replay import SUFFIX, replay_path
+from hylo.store.repository import Base, Change
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def tree_of(path: Path) -> Path:
+    """`path`, except that OUT stands for OUT/scorecards."""
+    if not os.path.lexists(path):
+        raise BadInput(f"{path}: no such file or folder. `hylo bench run` writes cards into OUT/scorecards")
+    inside = path / "scorecards"
+    return inside if path.resolve().name != "scorecards" and inside.is_dir() else path
+
+
+def find_cards(paths: Paths) -> list[Path]:
+    """The card files that `paths` name or hold, each once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        root = tree_of(path)
+        real = root.resolve()
+        for file in sorted(root.rglob("*.[jJ][sS][oO][nN]")) if root.is_dir() else [root]:
+            found.setdefault(real / file.relative_to(root), file)
+    return list(found.values())
+
+
+def load_cards(paths: Paths) -> tuple[dict[Path, Scorecard], list[str]]:
+    """The readable cards by path, and for each of the others one line with its name and cause."""
+    cards, broken = {}, []
+    for file in find_cards(paths):
+        try:
+            cards[file] = Scorecard.load(file)
+        except BadInput as error:
+            broken.append(printable(str(error)))
+    return cards, broken
+
+
+def chosen(paths: Paths | None, root: Path) -> list[Path]:
+    """What a command was asked to look at; by default the repository's tree. OUT stands for its tree."""
+    given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths or []))
+    return list(map(tree_of, given or [root / "scorecards"]))
+
+
+def is_card(path: Path) -> bool:
+    return path.name.lower().endswith(".json")
+
+
+def card_of(replay: Path) -> Path:
+    return replay.with_name(replay.name.removesuffix(SUFFIX) + ".json")
+
+
+def survey(paths: list[Path]) -> tuple[list[Path], list[Fault]]:
+    """The cards under `paths`, each once, and what is wrong with the other files there."""
+    cards: dict[Path, Path] = {}
+    faults = []
+    for top in paths:
+        for file, real in _walk(top, located(top) if top.is_symlink() else top.resolve()):
+            if file.is_symlink():
+                faults.append(Fault(file, "this is a symbolic link; commit the file itself"))
+            elif file.name.endswith(SUFFIX):
+                if not card_of(file).exists():
+                    faults.append(
+                        Fault(file, f"its card {card_of(file).name} is missing; add it, or remove this")
+                    )
+                elif file == top:
+                    cards.setdefault(card_of(real), card_of(file))
+            elif is_card(file) or file == top:
+                cards.setdefault(real, file)
+            elif not file.name.startswith(".") and file.suffix != ".md":
+                faults.append(Fault(file, "this is neither a card nor a replay; remove it"))
+    return list(cards.values()), faults
+
+
+def card_change(base: Base, path: Path) -> Change | None:
+    """How a card differs from the base's. Its replay is a part of it."""
+    return base.change(path) or ("changed" if base.change(replay_path(path)) else None)
+
+
+def _walk(path: Path, real: Path) -> Iterator[tuple[Path, Path]]:
+    todo = [(path, real)]
+    while todo:
+        path, real = todo.pop()
+        if path.is_dir() and not path.is_symlink():
+            todo += [(child, real / child.name) for child in sorted(path.iterdir(), reverse=True)]
+        else:
+            yield path, real

@@ -1,0 +1,1 @@
+"""Helpers around a run: doctor, traces, plots, videos, and setting up runtimes."""

@@ -1,0 +1,153 @@
+"""Real LIBERO episodes, in the runtime that .ci/install/libero.sh builds."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+import yaml
+
+from hylo.bench import attach_replay
+from hylo.core.environment import DIVERGED
+from hylo.core.scorecard import Scorecard
+from support import ROOT, RUNTIMES, SUPPORT, changed, hylo, require, write_protocol
+
+pytestmark = pytest.mark.slow
+
+PROFILE = RUNTIMES / "libero" / "profile.yaml"
+WITH_LIBERO = {"HYLO_PROFILE": str(PROFILE)}
+CARD = "scorecards/one-start/scripted.json"
+TASK_7 = (
+    "libero/libero_10/LIVING_ROOM_SCENE1_put_both_the_alphabet_soup_and_the_cream_cheese_box_in_the_basket"
+)
+
+
+@pytest.fixture(scope="module")
+def runtime():
+    require(PROFILE.exists(), "LIBERO")
+    return yaml.safe_load(PROFILE.read_text())["runtimes"]["libero-sim"]
+
+
+@pytest.fixture(scope="module")
+def probe(runtime, tmp_path_factory):
+    """Short episodes of task 3, whose cabinet is placed at random, all from one simulator."""
+    out = tmp_path_factory.mktemp("probe")
+    subprocess.run(
+        [runtime["python"], SUPPORT / "libero_probe.py", out],
+        env=os.environ | runtime["env"] | {"PYTHONPATH": str(ROOT / "runner")},
+        cwd=out,
+        stdin=subprocess.DEVNULL,
+        timeout=600,
+        check=True,
+    )
+    episodes = {path.stem: dict(np.load(path)) for path in out.glob("*.npz")}
+    return (
+        episodes | json.loads((out / "facts.json").read_text()) | {"files": {p.name for p in out.iterdir()}}
+    )
+
+
+def differences(part, whole):
+    assert part
+    return [key for key in part if part[key].tobytes() != whole[key].tobytes()]
+
+
+def test_an_episode_is_the_same_whatever_ran_before(probe):
+    assert differences(probe["fresh"], probe["every_step"]) == []
+    assert "privileged/white_cabinet_1_pos/0" in differences(probe["fresh"], probe["other"])
+
+
+def test_states_and_images_are_those_of_stock_libero(probe):
+    assert differences(probe["stock"], probe["every_step"]) == []
+    for camera in ("agentview", "wrist"):
+        first, last = (probe["every_step"][f"images/{camera}/{step}"] for step in (0, 6))
+        assert first.dtype == np.uint8 and first.std() > 10 and (first != last).any()
+
+
+def test_skipped_rendering_changes_no_state_and_no_image(probe):
+    assert differences(probe["some_steps"], probe["every_step"]) == []
+    assert {key[-1] for key in probe["some_steps"] if key.startswith("images/")} == {"0", "3", "6"}
+
+
+def test_seeds_fifty_apart_share_a_stored_start_but_not_the_fixtures(probe):
+    def apart(episode, name):
+        return np.linalg.norm(probe[episode][f"privileged/{name}/0"] - probe["fresh"][f"privileged/{name}/0"])
+
+    assert apart("wrapped", "wine_bottle_1_pos") < 1e-6 < apart("other", "wine_bottle_1_pos")
+    assert apart("wrapped", "white_cabinet_1_pos") > 1e-4
+
+
+def test_frames_are_as_described(probe):
+    first = probe["every_step"]
+    for kind, shapes in probe["shapes"].items():
+        found = {key: list(first[key].shape) for key in first if key.startswith(kind) and key.endswith("/0")}
+        assert found == {f"{kind}/{name}/0": shape for name, shape in shapes.items()}
+    assert probe["instruction"] == "put the black bowl in the bottom drawer of the cabinet and close it"
+
+
+def test_the_axis_angle_keeps_the_quaternions_sign(probe):
+    frames = [(probe[name], step) for name in ("fresh", "other") for step in range(7)]
+    quats = np.array([frame[f"state/eef_quat/{step}"] for frame, step in frames])
+    turns = np.array([frame[f"state/eef_axis_angle/{step}"] for frame, step in frames])
+    angles = np.linalg.norm(turns, axis=1, keepdims=True)
+    assert (quats[:, 3] < 0).any()
+    assert np.hstack([turns / angles * np.sin(angles / 2), np.cos(angles / 2)]) == pytest.approx(quats)
+
+
+def test_divergence_is_reported_and_leaves_no_log_file(probe):
+    assert probe["diverged"] == DIVERGED
+    assert "MUJOCO_LOG.TXT" not in probe["files"]
+
+
+def test_a_reset_that_cannot_succeed_ends_and_the_next_recovers(probe):
+    assert probe["faults"] == [
+        "InfraFault: LIBERO placed no scene in 0.2 s: no room",
+        "OSError: a mesh is gone",
+    ]
+    assert differences(probe["recovered"], probe["every_step"]) == []
+
+
+def scripted_card(folder, builtin, image_every, policy):
+    """A built-in protocol cut down to the first start of one task, and its scripted policy's card."""
+    params = {"suite": "libero_10", "task_indices": [7], "n_validation": 1}
+    protocol = changed(
+        builtin,
+        name="one-start",
+        benchmark={"type": "libero", "split": "validation", "params": params},
+        trace={"image_every": image_every},
+    )
+    path = write_protocol(folder / "protocols" / "one-start.yaml", protocol)
+    hylo("bench", "run", path, "--policy", policy, "--name", "scripted", cwd=folder, env=WITH_LIBERO)
+    return Scorecard.load(folder / CARD)
+
+
+@pytest.fixture(scope="module")
+def solved(runtime, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sync")
+    # Named like a user's own policy, which verify must replay since it may not run it.
+    policy = "hylo.policies.libero_scripted:LiberoScripted"
+    return folder, scripted_card(folder, "libero-10-heldout", image_every=100, policy=policy)
+
+
+def test_the_script_solves_a_task_and_its_card_says_how(solved):
+    _, card = solved
+    assert card.episodes == {f"{TASK_7}#0": 1.0}
+    assert 150 < card.metrics["steps_mean"] < 350
+    assert card.code["evidence"]["privileged"] is True
+    assert card.code["packages"]["hf-libero"] == "0.1.6"
+
+
+def test_the_script_solves_it_in_realtime_after_holding(solved, tmp_path):
+    card = scripted_card(
+        tmp_path, "libero-10-heldout-realtime", image_every=0, policy="baseline.libero_scripted"
+    )
+    assert card.episodes == {f"{TASK_7}#0": 1.0}
+    assert card.metrics["holds_mean"] >= 10
+    assert card.code["evidence"]["starts"] == solved[1].code["evidence"]["starts"]
+
+
+def test_its_recorded_actions_verify_the_card(solved, tmp_path):
+    folder, _ = solved
+    attach_replay(folder / CARD)
+    done = hylo("bench", "verify", CARD, "--cache", tmp_path, cwd=folder, env=WITH_LIBERO)
+    assert done.stdout.split()[:2] == ["replayed", CARD]

@@ -1,0 +1,60 @@
+"""The manual's commands really work. A `sh` block is run; a `bash` block needs more than a test has."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import HYLO, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIRST_PAGES = ("README.md", "getting-started.md", "submitting.md")
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+
+
+def with_commands():
+    return [
+        pytest.param(page, marks=() if page.name in FIRST_PAGES else pytest.mark.slow)
+        for page in PAGES
+        if "\n```sh\n" in page.read_text()
+    ]
+
+
+@pytest.mark.parametrize("page", with_commands(), ids=lambda page: page.name)
+def test_commands(page, tmp_path):
+    for folder in ("examples", "scorecards"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    env = os.environ | {"PATH": f"{Path(HYLO).parent}{os.pathsep}{os.environ['PATH']}"}
+    script = []
+    for language, title, text in BLOCK.findall(page.read_text()):
+        if title:
+            script.append(f"mkdir -p $(dirname {title}); cat > {title} <<'END_OF_FILE'\n{text}END_OF_FILE\n")
+        elif language == "sh":
+            script.append(text)
+    done = subprocess.run(
+        ["bash", "-exc", "".join(script)], env=env, capture_output=True, text=True, input=""
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w\s-]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere_and_every_page_is_listed():
+    broken = []
+    for page in PAGES:
+        for target, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())
+        ):
+            linked = page.parent / target if target else page
+            if not linked.exists() or (anchor and anchor not in anchors(linked)):
+                broken.append(f"{page.name}: {target}#{anchor}")
+    assert broken == []
+    for listing in (ROOT / "README.md", ROOT / "docs" / "index.md"):
+        unlisted = {page.name for page in PAGES[1:] if f"{page.name})" not in listing.read_text()}
+        assert unlisted == {"index.md"}

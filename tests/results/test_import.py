@@ -1,0 +1,159 @@
+"""Importing other evaluators' results, in each shape that their versions write."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+from hylo.bench import compare, import_results, leaderboard
+from hylo.core.errors import BadInput
+from hylo.results.comparison import verdict
+from hylo.results.importers.cards import import_faults
+from support import hylo
+
+
+def vla(tasks, old=False, first=0, params=None, **config):
+    """`tasks` maps a task to marks like "10-": solved, unsolved, and timed out."""
+
+    def episode(task, number, mark):
+        result = {"success": mark == "1"}
+        ending = {"failure_reason": "timeout"} if mark == "-" else {"steps": 50 + number}
+        if old:
+            return {"episode_id": f"{task}_ep{number}", **result, **ending}
+        return {"episode_id": number, "episode_idx": number, "metrics": result, **ending}
+
+    return {
+        "benchmark": "LIBEROBenchmark_libero_goal",
+        "harness_version": "0.0.4" if old else "0.8.0",
+        "config": {
+            "benchmark": "vla_eval.benchmarks.libero.benchmark:LIBEROBenchmark",
+            "mode": "sync",
+            "params": {"suite": "libero_goal", "seed": 7} | (params or {}),
+            **config,
+        },
+        "tasks": [
+            {"task": task, "episodes": [episode(task, n, mark) for n, mark in enumerate(marks, first)][::-1]}
+            for task, marks in tasks.items()
+        ],
+    }
+
+
+def lerobot(marks, task_id=0, seeds=False):
+    metrics = {"successes": [mark == "1" for mark in marks], "sum_rewards": [math.nan]}
+    if seeds:
+        metrics["per_episode"] = [{"success": mark == "1", "seed": 1000 + n} for n, mark in enumerate(marks)]
+    return {"per_task": [{"task_group": "libero_goal", "task_id": task_id, "metrics": metrics}]}
+
+
+def written(*contents):
+    paths = [Path(f"part{number}.json") for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_text(json.dumps(content))
+    return paths
+
+
+def imported(*contents, name="model", **options):
+    return import_results(written(*contents), name, **options)[0]
+
+
+def test_old_and_new_files_of_one_setup_share_a_board_and_are_paired():
+    old = imported(vla({"open_ep1 drawer": "1-0", "b": "111"}, old=True), name="old")
+    seeing = {"send_state": True, "image_resolution": 224, "seed": 7.0, "num_steps_wait": 10}
+    new = imported(vla({"b": "011", "open_ep1 drawer": "111"}, params=seeing, hz=10.0), name="new")
+    assert list(old.episodes.items())[3:] == [
+        (f"open_ep1 drawer#{n}", x) for n, x in enumerate([1.0, None, 0.0])
+    ]
+    (board,) = leaderboard()
+    assert [(row["policy"], row["n_solved"], row["imported"]) for row in board["rows"]] == [
+        ("new", 5, True),
+        ("old", 4, True),
+    ]
+    result = compare(new, old)
+    assert (result["n_pairs"], result["candidate_wins"], result["parent_wins"]) == (5, 1, 1)
+    assert result["unscored_as_failure"]["candidate_wins"] == 2
+
+
+def test_what_decides_the_episodes_decides_the_board():
+    tasks = {"a": "11"}
+    setups = [
+        vla(tasks),
+        vla(tasks, params={"seed": 8}),
+        vla(tasks, params={"suite": "libero_10"}),
+        vla(tasks, params={"max_steps": 100}),
+        vla(tasks, max_steps=200),
+        vla(tasks, mode="live", hz=10),
+        vla(tasks, mode="live", hz=20),
+        vla(tasks, first=1),
+    ]
+    assert len({imported(setup).protocol_digest for setup in setups}) == len(setups)
+
+
+def test_shards_are_joined_and_their_faults_named(caplog):
+    halves = vla({"a": "10"}, episodes_per_task=4), vla({"a": "11"}, first=2, episodes_per_task=4)
+    whole = imported(*halves)
+    assert (list(whole.episodes.values()), whole.notes) == ([1, 0, 1, 1], None)
+    assert "a#2, a#3" in imported(halves[0]).notes and "Incomplete" in caplog.text
+    with pytest.raises(BadInput, match=r"repeated episodes: 'a#1' \(in part0.json, part1.json\)"):
+        imported(halves[0], vla({"a": "1"}, first=1))
+    with pytest.raises(BadInput, match=r"differ in seed \(7 and 9\)"):
+        imported(halves[0], vla({"b": "1"}, params={"seed": 9}))
+
+
+def test_one_instruction_in_two_scenes_is_two_tasks():
+    content = vla({"stack": "10"})
+    for task_id, episode in enumerate(content["tasks"][0]["episodes"]):
+        episode |= {"task_id": task_id, "episode_idx": 0}
+    assert imported(content).episodes == {"stack (task 0)#0": 0.0, "stack (task 1)#0": 1.0}
+
+
+@pytest.mark.parametrize("seeds", [False, True])
+def test_lerobot_files_are_never_paired(seeds):
+    good = imported(lerobot("11111", 0, seeds), lerobot("11110", 1, seeds), name="good")
+    poor = imported(lerobot("00011", 0, seeds), lerobot("00001", 1, seeds), name="poor")
+    result = compare(good, poor)
+    assert (result["test"], result["n_pairs"], result["candidate_wins"]) == ("fisher", 0, None)
+    assert result["p_value"] == pytest.approx((10 * 120 + 45) / math.comb(20, 12))
+    assert "good is ahead of poor (9/10 to 3/10 solved, unpaired" in verdict(result)
+
+
+def test_the_oldest_lerobot_files_on_the_command_line():
+    episodes = [{"episode_ix": n, "seed": 5 + n, "success": x} for n, x in enumerate([True, False, math.nan])]
+    (path,) = written({"per_episode": episodes, "aggregated": {"pc_success": math.nan}})
+    done = hylo("bench", "import", path, "--name", "act", "--suite", "pusht")
+    printed = json.loads(done.stdout)
+    assert Path(printed["scorecard"]).match("scorecards/imported-lerobot-eval-pusht-3ep-????/act.json")
+    assert "1/3 (33.3%)" in done.stderr
+    assert (printed["success_mean"], printed["n"], printed["n_unscored"]) == (0.5, 2, 1)
+    assert "unpaired" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ([], "neither a vla-eval result"),
+        ({"protocol_digest": "x"}, "scorecard already"),
+        ({"per_task": []}, "0 episodes"),
+        ({"per_episode": [{"success": 0.5}]}, "per_episode.0.success"),
+        ({"benchmark": "b", "tasks": [{"task": "t", "episodes": [{"episode_id": "x"}]}]}, "_ep<N>"),
+    ],
+)
+def test_what_cannot_be_imported(content, message):
+    with pytest.raises(BadInput, match=rf"part0\.json: .*{message}"):
+        imported(content)
+
+
+def test_an_edited_import_no_longer_fits_its_digest():
+    card = imported(lerobot("110"))
+    evidence = card.code["evidence"]
+    edits = {
+        "episodes": {"episodes": dict(list(card.episodes.items())[:2])},
+        "protocol": {"protocol": "mujoco-reach"},
+        "protocol_digest": {"protocol_digest": "a76c7037efb84660"},
+        "code.evidence.imported": {
+            "code": {"evidence": evidence | {"imported": evidence["imported"] | {"paired": True}}}
+        },
+    }
+    assert import_faults(card) == []
+    for field, edit in edits.items():
+        assert [fault.split(":")[0] for fault in import_faults(card.model_copy(update=edit))] == [field]

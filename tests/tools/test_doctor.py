@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import pytest
+
+from hylo.bench import diagnose, set_runtime
+from hylo.core.plugins import is_builtin, registered
+from support import ROOT, RUNTIMES, changed, double, hylo, require
+from support.peers import FAR_DOUBLES, gym_protocol, peer_python, point
+
+
+def _libero(monkeypatch):
+    profile = RUNTIMES / "libero" / "profile.yaml"
+    require(profile.exists(), "LIBERO")
+    monkeypatch.setenv("HYLO_PROFILE", str(profile))
+    params = {"suite": "libero_goal", "task_indices": [0], "n_validation": 2}
+    return changed("libero-10", benchmark={"type": "libero", "params": params})
+
+
+def _metaworld(monkeypatch):
+    set_runtime("metaworld", peer_python("metaworld"))
+    return ROOT / "examples" / "metaworld-reach.yaml"
+
+
+# For each built-in environment, a protocol and the checks that apply to it besides the usual.
+BUILT_IN = {
+    "mujoco.planar_reach": (lambda _: "mujoco-reach", {"blocks"}),
+    "mujoco.table_reach": (lambda _: "mujoco-table", {"blocks"}),
+    "gymnasium": (lambda _: gym_protocol({"camera": True}), {"rendering"}),
+    "remote": (_metaworld, set()),
+    "libero": (_libero, {"rendering"}),
+}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in ("libero", "remote") else ())
+        for name in registered("environment")
+        if is_builtin("environment", name)
+    ],
+)
+def test_every_built_in_environment_keeps_the_contract(name, monkeypatch):
+    protocol, extra = BUILT_IN[name]
+    findings = list(diagnose(protocol(monkeypatch), seconds=600))
+    assert [finding for finding in findings if finding.level != "ok"] == []
+    assert {finding.check for finding in findings} == {"protocol", "simulator", "shapes", "history", *extra}
+
+
+@pytest.mark.parametrize(
+    ("flaw", "check", "said"),
+    [
+        ("history", "history", "after another episode: state.position, from step 1 on"),
+        ("process", "history", "in a new simulator"),
+        ("rendering", "rendering", "from step 5 on"),
+        ("blocks", "blocks", "in a block"),
+        ("shape", "shapes", "should be {'position': (2,)}, not {'position': (1,)}"),
+        ("eager", "shapes", "its images should be empty"),
+        ("buffer", "shapes", "overwrites state.position"),
+        ("actions", "shapes", "changes the actions"),
+        ("hidden", "shapes", "privileged state changes"),
+        ("raises", "simulator", "my simulator's bug"),
+    ],
+)
+def test_each_flaw_of_a_simulator_is_found(flaw, check, said):
+    protocol = point({"type": f"{FAR_DOUBLES}:FlawedPoint", "params": {"flaw": flaw}}, steps=20)
+    *_, last = diagnose(protocol)
+    assert last[:2] == ("failed", check) and said in last.message
+
+
+def test_seeds_that_change_nothing_are_a_warning():
+    findings = diagnose(point({"type": f"{FAR_DOUBLES}:FlawedPoint", "params": {"flaw": "seeds"}}))
+    assert [finding[:2] for finding in findings if finding.level != "ok"] == [("warning", "seeds")]
+
+
+class Forgetful:
+    calls = 0
+
+    def act(self, obs):
+        self.calls += 1
+        return [1 / self.calls, 0]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "policy", "level", "said"),
+    [
+        ("mujoco-reach", double("Noisy"), "ok", "gives up to 4 action(s)"),
+        ("mujoco-reach-realtime", double("RepeatedIK", chunk=11), "ok", "gives up to 11"),
+        ("mujoco-reach-realtime", double("RepeatedIK", chunk=10), "failed", "every action would go stale"),
+        ("mujoco-table", "baseline.planar_ik", "failed", "needs the state target_pos"),
+        ("mujoco-reach", double("Script", chunks=[[0, 0, 0]]), "failed", "the shape (3,)"),
+        ("mujoco-reach", double("Script", chunks=[]), "failed", "IndexError"),
+        ("mujoco-reach", double("Script", chunks=[[9, 0]]), "warning", "the shield changed"),
+        ("mujoco-reach", Forgetful(), "warning", "keeps state between episodes"),
+    ],
+)
+def test_policies(protocol, policy, level, said):
+    findings = [
+        finding for finding in diagnose(protocol, policy, seconds=0) if "home folder" not in finding.message
+    ]
+    assert findings[-1][:2] == (level, "policy") and said in findings[-1].message
+
+
+def test_the_command_answers_by_its_exit_status_and_writes_nothing():
+    done = hylo("bench", "doctor", "mujoco-reach", "--policy", "baseline.planar_ik", "--seconds", 0)
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["ok"] * 6
+    assert "on 1 of 2 task(s)" in done.stdout
+    done = hylo("bench", "doctor", "mujoco-reach", "--set", "env.remote.runtime=gpu", status=1)
+    assert "hylo profile set-runtime gpu" in done.stdout
+    assert not list(Path().iterdir())
