@@ -15,7 +15,7 @@ from timing import IK, fresh, report
 
 from hylo.bench import Protocol, load_protocol, run_protocol
 from hylo.store.cards import summarise
-from hylo.store.report import Entry, content_hash, write_report
+from hylo.store.report import Trust, content_hash, write_report
 
 BOARDS = 10
 
@@ -43,7 +43,7 @@ def write_cards(root, count):
             }
             path = root / "scorecards" / protocol.name / f"{changes['policy']}.json"
             real.model_copy(update=changes | summarise(episodes)).save(path)
-            levels[content_hash(path)] = Entry(level=("re-run", "replayed", "self-reported")[i % 3])
+            levels[content_hash(path)] = Trust(level=("re-run", "replayed", "self-reported")[i % 3])
     write_report(root / "verified", levels, {})
     author = "-c", "user.name=benchmark", "-c", "user.email=benchmark@localhost", "-c", "gc.auto=0"
     remote = "remote", "add", "origin", "https://example.org/some-lab/its-leaderboard.git"

@@ -11,7 +11,7 @@ from hylo.bench import run_protocol
 from hylo.core.errors import BadInput, RunFailed
 from hylo.core.policy import LoadedPolicy
 from hylo.engine.blocks import Block
-from hylo.engine.runner import Stage
+from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.trace import episode_trace
 from hylo.store.runfolder import RunFolder
 from support import point, small_reach
@@ -20,7 +20,9 @@ from support.doubles import NoisyBlock, Script
 
 def play(policy, protocol):
     job = protocol.job()
-    records, table = Stage(job).run(LoadedPolicy(policy), Block(0, job.tasks[0], protocol.episodes()[1]))
+    records, table = LoadedEnvironment(job).run(
+        LoadedPolicy(policy), Block(0, job.tasks[0], protocol.episodes()[1])
+    )
     return records[0], episode_trace(table, 0)
 
 

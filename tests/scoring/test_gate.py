@@ -9,7 +9,7 @@ import pytest
 from hylo.bench import Execution, gate, gate_cards
 from hylo.core.errors import BadInput, InfraFault
 from hylo.envs.arm.reach import PlanarReach
-from hylo.scoring.gate_rule import Results, decide, level
+from hylo.scoring.gate_rule import LookOutcomes, decide, level
 from support import DOUBLES, ROOT, changed, double, hylo, ik, made_up_card
 from support.doubles import RepeatedIK
 
@@ -19,7 +19,7 @@ OUTCOME = {"1": 1.0, "0": 0.0, "-": None}
 
 def results(interventions=0, **tasks):
     episodes = {f"{task}#{i}": OUTCOME[mark] for task, marks in tasks.items() for i, mark in enumerate(marks)}
-    return Results(episodes, interventions)
+    return LookOutcomes(episodes, interventions)
 
 
 def look(wins, losses, ties=0):
@@ -79,7 +79,7 @@ def promotions(rates, looks, alpha, trials):
     def rounds():
         while True:
             solved = (rng.random((2, len(keys))) < np.array(rates)[:, None]).tolist()
-            yield tuple(Results(dict(zip(keys, row, strict=True)), 0) for row in solved)
+            yield tuple(LookOutcomes(dict(zip(keys, row, strict=True)), 0) for row in solved)
 
     return np.mean([decide(rounds(), looks, alpha)["decision"] == "promote" for _ in range(trials)])
 

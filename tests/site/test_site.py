@@ -21,7 +21,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
 from hylo.site.settings import load_settings
 from hylo.store.history import read_history, web_address
-from hylo.store.report import Entry, content_hash, write_report
+from hylo.store.report import Trust, content_hash, write_report
 from support import HYLO, ROOT, git, hylo, ik, made_up_card, measured, require, small_reach
 from support.sites import AWKWARD_NAMES, BOARD, UNPAIRED, Page, broken_links, contents, save
 
@@ -98,7 +98,7 @@ def lab(tmp_path_factory):
 
     levels = {"strong": "replayed", "weak": "re-run"}
     entries = {
-        content_hash(tree / "made-up" / f"{name}.json"): Entry(level=level) for name, level in levels.items()
+        content_hash(tree / "made-up" / f"{name}.json"): Trust(level=level) for name, level in levels.items()
     }
     write_report(root / "verified", entries, {})
     (root / "site.yaml").write_text("title: Our <b>lab</b> {{ 1 }}\nurl: https://example.org/board/\n")

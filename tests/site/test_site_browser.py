@@ -10,7 +10,7 @@ from hylo import stats
 from hylo.bench import build_site, compare, run_protocol
 from hylo.core.text import p_text, percent
 from hylo.results.leaderboard import load_boards
-from hylo.store.report import Entry, content_hash, write_report
+from hylo.store.report import Trust, content_hash, write_report
 from support import hylo, ik, made_up_card
 from support.sites import AWKWARD_NAMES, BOARD, UNPAIRED, chromium, save, served, varied_cards, watched_page
 
@@ -34,9 +34,9 @@ def lab(tmp_path_factory):
     small += [made_up_card(f"unpaired {m}", m, evidence=UNPAIRED, **SMALL) for m in ("111", "---", "10-")]
     save(root, *varied_cards(30), *awkward, *small)
     report = json.loads((root / "verified" / "report.json").read_text())["cards"]
-    entries = {card: Entry(**entry) for card, entry in report.items()}
+    entries = {card: Trust(**entry) for card, entry in report.items()}
     for number in (0, 4):
-        entries[content_hash(next(root.glob(f"scorecards/*/c{number}.json")))] = Entry(level="replayed")
+        entries[content_hash(next(root.glob(f"scorecards/*/c{number}.json")))] = Trust(level="replayed")
     write_report(root / "verified", entries, {path.stem: path for path in root.glob("verified/motion/*")})
     with chdir(root):
         build_site(verified="verified")

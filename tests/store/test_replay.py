@@ -13,7 +13,7 @@ from hylo.bench import attach_replay, run_protocol
 from hylo.core.errors import BadInput
 from hylo.store import replay as replays
 from hylo.store.replay import Chunks, load_replay, replay_hash, save_replay
-from hylo.store.report import Entry, Report, content_hash, write_report
+from hylo.store.report import Report, Trust, content_hash, write_report
 from support import double, ik, made_up_card, small_reach
 
 SMALL = {"a#0": Chunks(np.array([2, 1]), np.arange(6.0).reshape(3, 2) / 7)}
@@ -105,14 +105,14 @@ def test_a_report_lends_a_level_only_to_the_content_that_earned_it():
     card.save("card.json")
     Path("motion.json").write_text("{}")
     key = content_hash("card.json")
-    write_report(Path("out"), {key: Entry(level="replayed", reason="why")}, {key: Path("motion.json")})
+    write_report(Path("out"), {key: Trust(level="replayed", reason="why")}, {key: Path("motion.json")})
     text = json.dumps(dict(reversed(card.model_dump().items())), indent=1).replace("\n", "\r\n")
     Path("respelled.json").write_text(text, encoding="utf-8-sig")
     made_up_card("mine", "111").save("edited.json")
 
     report = Report.load("out")
     assert (
-        report.entry("respelled.json") == report.entry("card.json") == Entry(level="replayed", reason="why")
+        report.entry("respelled.json") == report.entry("card.json") == Trust(level="replayed", reason="why")
     )
     assert report.motion("card.json").read_text() == "{}"
     assert (report.entry("edited.json").level, report.motion("edited.json")) == ("self-reported", None)

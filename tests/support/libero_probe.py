@@ -10,8 +10,8 @@ from libero.libero.envs import OffScreenRenderEnv
 from robosuite.utils.errors import RandomizationError
 
 from hylo.core.errors import InfraFault
-from hylo.envs.libero.simulator import loaded_task as libero_scene
-from hylo.envs.libero.simulator import simulator as libero
+from hylo.envs.libero import loaded_task
+from hylo.envs.libero import simulator as libero
 from hylo.envs.libero.starts import read_starts
 
 TASK = libero.LiberoBenchmark("libero_10", [3]).tasks()[0]
@@ -54,7 +54,7 @@ def fault_of_reset(env, error):
     """What `reset` raises when LIBERO cannot place its objects, after it has freed the last simulation."""
     with (
         mock.patch.object(env._scene._env, "_load_model", side_effect=error),
-        mock.patch.object(libero_scene, "PLACEMENT_DEADLINE_S", 0.2),
+        mock.patch.object(loaded_task, "PLACEMENT_DEADLINE_S", 0.2),
     ):
         try:
             env.reset(TASK, [SEED], False)

@@ -22,7 +22,7 @@ class Block(NamedTuple):
         return f"traces/{self.number:06d}{f'-{self.attempt}' if self.attempt else ''}.npz"
 
 
-class Plan:
+class BlockPlan:
     """A run's blocks by number. The protocol and the policy fix them; workers and shards never do."""
 
     def __init__(self, tasks: Sequence[Task], seeds: Sequence[int], block_size: int) -> None:

@@ -11,7 +11,7 @@ from hylo.core.refs import source_file
 from hylo.engine.runner import Job
 
 
-class Parcel:
+class SourceBundle:
     def __init__(self, job: Job, policy: Any) -> None:
         self._job, self._policy = job, policy
         self._files: dict[Path, tuple[Path, bytes]] = {}

@@ -17,8 +17,8 @@ from unittest.mock import patch
 
 from hylo.core.errors import BadInput, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
-from hylo.engine.bundle import Parcel
-from hylo.engine.runner import Job, Played, Player, Setup
+from hylo.engine.bundle import SourceBundle
+from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
 from hylo.engine.workers import CLOSE_SECONDS, Worker
 
 PROBE_SECONDS = 15
@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 def ray_workers(
     address: str | None, cpus: float | None, gpus: float | None
 ) -> Iterator[Callable[[], Worker]]:
-    """Connect to the cluster at `address`, or start one on loopback, and give a way to hire its workers."""
+    """Connect to the cluster at `address`, or start one on loopback, and give a way to make its workers."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray on loopback
@@ -88,10 +88,10 @@ class _RayWorker:
         self._ray, self._actor = ray, actor
         self._node = actor.node.remote()
 
-    def start(self, job: Job, policy: Any) -> Future[Setup]:
-        return _unwrapped(self._actor.start.remote(Parcel(job, policy)))
+    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
+        return _unwrapped(self._actor.start.remote(SourceBundle(job, policy)))
 
-    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         return _unwrapped(self._actor.play.remote(block, lost))
 
     def fault(self, error: BaseException) -> Exception | None:
@@ -147,14 +147,14 @@ class _Actor:
 
         return str(ray.get_runtime_context().get_node_id())
 
-    def start(self, parcel: Parcel) -> Setup:
+    def start(self, bundle: SourceBundle) -> LoadReport:
         folder = Path(self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-")))
-        self._player = Player(*parcel.unpack(folder))
-        self._opened.callback(self._player.close)
-        return self._player.setup()
+        self._runner = BlockRunner(*bundle.unpack(folder))
+        self._opened.callback(self._runner.close)
+        return self._runner.report()
 
-    def play(self, block: Block, lost: Exception | None) -> Played:
-        return self._player.play(block, lost)
+    def play(self, block: Block, lost: Exception | None) -> BlockResult:
+        return self._runner.play(block, lost)
 
     def close(self) -> None:
         self._opened.close()

@@ -50,19 +50,19 @@ def run_block(
     env: Environment, policy: LoadedPolicy, block: Block, rules: Rules
 ) -> tuple[list[Record], Arrays]:
     """The block's records and its trace."""
-    run = _Run(env, policy, block, rules)
+    run = _BlockRun(env, policy, block, rules)
     try:
         run.play()
-    except _Lost as lost:
+    except _BlockEnded as lost:
         run.end(run.rows, *lost.args)
     return run.result()
 
 
-class _Lost(Exception):
+class _BlockEnded(Exception):
     """Ends every episode that still runs, with a status and its cause."""
 
 
-class _Run:
+class _BlockRun:
     """Every array but `steps` has a row for each episode that still runs, and shrinks as they end."""
 
     frame: Frame
@@ -103,7 +103,7 @@ class _Run:
         try:
             self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
         except Exception as error:
-            raise _Lost("infra_invalid", _cause(error)) from None
+            raise _BlockEnded("infra_invalid", _cause(error)) from None
         self.instructions = list(instructions)
         self.starts = digest.start_hashes(self.frame.state)
         self.recorder.frame(self.rows, self.frame)
@@ -129,7 +129,7 @@ class _Run:
             chunks = policy.act_batch(batch)
         except KeyError as error:
             known = f"obs.state has {', '.join(batch.state)}; obs.images has {', '.join(images) or 'nothing'}"
-            raise _Lost("error", f"{_cause(error)}\n({known})") from None
+            raise _BlockEnded("error", f"{_cause(error)}\n({known})") from None
         except BaseException as error:
             raise _policy_fault(error) from None
         self.chunk_length = chunks.shape[1]
@@ -168,7 +168,7 @@ class _Run:
         try:
             self.frame = self.env.step(self.rows, executed, self._needs_images(self.step + 1))
         except Exception as error:
-            raise _Lost("infra_invalid", _cause(error)) from None
+            raise _BlockEnded("infra_invalid", _cause(error)) from None
         self.step += 1
         self.last = executed
         self.recorder.frame(self.rows, self.frame)
@@ -246,7 +246,7 @@ def _taken(arrays: Arrays, rows: Ints | None) -> Arrays:
 def _policy_fault(error: BaseException) -> BaseException:
     if isinstance(error, KeyboardInterrupt):
         return error
-    return _Lost("infra_invalid" if isinstance(error, InfraFault) else "error", _cause(error))
+    return _BlockEnded("infra_invalid" if isinstance(error, InfraFault) else "error", _cause(error))
 
 
 def _cause(error: BaseException) -> str:

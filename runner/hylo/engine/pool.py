@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from hylo.core.errors import BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.interrupts import watching
-from hylo.engine.runner import Job, Played, Setup
+from hylo.engine.runner import BlockResult, Job, LoadReport
 from hylo.engine.workers import Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long
@@ -22,150 +22,162 @@ MAX_LOST_WORKERS = 3  # under one block, for reasons that are not the policy's
 _log = logging.getLogger(__name__)
 
 
-class _Order(NamedTuple):
+class _Assignment(NamedTuple):
     block: Block
     lost: Exception | None = None
     losses: int = 0
 
 
 @dataclass
-class _Seat:
+class _Slot:
+    """A worker, and the calls that it has not answered yet."""
+
     worker: Worker
-    calls: deque[tuple[_Order | None, Future[Any]]]  # the first one runs; no order means start-up
+    calls: deque[tuple[_Assignment | None, Future[Any]]]  # the first one runs; no assignment means start-up
     waited: float = 0.0  # seconds, for the first call
     task: str | None = None
 
 
 class Pool:
     def __init__(
-        self, job: Job, policy: Any, hire: Callable[[], Worker], size: int, timeout: float | None
+        self, job: Job, policy: Any, make_worker: Callable[[], Worker], size: int, timeout: float | None
     ) -> None:
-        self._job, self._policy, self._hire, self._size, self._timeout = job, policy, hire, size, timeout
-        self._seats: list[_Seat] = []
-        self._backlog: dict[str, deque[_Order]] = {}
+        self._job, self._policy, self._make_worker, self._size, self._timeout = (
+            job,
+            policy,
+            make_worker,
+            size,
+            timeout,
+        )
+        self._slots: list[_Slot] = []
+        self._backlog: dict[str, deque[_Assignment]] = {}
         self._waiting = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for seat in self._seats:
-            seat.worker.stop(gently=not seat.calls)
+        for slot in self._slots:
+            slot.worker.stop(gently=not slot.calls)
 
-    def start(self) -> Setup:
+    def start(self) -> LoadReport:
         """Start the workers, and return once the first is ready."""
         for _ in range(self._size):
-            self._add_seat()
-        ready, _pending = wait([seat.calls[0][1] for seat in self._seats], START_SECONDS, FIRST_COMPLETED)
+            self._add_slot()
+        ready, _pending = wait([slot.calls[0][1] for slot in self._slots], START_SECONDS, FIRST_COMPLETED)
         if not ready:
             raise BadInput(
                 f"no worker was ready after {START_SECONDS} s; check the resources that it asks for"
             )
         first = ready.pop()
-        if (error := first.exception()) and (fault := self._seats[0].worker.fault(error)):
+        if (error := first.exception()) and (fault := self._slots[0].worker.fault(error)):
             raise BadInput(f"{fault} while it was loaded; try one worker to see why")
-        setup: Setup = first.result()
-        self._setup = setup
-        return setup
+        report: LoadReport = first.result()
+        self._report = report
+        return report
 
     def retry(self, block: Block) -> None:
-        self._put_back(_Order(block._replace(attempt=block.attempt + 1)))
+        self._put_back(_Assignment(block._replace(attempt=block.attempt + 1)))
 
-    def results(self, blocks: Iterator[Block]) -> Iterator[Played]:
+    def results(self, blocks: Iterator[Block]) -> Iterator[BlockResult]:
         """Each block as it finishes, until none is left. Raises InfraFault if the workers cannot go on."""
         with watching() as check_interrupt:
-            while self._top_up(blocks) or any(order for seat in self._seats for order, _ in seat.calls):
-                for seat in self._seats:
-                    self._feed(seat)
+            while self._top_up(blocks) or any(
+                assignment for slot in self._slots for assignment, _ in slot.calls
+            ):
+                for slot in self._slots:
+                    self._feed(slot)
                 self._wait()
                 check_interrupt()  # a block whose policy swallowed Ctrl-C has not run as it should
-                for seat in list(self._seats):
-                    if seat.calls and (played := self._collect(seat)):
-                        yield played
+                for slot in list(self._slots):
+                    if slot.calls and (result := self._collect(slot)):
+                        yield result
 
     def _wait(self) -> None:
-        running = [seat.calls[0][1] for seat in self._seats if seat.calls]
+        running = [slot.calls[0][1] for slot in self._slots if slot.calls]
         if any(future.done() for future in running):
             return
         began = time.monotonic()
         wait(running, 0.1, FIRST_COMPLETED)
         # A long gap means that the job was suspended, and its workers with it.
         waited = min(time.monotonic() - began, 0.5)
-        for seat in self._seats:
-            seat.waited += waited
+        for slot in self._slots:
+            slot.waited += waited
 
     def _top_up(self, blocks: Iterator[Block]) -> int:
         for block in islice(blocks, max(BACKLOG - self._waiting, 0)):
-            self._backlog.setdefault(block.task.id, deque()).append(_Order(block))
+            self._backlog.setdefault(block.task.id, deque()).append(_Assignment(block))
             self._waiting += 1
         return self._waiting
 
-    def _add_seat(self) -> None:
-        seat = _Seat(self._hire(), deque())
-        self._seats.append(seat)
-        seat.calls.append((None, seat.worker.start(self._job, self._policy)))
+    def _add_slot(self) -> None:
+        slot = _Slot(self._make_worker(), deque())
+        self._slots.append(slot)
+        slot.calls.append((None, slot.worker.start(self._job, self._policy)))
 
-    def _feed(self, seat: _Seat) -> None:
+    def _feed(self, slot: _Slot) -> None:
         # Near the end, a second block in hand would leave other workers idle.
-        depth = seat.worker.depth if self._waiting > self._size else 1
-        while self._waiting and len(seat.calls) < depth and not (seat.calls and seat.calls[0][0] is None):
-            if seat.task not in self._backlog:
+        depth = slot.worker.depth if self._waiting > self._size else 1
+        while self._waiting and len(slot.calls) < depth and not (slot.calls and slot.calls[0][0] is None):
+            if slot.task not in self._backlog:
                 # Building a scene is slow, so a worker keeps to its task, then takes one that is free.
-                taken = {other.task for other in self._seats}
-                seat.task = max(self._backlog, key=lambda task: (task not in taken, len(self._backlog[task])))
-            order = self._backlog[seat.task].popleft()
+                taken = {other.task for other in self._slots}
+                slot.task = max(self._backlog, key=lambda task: (task not in taken, len(self._backlog[task])))
+            assignment = self._backlog[slot.task].popleft()
             self._waiting -= 1
-            if not self._backlog[seat.task]:
-                del self._backlog[seat.task]
-            if not seat.calls:
-                seat.waited = 0.0
-            seat.calls.append((order, seat.worker.play(order.block, order.lost)))
+            if not self._backlog[slot.task]:
+                del self._backlog[slot.task]
+            if not slot.calls:
+                slot.waited = 0.0
+            slot.calls.append((assignment, slot.worker.play(assignment.block, assignment.lost)))
 
-    def _put_back(self, order: _Order) -> None:
-        self._backlog.setdefault(order.block.task.id, deque()).appendleft(order)
+    def _put_back(self, assignment: _Assignment) -> None:
+        self._backlog.setdefault(assignment.block.task.id, deque()).appendleft(assignment)
         self._waiting += 1
 
-    def _collect(self, seat: _Seat) -> Played | None:
-        order, future = seat.calls[0]
+    def _collect(self, slot: _Slot) -> BlockResult | None:
+        assignment, future = slot.calls[0]
         if not future.done():
-            limit = self._timeout if order and not order.lost else START_SECONDS
-            if limit and seat.waited > limit:
-                self._replace(seat, PolicyFault(f"the policy's process gave no result within {limit:g} s"))
+            limit = self._timeout if assignment and not assignment.lost else START_SECONDS
+            if limit and slot.waited > limit:
+                self._replace(slot, PolicyFault(f"the policy's process gave no result within {limit:g} s"))
             return None
         if error := future.exception():
-            fault = seat.worker.fault(error)
+            fault = slot.worker.fault(error)
             if fault is None and not isinstance(error, BadInput):
                 raise error
-            self._replace(seat, fault or InfraFault(str(error)))
+            self._replace(slot, fault or InfraFault(str(error)))
             return None
-        seat.calls.popleft()
-        seat.waited = 0.0
-        if order:
-            played: Played = future.result()
-            return played
-        if future.result() != self._setup:
+        slot.calls.popleft()
+        slot.waited = 0.0
+        if assignment:
+            result: BlockResult = future.result()
+            return result
+        if future.result() != self._report:
             raise InfraFault(
                 "a worker loaded other policy source, weights or packages than the first one did"
             )
         return None
 
-    def _replace(self, seat: _Seat, fault: Exception) -> None:
-        seat.worker.stop(gently=False)
-        self._seats.remove(seat)
-        order, _ = seat.calls.popleft()
-        if order is None:
-            if not self._seats:
+    def _replace(self, slot: _Slot, fault: Exception) -> None:
+        slot.worker.stop(gently=False)
+        self._slots.remove(slot)
+        assignment, _ = slot.calls.popleft()
+        if assignment is None:
+            if not self._slots:
                 raise InfraFault(f"no worker is left; the last could not start: {fault}")
             _log.warning("A worker could not start, so the others go on without it: %s", fault)
             return
-        for unstarted, _ in seat.calls:
+        for unstarted, _ in slot.calls:
             assert unstarted
             self._put_back(unstarted)
-        if not order.lost and not isinstance(fault, WorkerLost):
-            self._put_back(order._replace(lost=fault))
-        elif order.losses < MAX_LOST_WORKERS:
+        if not assignment.lost and not isinstance(fault, WorkerLost):
+            self._put_back(assignment._replace(lost=fault))
+        elif assignment.losses < MAX_LOST_WORKERS:
             # The machine went, or the simulator died with no policy at work: the policy keeps its chance.
-            self._put_back(_Order(order.block, None, order.losses + 1))
+            self._put_back(_Assignment(assignment.block, None, assignment.losses + 1))
         else:
-            raise InfraFault(f"workers keep dying on {order.block.task.id}, and not by the policy: {fault}")
-        self._add_seat()
+            raise InfraFault(
+                f"workers keep dying on {assignment.block.task.id}, and not by the policy: {fault}"
+            )
+        self._add_slot()

@@ -7,7 +7,7 @@ from hylo.core.errors import InfraFault
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
 from hylo.engine.pool import Pool
-from hylo.engine.runner import Played
+from hylo.engine.runner import BlockResult
 
 INFRA_RETRIES = 2  # of one block, in one go
 INFRA_STREAK = 5  # blocks in a row that stay wholly `infra_invalid` end it all
@@ -26,7 +26,7 @@ def updated(earlier: list[Record], later: list[Record]) -> list[Record]:
 def settle(
     pool: Pool,
     blocks: Iterator[Block],
-    keep: Callable[[Played], list[Record]],
+    keep: Callable[[BlockResult], list[Record]],
     longest_streak: int = INFRA_STREAK,
 ) -> Iterator[list[Record]]:
     """Each block's final records. `keep` stores an attempt, and returns the block's records so far."""

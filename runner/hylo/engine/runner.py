@@ -36,7 +36,7 @@ class Job:
     needs: str = ""  # what to install, said when the simulator does not start
 
 
-class Setup(NamedTuple):
+class LoadReport(NamedTuple):
     """What is known only once the simulator and the policy are loaded. Every worker must agree on it."""
 
     block_size: int
@@ -45,13 +45,13 @@ class Setup(NamedTuple):
     packages: dict[str, str]
 
 
-class Played(NamedTuple):
+class BlockResult(NamedTuple):
     block: Block
     records: list[Record]
     trace: bytes
 
 
-class Stage:
+class LoadedEnvironment:
     """A job's simulator and rules, ready for any policy."""
 
     def __init__(self, job: Job) -> None:
@@ -89,30 +89,34 @@ class Stage:
         self.env.close()
 
 
-class Player:
-    """A stage and one policy, which is given as a spec or as an object.
+class BlockRunner:
+    """A loaded environment and one policy, which is given as a spec or as an object.
 
     `simulating` is a byte that outlives this process. It is set for as long as the simulator is at work.
     """
 
     def __init__(self, job: Job, policy: Any, simulating: mmap | None = None) -> None:
         with ExitStack() as undo:
-            self._stage = Stage(job)
-            undo.callback(self._stage.close)
+            self._environment = LoadedEnvironment(job)
+            undo.callback(self._environment.close)
             self._policy = load_policy(policy) if isinstance(policy, Spec) else LoadedPolicy(policy)
             undo.callback(self._policy.close)
-            self._block_size = self._stage.admit(self._policy)
+            self._block_size = self._environment.admit(self._policy)
             self._opened = undo.pop_all()
         if simulating is not None:
-            self._stage.env = cast(Environment, _Flagged(self._stage.env, simulating))
+            self._environment.env = cast(Environment, _WatchedEnvironment(self._environment.env, simulating))
 
-    def setup(self) -> Setup:
-        return Setup(self._block_size, self._policy.privileged, self._policy.artifacts, self._stage.packages)
+    def report(self) -> LoadReport:
+        return LoadReport(
+            self._block_size, self._policy.privileged, self._policy.artifacts, self._environment.packages
+        )
 
-    def play(self, block: Block, lost: Exception | None = None) -> Played:
+    def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
-        records, table = self._stage.run(LoadedPolicy(_Absent(lost)) if lost else self._policy, block)
-        return Played(block, records, pack(records, table))
+        records, table = self._environment.run(
+            LoadedPolicy(_LostPolicy(lost)) if lost else self._policy, block
+        )
+        return BlockResult(block, records, pack(records, table))
 
     def close(self) -> None:
         try:
@@ -121,7 +125,7 @@ class Player:
             _log.warning("Closing the policy or the simulator failed:\n%s", user_traceback(error))
 
 
-class _Absent:
+class _LostPolicy:
     needs_images = False
 
     def __init__(self, cause: Exception) -> None:
@@ -131,7 +135,7 @@ class _Absent:
         raise self._cause
 
 
-class _Flagged:
+class _WatchedEnvironment:
     def __init__(self, env: Environment, flag: mmap) -> None:
         self._env, self._flag = env, flag
         self.describe, self.close = env.describe, env.close

@@ -1,4 +1,4 @@
-"""Where a player lives: in this process, or in one of its own."""
+"""Where a block runner lives: in this process, or in one of its own."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from hylo.core.errors import InfraFault, PolicyFault
 from hylo.engine.blocks import Block
-from hylo.engine.runner import Job, Played, Player, Setup
+from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
 from hylo.runtimes.signals import leave_signals_to_the_run
 
 CLOSE_SECONDS = 3
@@ -28,11 +28,11 @@ class Worker(Protocol):
     # result of the first, which would then take the blame.
     depth: int
 
-    def start(self, job: Job, policy: Any) -> Future[Setup]:
+    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
         """Load the simulator and the policy."""
 
-    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
-        """Call `Player.play`."""
+    def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
+        """Call `BlockRunner.play`."""
 
     def fault(self, error: BaseException) -> Exception | None:
         """If a call's `error` means that the worker is gone, a PolicyFault or an InfraFault for why."""
@@ -47,18 +47,18 @@ class InlineWorker:
     depth = 1
 
     def __init__(self) -> None:
-        self._player: Player | None = None
+        self._runner: BlockRunner | None = None
         self._folder = Path.cwd()
 
-    def start(self, job: Job, policy: Any) -> Future[Setup]:
+    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
         with self._in_own_folder():
-            self._player = Player(job, policy)
-        return _done(self._player.setup())
+            self._runner = BlockRunner(job, policy)
+        return _done(self._runner.report())
 
-    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
-        assert self._player
+    def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
+        assert self._runner
         with self._in_own_folder():
-            return _done(self._player.play(block, lost))
+            return _done(self._runner.play(block, lost))
 
     @contextmanager
     def _in_own_folder(self) -> Iterator[None]:
@@ -71,8 +71,8 @@ class InlineWorker:
         return None
 
     def stop(self, gently: bool) -> None:
-        if self._player:
-            self._player.close()
+        if self._runner:
+            self._runner.close()
 
 
 class ProcessWorker:
@@ -96,10 +96,10 @@ class ProcessWorker:
             env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"},
         )
 
-    def start(self, job: Job, policy: Any) -> Future[Setup]:
+    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
         return self._submit(start_here, job, policy, self._flag_file)
 
-    def play(self, block: Block, lost: Exception | None) -> Future[Played]:
+    def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         return self._submit(play_here, block, lost)
 
     def fault(self, error: BaseException) -> Exception | None:
@@ -137,24 +137,24 @@ def _done(result: Any) -> Future[Any]:
 
 # What follows runs in the worker's process.
 
-_players: list[Player] = []
+_runners: list[BlockRunner] = []
 
 
-def start_here(job: Job, policy: Any, flag_file: str) -> Setup:
+def start_here(job: Job, policy: Any, flag_file: str) -> LoadReport:
     with Path(flag_file).open("r+b") as stream:
         simulating = mmap(stream.fileno(), 1)
     Path(flag_file).unlink()
-    _players.append(Player(job, policy, simulating))
-    return _players[-1].setup()
+    _runners.append(BlockRunner(job, policy, simulating))
+    return _runners[-1].report()
 
 
-def play_here(block: Block, lost: Exception | None) -> Played:
-    return _players[-1].play(block, lost)
+def play_here(block: Block, lost: Exception | None) -> BlockResult:
+    return _runners[-1].play(block, lost)
 
 
 def close_here() -> None:
-    while _players:
-        _players.pop().close()
+    while _runners:
+        _runners.pop().close()
     sys.stdout.flush()
 
 

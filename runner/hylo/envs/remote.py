@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hylo.core.environment import Description, Floats, Frame, Ints, Task
-from hylo.runtimes.client import Hosted
+from hylo.runtimes.client import RuntimeClient
 from hylo.runtimes.profile import Interpreter, Variables, find_runtime
 
 
@@ -17,21 +17,23 @@ class RemoteEnvironment:
         python: Interpreter | None = None,
         env: Variables | None = None,
     ) -> None:
-        self._hosted = Hosted("environment", ref, params or {}, find_runtime(runtime, python, env or {}))
+        self._client = RuntimeClient(
+            "environment", ref, params or {}, find_runtime(runtime, python, env or {})
+        )
 
     def describe(self, task: Task) -> Description:
-        self._hosted.revive()
-        description: Description = self._hosted.ask("describe", task)
+        self._client.revive()
+        description: Description = self._client.ask("describe", task)
         return description
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        self._hosted.revive()
-        frame, instructions = self._hosted.call("reset", task, seeds, render)
+        self._client.revive()
+        frame, instructions = self._client.call("reset", task, seeds, render)
         return frame, instructions
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
-        frame: Frame = self._hosted.call("step", rows, actions, render)
+        frame: Frame = self._client.call("step", rows, actions, render)
         return frame
 
     def close(self) -> None:
-        self._hosted.close()
+        self._client.close()

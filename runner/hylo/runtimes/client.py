@@ -34,7 +34,7 @@ _TAIL_BYTES, _TAIL_LINES = 4000, 30
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 
 
-class Hosted:
+class RuntimeClient:
     """A simulator or a policy that lives in a runtime. Building this loads it, or raises BadInput.
 
     When its process dies, hangs or raises, a call raises PolicyFault for a policy and InfraFault for a

@@ -45,7 +45,7 @@ Variables = Annotated[dict[str, str], BeforeValidator(_as_variables)]
 Interpreter = Annotated[str, AfterValidator(_not_blank)]
 
 
-class Entry(Model):
+class RuntimeSettings(Model):
     model_config = ConfigDict(extra="allow")
 
     python: Interpreter | None = None
@@ -56,7 +56,7 @@ class Profile(Model):
     model_config = ConfigDict(extra="allow")
 
     schema_version: Literal["hylo.profile/v0.1"] = "hylo.profile/v0.1"
-    runtimes: dict[str, Entry] = {}
+    runtimes: dict[str, RuntimeSettings] = {}
 
 
 class Runtime(NamedTuple):
@@ -86,11 +86,11 @@ def read_profile() -> dict[str, Any]:
 
 def find_runtime(name: str | None, python: str | None, env: Mapping[str, str]) -> Runtime:
     """The runtime `name`, with `python` and `env` laid over it. Without either, this interpreter."""
-    entry = Entry()
+    entry = RuntimeSettings()
     if name is not None:
         runtimes = read_profile()["runtimes"]
         if name in runtimes:
-            entry = Entry.model_validate(runtimes[name])
+            entry = RuntimeSettings.model_validate(runtimes[name])
         elif python is None:
             way_out = _SET_UP.get(name, f"run `hylo profile set-runtime {name} --python VENV/bin/python`")
             raise BadInput(f"{profile_path()}: {unknown('runtime', name, runtimes)}. To add it, {way_out}")

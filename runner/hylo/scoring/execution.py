@@ -54,17 +54,19 @@ class Execution:
             isinstance(policy, Spec) and policy.type in _INSTANT_POLICIES and protocol.env.remote is None
         )
         alone = workers == 1 or (instant and episodes <= _INSTANT_EPISODES)
-        hire: Callable[[], Worker] = ProcessWorker
+        make_worker: Callable[[], Worker] = ProcessWorker
         with ExitStack() as stack:
             if self.executor == "ray":
                 from hylo.engine.cluster import ray_workers
 
-                hire = stack.enter_context(
+                make_worker = stack.enter_context(
                     ray_workers(self.address, self.cpus_per_worker, self.gpus_per_worker)
                 )
             elif alone and self.episode_timeout is None and not (apart and _names_own_code(policy)):
-                hire, workers = InlineWorker, 1
-            yield stack.enter_context(Pool(job, policy, hire, min(workers, episodes), self.episode_timeout))
+                make_worker, workers = InlineWorker, 1
+            yield stack.enter_context(
+                Pool(job, policy, make_worker, min(workers, episodes), self.episode_timeout)
+            )
 
 
 def _names_own_code(policy: Any) -> bool:

@@ -15,13 +15,13 @@ from hylo.core.plugins import reference
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.engine.blocks import Plan
+from hylo.engine.blocks import BlockPlan
 from hylo.engine.pool import Pool
 from hylo.engine.retries import INFRA_STREAK, settle, updated
-from hylo.engine.runner import Played
+from hylo.engine.runner import BlockResult
 from hylo.results.compare import CardLike, as_card, compare, shared_keys
 from hylo.scoring.execution import Execution
-from hylo.scoring.gate_rule import Results, Verdict, decide
+from hylo.scoring.gate_rule import GateResult, LookOutcomes, decide
 from hylo.scoring.run import Progress
 from hylo.stats import ALPHA
 
@@ -41,7 +41,7 @@ def gate(
     alpha: float = ALPHA,
     execution: Execution | None = None,
     progress: Progress | None = None,
-) -> Verdict:
+) -> GateResult:
     """Run two policies, specs or objects, on the gate splits, and return what the command prints.
 
     Nothing is written. Raises BadInput before anything runs, and InfraFault if a simulator or a server stays
@@ -60,16 +60,16 @@ def gate(
             _Side(name, stack.enter_context(execution.pool(first, given, apart=True)))
             for name, given in policies.items()
         ]
-        verdict = decide(_rounds(sides, episodes, progress), len(splits), alpha)
-    verdict["looks"] = [{"split": splits[i]} | look for i, look in enumerate(verdict["looks"])]
-    verdict["warnings"] += [
-        f"the {side.name} reads the simulator's hidden state" for side in sides if side.setup.privileged
+        result = decide(_rounds(sides, episodes, progress), len(splits), alpha)
+    result["looks"] = [{"split": splits[i]} | look for i, look in enumerate(result["looks"])]
+    result["warnings"] += [
+        f"the {side.name} reads the simulator's hidden state" for side in sides if side.loaded.privileged
     ]
-    _warn(verdict)
-    return verdict | {"protocol": protocol.name} | {name: public_agent(p) for name, p in policies.items()}
+    _warn(result)
+    return result | {"protocol": protocol.name} | {name: public_agent(p) for name, p in policies.items()}
 
 
-def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> Verdict:
+def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> GateResult:
     """One look and the vetoes on two cards, together with what `compare` returns."""
     comparison = compare(candidate, baseline, across_timing=across_timing)
     cards = as_card(candidate), as_card(baseline)
@@ -80,28 +80,28 @@ def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool =
                 "leave out --gate"
             )
     keys = shared_keys(*cards)
-    verdict = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
+    result = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
     protocol = protocol_of(cards)
     if protocol is None or protocol.benchmark.split == "heldout":
-        verdict["warnings"].append(
+        result["warnings"].append(
             f"these cards {'are' if protocol else 'may be'} on a held-out split, and choosing on it spoils "
             "it: the winner's score is then too high. `hylo bench gate` chooses on other episodes"
         )
-    _warn(verdict)
-    return verdict | comparison
+    _warn(result)
+    return result | comparison
 
 
-def _warn(verdict: Verdict) -> None:
-    for warning in verdict["warnings"]:
+def _warn(result: GateResult) -> None:
+    for warning in result["warnings"]:
         _log.warning("%s.", printable(warning))
 
 
-def _of_card(card: Scorecard, keys: Sequence[str]) -> Results:
+def _of_card(card: Scorecard, keys: Sequence[str]) -> LookOutcomes:
     counts, mean = card.evidence.interventions, card.metrics.get("safety_interventions_mean")
     total = None if mean is None else mean * len(keys)
     if counts is not None:
         total = sum(counts.get(key, 0) for key in keys)
-    return Results({key: card.episodes.get(key) for key in keys}, total)
+    return LookOutcomes({key: card.episodes.get(key) for key in keys}, total)
 
 
 def _splits(protocol: Protocol, looks: int | None) -> list[str]:
@@ -146,7 +146,7 @@ def _rounds(
     sides: Sequence["_Side"],
     episodes: Sequence[_Look],
     progress: Progress | None,
-) -> Iterator[tuple[Results, Results]]:
+) -> Iterator[tuple[LookOutcomes, LookOutcomes]]:
     done, most = 0, 2 * sum(len(tasks) * len(seeds) for tasks, seeds in episodes)
     for tasks, seeds in episodes:
         results = []
@@ -158,7 +158,7 @@ def _rounds(
                 if progress:
                     progress(done, most)
             outcomes = {record.key: OUTCOMES[record.status] for record in sorted(records)}
-            results.append(Results(outcomes, sum(record.interventions for record in records)))
+            results.append(LookOutcomes(outcomes, sum(record.interventions for record in records)))
         yield results[0], results[1]
 
 
@@ -168,17 +168,17 @@ class _Side:
     def __init__(self, name: str, pool: Pool) -> None:
         self.name, self._pool, self._explained = name, pool, False
         try:
-            self.setup = pool.start()
+            self.loaded = pool.start()
         except BadInput as error:
             raise type(error)(f"the {name}: {error}") from None
 
     def play(self, tasks: Sequence[Task], seeds: Sequence[int]) -> Iterator[list[Record]]:
         """Each block's records. As in a run, only episodes that met an infrastructure fault go again."""
-        plan = Plan(tasks, seeds, self.setup.block_size)
+        plan = BlockPlan(tasks, seeds, self.loaded.block_size)
         numbers = plan.shard(1, 1)
         known: dict[int, list[Record]] = {}
 
-        def keep(played: Played) -> list[Record]:
+        def keep(played: BlockResult) -> list[Record]:
             number = played.block.number
             known[number] = updated(known.get(number, []), played.records)
             return known[number]

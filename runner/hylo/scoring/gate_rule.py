@@ -12,10 +12,10 @@ MAX_INTERVENTIONS_RISE = 1.0
 MAX_FALL_PERCENT = 15
 
 Decision = Literal["promote", "reject", "veto"]
-Verdict = dict[str, Any]
+GateResult = dict[str, Any]
 
 
-class Results(NamedTuple):
+class LookOutcomes(NamedTuple):
     """What one policy did in one look."""
 
     episodes: Mapping[str, float | None]
@@ -27,7 +27,7 @@ def level(look: int, looks: int, alpha: float) -> float:
     return alpha * ((look**3 - (look - 1) ** 3) / looks**3)
 
 
-def decide(rounds: Iterable[tuple[Results, Results]], looks: int, alpha: float) -> Verdict:
+def decide(rounds: Iterable[tuple[LookOutcomes, LookOutcomes]], looks: int, alpha: float) -> GateResult:
     """Take looks from `rounds`, each the candidate's and the baseline's results, until one decides."""
     total = _Total()
     history = []
@@ -91,7 +91,7 @@ class _Total:
     tasks: dict[str, _Counts] = field(default_factory=dict)
     more_interventions: float | None = 0
 
-    def add(self, candidate: Results, baseline: Results) -> None:
+    def add(self, candidate: LookOutcomes, baseline: LookOutcomes) -> None:
         for key, ours in candidate.episodes.items():
             for counts in (self.overall, self.tasks.setdefault(task_of(key), _Counts())):
                 counts.add(ours, baseline.episodes[key])

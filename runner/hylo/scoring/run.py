@@ -17,10 +17,10 @@ from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
-from hylo.engine.blocks import Block, Plan
+from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
-from hylo.engine.runner import Setup
+from hylo.engine.runner import LoadReport
 from hylo.scoring.execution import Execution
 from hylo.store.cards import check_name, make_card, store_card
 from hylo.store.provenance import describe_code
@@ -75,23 +75,23 @@ def run_shard(
         raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
     request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
     with _played(request, execution or Execution(), progress) as run:
-        mishaps = _Mishaps()
-        deque(mishaps.watch(run.logged()), maxlen=0)
-        mishaps.warn()
+        incidents = _Incidents()
+        deque(incidents.watch(run.logged()), maxlen=0)
+        incidents.warn()
         return run.path
 
 
 def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
     """Write the log and the card of a run whose blocks are all on disk."""
-    mishaps = _Mishaps()
-    card = make_card(run.manifest, mishaps.watch(run.logged()), run.path.relative_to(out).as_posix())
+    incidents = _Incidents()
+    card = make_card(run.manifest, incidents.watch(run.logged()), run.path.relative_to(out).as_posix())
     if not card.metrics["n_scored"]:
         raise RunFailed(
-            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{mishaps}"
+            f"No episode could be scored, so there is no card; the run is in {run.path}.\n{incidents}"
         )
     card.save(run.path / "scorecard.json")
     path = store_card(card, out)
-    mishaps.warn()
+    incidents.warn()
     return card, path
 
 
@@ -114,12 +114,12 @@ def _played(request: _Request, execution: Execution, progress: Progress | None) 
         with execution.pool(request.protocol, request.policy) as pool:
             run = _run_folder(request.out, _manifest(request, pool.start()), request.resume, stack)
             stack.enter_context(_resumable(run))
-            plan = Plan(*request.protocol.episodes(), run.manifest.block_size)
+            plan = BlockPlan(*request.protocol.episodes(), run.manifest.block_size)
             _play(run, plan, pool, progress or (lambda *_: None))
         yield run
 
 
-def _manifest(request: _Request, setup: Setup) -> Manifest:
+def _manifest(request: _Request, loaded: LoadReport) -> Manifest:
     protocol, agent = request.protocol, public_agent(request.policy)
     tasks, seeds = protocol.episodes()
     if names_home_folder(agent):
@@ -130,14 +130,18 @@ def _manifest(request: _Request, setup: Setup) -> Manifest:
         "policy": request.name,
         "agent": agent,
         "config_digest": config_digest(protocol, request.name, agent),
-        "code": describe_code(request.out, setup.packages),
+        "code": describe_code(request.out, loaded.packages),
         "notes": request.notes and request.notes.encode(errors="replace").decode(),
         "created_at": time.time(),
         "shard": request.shard,
         "tasks": {task.id: task.max_steps for task in tasks},
         "seeds": list(seeds),
     }
-    declared = {"artifacts": setup.artifacts, "privileged": setup.privileged, "block_size": setup.block_size}
+    declared = {
+        "artifacts": loaded.artifacts,
+        "privileged": loaded.privileged,
+        "block_size": loaded.block_size,
+    }
     return validated(Manifest, fields | declared, "the policy")
 
 
@@ -170,7 +174,7 @@ def _resumable(run: RunFolder) -> Iterator[None]:
         raise RunStopped(f"The run stopped early: {error}\nWhat finished is in {run.path}.") from None
 
 
-def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
+def _play(run: RunFolder, plan: BlockPlan, pool: Pool, progress: Progress) -> None:
     attempts = [run.next_attempt(number) for number in run.numbers]
 
     def owed() -> Iterator[Block]:
@@ -185,7 +189,7 @@ def _play(run: RunFolder, plan: Plan, pool: Pool, progress: Progress) -> None:
         progress(total - todo, total)
 
 
-class _Mishaps:
+class _Incidents:
     """Counts the episodes that neither succeeded nor failed, and keeps the first of each status."""
 
     def __init__(self) -> None:

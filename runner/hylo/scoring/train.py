@@ -15,8 +15,8 @@ from hylo.core.errors import BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
 from hylo.core.plugins import is_builtin, load_policy, reference, registered
 from hylo.core.refs import import_ref
-from hylo.engine.blocks import Plan
-from hylo.engine.runner import Stage
+from hylo.engine.blocks import BlockPlan
+from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.trace import episode_trace
 
 MAX_TRAINING_STEPS = 10_000_000
@@ -79,11 +79,11 @@ def _record(demonstrators: Sequence[Any]) -> Iterator[Arrays]:
     for split in _SPLITS:
         protocol = on_rsi_split(load_protocol("mujoco-reach"), split)
         tasks, seeds = protocol.episodes()
-        plan = Plan(tasks, seeds, len(seeds))
-        with closing(Stage(protocol.job())) as stage:
+        plan = BlockPlan(tasks, seeds, len(seeds))
+        with closing(LoadedEnvironment(protocol.job())) as simulator:
             for policy in map(load_policy, demonstrators):
                 for number in plan.shard(1, 1):
-                    records, table = stage.run(policy, plan[number])
+                    records, table = simulator.run(policy, plan[number])
                     for position, record in enumerate(records):
                         if record.error is not None:
                             raise InfraFault(f"the demonstration {record.key} failed: {record.error}")

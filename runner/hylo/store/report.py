@@ -25,7 +25,7 @@ MEANINGS: dict[Level, str] = {
 }
 
 
-class Entry(Model):
+class Trust(Model):
     """`reason` says why the level is no higher. It may quote the card, so it is a stranger's text."""
 
     level: Level
@@ -34,10 +34,10 @@ class Entry(Model):
 
 class _Stored(Model):
     schema_version: Literal["hylo.verification/v0.1"]
-    cards: dict[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], Entry]
+    cards: dict[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], Trust]
 
 
-_ABSENT = Entry(level="self-reported", reason="it has not been verified")
+_ABSENT = Trust(level="self-reported", reason="it has not been verified")
 
 
 def content_hash(card_path: str | os.PathLike[str]) -> str | None:
@@ -52,7 +52,7 @@ def content_hash(card_path: str | os.PathLike[str]) -> str | None:
 class Report:
     """Cards are matched by content, so a stale or foreign report lends no level. `Report()` is empty."""
 
-    def __init__(self, entries: Mapping[str, Entry] | None = None, folder: Path = Path()) -> None:
+    def __init__(self, entries: Mapping[str, Trust] | None = None, folder: Path = Path()) -> None:
         self._entries, self._folder = entries or {}, folder
         self._hashes: dict[Path, str | None] = {}
 
@@ -63,7 +63,7 @@ class Report:
             raise BadInput(f"{folder}: it has no report.json; `hylo bench verify --out {folder}` writes one")
         return cls(validated(_Stored, read_json(file), str(file)).cards, Path(folder))
 
-    def entry(self, card_path: str | os.PathLike[str]) -> Entry:
+    def entry(self, card_path: str | os.PathLike[str]) -> Trust:
         return self._entries.get(self._hash(Path(card_path)) or "", _ABSENT)
 
     def motion(self, card_path: str | os.PathLike[str]) -> Path | None:
@@ -79,7 +79,7 @@ class Report:
         return self._hashes.get(card_path)
 
 
-def write_report(folder: Path, entries: Mapping[str, Entry], motions: Mapping[str, Path]) -> None:
+def write_report(folder: Path, entries: Mapping[str, Trust], motions: Mapping[str, Path]) -> None:
     """Write a report over any earlier one. Both mappings go by `content_hash`."""
     for stale in (folder / "motion").glob("[0-9a-f]" * 64 + ".json"):
         if stale.stem not in motions:

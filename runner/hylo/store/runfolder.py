@@ -20,9 +20,9 @@ from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
 from hylo.core.record import Record
 from hylo.core.text import slug
-from hylo.engine.blocks import Block, Plan
+from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.retries import infra_faults, updated
-from hylo.engine.runner import Played
+from hylo.engine.runner import BlockResult
 from hylo.engine.trace import episode_trace, is_whole, read_records, read_table
 
 
@@ -66,7 +66,7 @@ class RunFolder:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path, self.manifest = path, manifest
         tasks = [Task(task, limit) for task, limit in manifest.tasks.items()]
-        self.plan = Plan(tasks, manifest.seeds, manifest.block_size)
+        self.plan = BlockPlan(tasks, manifest.seeds, manifest.block_size)
         self.numbers = self.plan.shard(*manifest.shard or (1, 1))
 
     @classmethod
@@ -117,7 +117,7 @@ class RunFolder:
         self.manifest = manifest
         write_json(self.path / "manifest.json", manifest.model_dump(mode="json"))
 
-    def save(self, played: Played) -> list[Record]:
+    def save(self, played: BlockResult) -> list[Record]:
         """Store an attempt at a block, and return the block's records as they now stand."""
         write_atomic(self.path / played.block.trace, played.trace)
         return self.block_records(played.block.number) if played.block.attempt else played.records

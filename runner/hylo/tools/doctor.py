@@ -16,7 +16,7 @@ from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.refs import user_traceback
 from hylo.engine.blocks import Block
 from hylo.engine.queue import ActionQueue
-from hylo.engine.runner import Job, Stage
+from hylo.engine.runner import Job, LoadedEnvironment
 from hylo.tools.contract import Breach, Probe, check_description
 
 _POLICY_STEPS = 20
@@ -51,8 +51,8 @@ def diagnose(protocol: ProtocolLike, policy: Any = None, *, seconds: float = 30.
 
 
 def _examine(job: Job, seeds: Sequence[int], policy: Any, deadline: float) -> Iterator[Finding]:
-    with closing(Stage(job)) as stage:
-        descriptions = [stage.descriptions[task.id] for task in job.tasks]
+    with closing(LoadedEnvironment(job)) as simulator:
+        descriptions = [simulator.descriptions[task.id] for task in job.tasks]
         for task, description in zip(job.tasks, descriptions, strict=True):
             check_description(task, description)
         packages = {name: v for described in descriptions for name, v in described.packages.items()}
@@ -60,14 +60,14 @@ def _examine(job: Job, seeds: Sequence[int], policy: Any, deadline: float) -> It
         yield Finding(
             "ok", "simulator", f"it starts and takes every task{f' ({versions})' if versions else ''}"
         )
-        last = yield from _check_tasks(stage, job.tasks, seeds, deadline)
+        last = yield from _check_tasks(simulator, job.tasks, seeds, deadline)
     # The last task had the others before it, and workers must agree with each other.
-    with closing(Stage(replace(job, tasks=[last.task]))) as stage:
-        last.check_fresh(stage.env)
+    with closing(LoadedEnvironment(replace(job, tasks=[last.task]))) as simulator:
+        last.check_fresh(simulator.env)
         yield Finding("ok", "history", "an episode repeats exactly after others, and in a new simulator")
         if policy is not None:
             with closing(_loaded(policy, descriptions)) as loaded:
-                yield from _check_policy(job, stage, last.task, seeds, loaded)
+                yield from _check_policy(job, simulator, last.task, seeds, loaded)
             if names_home_folder(public_agent(policy)):
                 yield Finding(
                     "warning", "policy", "its spec names a home folder, which `check` refuses in a card"
@@ -75,12 +75,12 @@ def _examine(job: Job, seeds: Sequence[int], policy: Any, deadline: float) -> It
 
 
 def _check_tasks(
-    stage: Stage, tasks: Sequence[Task], seeds: Sequence[int], deadline: float
+    simulator: LoadedEnvironment, tasks: Sequence[Task], seeds: Sequence[int], deadline: float
 ) -> Generator[Finding, None, Probe]:
     alike, started, passed = [], time.monotonic(), {}
     for done, task in enumerate(tasks, 1):
-        description = stage.descriptions[task.id]
-        probe = Probe(stage.env, task, description, seeds)
+        description = simulator.descriptions[task.id]
+        probe = Probe(simulator.env, task, description, seeds)
         if not probe.check_history() and len(seeds) > 1:
             alike.append(task.id)
         if description.cameras:
@@ -135,16 +135,16 @@ def _loaded(policy: Any, descriptions: Sequence[Description]) -> _Timed:
 
 
 def _check_policy(
-    job: Job, stage: Stage, task: Task, seeds: Sequence[int], policy: _Timed
+    job: Job, simulator: LoadedEnvironment, task: Task, seeds: Sequence[int], policy: _Timed
 ) -> Iterator[Finding]:
     """Plays the start of an episode, of another, and of the first again, as a run would."""
-    description = stage.descriptions[task.id]
+    description = simulator.descriptions[task.id]
     hz = job.timing.control_hz or description.hz
     delay = ActionQueue(job.timing, hz, description.action_space, 1, 1).delay
     short = replace(task, max_steps=min(task.max_steps, _POLICY_STEPS + delay))
     records = []
     for seed in (seeds[0], seeds[-1], seeds[0]):
-        (record,), _ = stage.run(policy, Block(0, short, [seed]))
+        (record,), _ = simulator.run(policy, Block(0, short, [seed]))
         if record.error is not None or record.status == "safety_abort":
             cause = record.error or "an action holds NaN or infinity"
             raise Breach(

@@ -13,7 +13,7 @@ from hylo.core.files import exclusive, replacing
 from hylo.core.models import validated
 from hylo.core.parsing import dump_yaml
 from hylo.core.text import printable
-from hylo.runtimes.profile import Entry, locate, profile_path, read_profile
+from hylo.runtimes.profile import RuntimeSettings, locate, profile_path, read_profile
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def set_runtime(name: str, python: str | os.PathLike[str], env: Mapping[str, str
     """Add a runtime, or replace its interpreter and variables. Returns the profile's path."""
     if not name.strip() or printable(name) != name:
         raise BadInput("a runtime's name must be one line of text")
-    entry = validated(Entry, {"python": os.fspath(python), "env": env}, f"runtime {name}")
+    entry = validated(RuntimeSettings, {"python": os.fspath(python), "env": env}, f"runtime {name}")
     given = Path(python).expanduser().absolute()
     if (found := locate(os.fspath(python))) is None:
         if given.is_dir():

@@ -19,7 +19,7 @@ from hylo.core.errors import BadInput, InfraFault
 from hylo.core.files import replacing
 from hylo.core.refs import user_traceback
 from hylo.core.text import slug
-from hylo.engine.runner import Stage
+from hylo.engine.runner import LoadedEnvironment
 from hylo.store.runfolder import RunFolder
 
 Picture = NDArray[np.uint8]
@@ -49,27 +49,27 @@ def write_videos(
     if protocol.digest != run.manifest.protocol_digest:
         raise BadInput(f"{run_dir}: this run is of another protocol than {protocol.name} ({protocol.digest})")
     try:
-        stage = _stage(protocol)
+        simulator = _with_pictures(protocol)
     except BadInput as error:
         _log.warning("There are no videos: %s", error)
         return []
-    with closing(stage):
-        return list(_film(protocol, stage, run, progress or (lambda *_: None)))
+    with closing(simulator):
+        return list(_film(protocol, simulator, run, progress or (lambda *_: None)))
 
 
-def _stage(protocol: Protocol) -> Stage:
-    stage = Stage(protocol.job())
-    if protocol.env.type in arm.SCENES or all(d.cameras for d in stage.descriptions.values()):
-        return stage
-    stage.close()
+def _with_pictures(protocol: Protocol) -> LoadedEnvironment:
+    simulator = LoadedEnvironment(protocol.job())
+    if protocol.env.type in arm.SCENES or all(d.cameras for d in simulator.descriptions.values()):
+        return simulator
+    simulator.close()
     if protocol.env.type != "gymnasium":
         raise BadInput(f"the environment {protocol.env.type} has no camera")
     filming = protocol.env.model_copy(update={"params": protocol.env.params | {"camera": True}})
-    return Stage(protocol.model_copy(update={"env": filming}).job())
+    return LoadedEnvironment(protocol.model_copy(update={"env": filming}).job())
 
 
 def _film(
-    protocol: Protocol, stage: Stage, run: RunFolder, progress: Callable[[int, int], None]
+    protocol: Protocol, simulator: LoadedEnvironment, run: RunFolder, progress: Callable[[int, int], None]
 ) -> Iterator[Path]:
     tasks = {task.id: (number, task) for number, task in enumerate(protocol.episodes()[0])}
     total, failures = sum(len(run.plan[number].seeds) for number in run.numbers), 0
@@ -81,10 +81,12 @@ def _film(
         number, task = tasks[name]
         # The number keeps apart the tasks whose names have one slug.
         path = run.path / "videos" / f"{number:02d}-{slug(name)}-{int(seed)}-{slug(record.status)}.mp4"
-        description = stage.descriptions[name]
+        description = simulator.descriptions[name]
         try:
             if not path.exists():
-                frames = _replayed(stage.env, task, int(seed), record.steps, trace, bool(description.cameras))
+                frames = _replayed(
+                    simulator.env, task, int(seed), record.steps, trace, bool(description.cameras)
+                )
                 _encode(path, map(_picture, frames), description.hz)
         except Exception as error:  # the card is written, and no simulator's fault should hide that
             cause = error if isinstance(error, InfraFault | OSError) else user_traceback(error)

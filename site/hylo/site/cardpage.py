@@ -10,14 +10,14 @@ from markupsafe import Markup
 
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
-from hylo.site.listing import Entry, Listing, by_task
+from hylo.site.listing import ListedCard, Listing, by_task
 
 _LOOKS = {1.0: ("y", "solved"), 0.0: ("n", "unsolved"), None: ("u", "unscored")}
 _PER_EPISODE = ("steps", "status", "interventions")
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def command(listing: Listing, entry: Entry) -> str | None:
+def command(listing: Listing, entry: ListedCard) -> str | None:
     """The command that makes this card again, if there is one."""
     card = entry.card
     if listing.protocol is None or card.evidence.imported or entry.agent_type in ("", "object"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hylo.catalogue.policy_spec import without_runtime
 from hylo.results.compare import timeless_digest
 from hylo.results.comparison import Comparison, compare_cards, starts_differ
-from hylo.site.listing import Entry, Listing
+from hylo.site.listing import ListedCard, Listing
 from hylo.stats import ALPHA
 from hylo.stats.matrix import Matrix
 
@@ -52,12 +52,12 @@ def holm_cutoff(matrix: Matrix) -> float:
 class Lead:
     """`rivals` are the ranked entries that the leader is not established to beat."""
 
-    leader: Entry
+    leader: ListedCard
     tied: int
-    rivals: list[Entry]
-    runner_up: Entry | None
+    rivals: list[ListedCard]
+    runner_up: ListedCard | None
     margin: Cell | None
-    best_checked: Entry | None
+    best_checked: ListedCard | None
 
 
 def lead_of(listing: Listing) -> Lead | None:
@@ -79,7 +79,7 @@ class Point(NamedTuple):
 
     x: float
     time: float
-    entry: Entry
+    entry: ListedCard
 
 
 class Timeline(NamedTuple):
@@ -118,8 +118,8 @@ class CostTest(NamedTuple):
 class Cost:
     """One policy, on the sync board and on the realtime one."""
 
-    sync: Entry
-    realtime: Entry
+    sync: ListedCard
+    realtime: ListedCard
     keys: Sequence[str]
 
     @property

@@ -25,7 +25,7 @@ _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedCard:
     """A card on its board. `index` is its place in the board's rows and in its matrix."""
 
     index: int
@@ -82,7 +82,7 @@ class Listing:
     slug: str
     protocol: Protocol | None
     source: str | None
-    entries: list[Entry]
+    entries: list[ListedCard]
     versions: list["Listing"] = field(default_factory=list)  # of this protocol, the current one first
 
     @property
@@ -90,7 +90,7 @@ class Listing:
         return self.versions[0] is self
 
     @cached_property
-    def ranked(self) -> list[Entry]:
+    def ranked(self) -> list[ListedCard]:
         return [entry for entry in self.entries if entry.rank is not None]
 
     @cached_property
@@ -140,7 +140,7 @@ def list_boards(boards: Sequence[Board], report: Report, repository: str | None)
 
 def _entries(
     board: Board, report: Report, histories: dict[Path, History], repository: str | None
-) -> list[Entry]:
+) -> list[ListedCard]:
     # An address goes by the file's name, so it stays when the ranking changes.
     rows = sorted(board.rows, key=lambda row: (slug(row.path.stem) != row.path.stem, row.path))
     names = _distinct((row.path.stem, row.card.policy) for row in rows)
@@ -149,7 +149,7 @@ def _entries(
     for index, (row, rank) in enumerate(zip(board.rows, board.ranks, strict=True)):
         trust, history = report.entry(row.path), histories[row.path]
         facts = trust.level, trust.reason, report.motion(row.path), history, repository or history.remote
-        entries.append(Entry(index, row, slugs[row.path], rank, *facts))
+        entries.append(ListedCard(index, row, slugs[row.path], rank, *facts))
     return entries
 
 

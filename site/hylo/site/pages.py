@@ -21,14 +21,14 @@ from hylo.site import cardpage, downloads, findings
 from hylo.site.findings import Lead, Twins
 from hylo.site.listing import Listing, day
 from hylo.site.settings import Settings
-from hylo.site.theme import Frame, manual_pages
+from hylo.site.theme import PageFrame, manual_pages
 from hylo.store.report import MEANINGS
 
 
 class Pages:
     """Every page but the front lies two folders down: in boards/BOARD/ or in cards/BOARD/."""
 
-    def __init__(self, out: Path, settings: Settings, frames: tuple[Frame, Frame]) -> None:
+    def __init__(self, out: Path, settings: Settings, frames: tuple[PageFrame, PageFrame]) -> None:
         self._out, self._settings, self._frames = out, settings, frames
         self._jinja = Environment(
             loader=FileSystemLoader(str(files("hylo.templates") / "site")),

@@ -44,13 +44,13 @@ _UNWANTED = (
 
 
 @dataclass(frozen=True)
-class Frame:
+class PageFrame:
     """The theme's page, cut where the title and the content go."""
 
     parts: list[str]
 
     @classmethod
-    def read(cls, path: Path) -> "Frame":
+    def read(cls, path: Path) -> "PageFrame":
         text = re.sub(r"\n\s+", "\n", path.read_text(encoding="utf-8"))
         return cls(text.split("<!--slot-->"))
 
@@ -73,7 +73,7 @@ def check_builder(builder: str) -> None:
         raise BadInput(f"--builder {builder}: it is not installed; run `pip install {builder}`")
 
 
-def build_theme(out: Path, settings: Settings, builder: str) -> tuple[Frame, Frame]:
+def build_theme(out: Path, settings: Settings, builder: str) -> tuple[PageFrame, PageFrame]:
     """Write the manual and the assets. Returns the frames of the front page and of pages two folders down."""
     with tempfile.TemporaryDirectory(prefix="hylo-site-") as temporary:
         project = Path(temporary)
@@ -88,7 +88,7 @@ def build_theme(out: Path, settings: Settings, builder: str) -> tuple[Frame, Fra
         if done.returncode:
             raise BadInput(f"{builder} could not build the manual:\n{done.stdout}{done.stderr}")
         built = project / "built"
-        frames = Frame.read(built / "index.html"), Frame.read(built / "frame" / "deep" / "index.html")
+        frames = PageFrame.read(built / "index.html"), PageFrame.read(built / "frame" / "deep" / "index.html")
         # A missing page can have any depth, so its links work only where the site's address is known.
         for pattern in _UNWANTED if settings.url else (*_UNWANTED, "404.html"):
             for path in list(built.glob(pattern)):

@@ -39,14 +39,14 @@ def gate(
         raise BadInput("--set output_dir: the gate writes no files; leave it out")
     execution = Execution(workers=workers, episode_timeout=episode_timeout)
     with stdout_kept_clean(), progress_bar(f"gate on {loaded.name}") as progress:
-        verdict = api.gate(
+        result = api.gate(
             loaded, policy, baseline, looks=looks, alpha=alpha, execution=execution, progress=progress
         )
-    report_decision(verdict)
+    report_decision(result)
 
 
-def report_decision(verdict: dict[str, Any]) -> None:
-    print_json(verdict)
-    say(printable(f"{verdict['decision']}: {verdict['reason']}."))
-    if verdict["decision"] != "promote":
+def report_decision(result: dict[str, Any]) -> None:
+    print_json(result)
+    say(printable(f"{result['decision']}: {result['reason']}."))
+    if result["decision"] != "promote":
         raise typer.Exit(1)

@@ -43,7 +43,7 @@ class TableBenchmark(ArmBenchmark):
         super().__init__(TASKS, protocol, train, validation, heldout)
 
 
-class _Scene(NamedTuple):
+class _Layout(NamedTuple):
     pad_rgb: list[tuple[float, float, float]]
     pad_pos: list[tuple[float, float]]
     target_pad: int
@@ -51,7 +51,7 @@ class _Scene(NamedTuple):
     qpos: Floats
 
 
-def _draw(seed: int, indirect: bool) -> _Scene:
+def _draw(seed: int, indirect: bool) -> _Layout:
     rng = np.random.default_rng(seed)
     names = rng.choice(sorted(COLOURS), size=_PADS, replace=False).tolist()
     pads: list[tuple[float, float]] = []
@@ -64,7 +64,7 @@ def _draw(seed: int, indirect: bool) -> _Scene:
         instruction = f"touch the pad that is the colour of {COLOURS[names[target]][1]}"
     else:
         instruction = _WORDINGS[rng.integers(len(_WORDINGS))].format(names[target])
-    return _Scene([COLOURS[name][0] for name in names], pads, target, instruction, rng.uniform(-0.4, 0.4, 2))
+    return _Layout([COLOURS[name][0] for name in names], pads, target, instruction, rng.uniform(-0.4, 0.4, 2))
 
 
 class TableReach:
@@ -76,16 +76,16 @@ class TableReach:
         return self._arms.describe(task, TASKS, state)
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        scenes = [_draw(seed, task.id == _INDIRECT.id) for seed in seeds]
+        layouts = [_draw(seed, task.id == _INDIRECT.id) for seed in seeds]
         self._pads = {
-            name: np.array([getattr(scene, name) for scene in scenes])
+            name: np.array([getattr(layout, name) for layout in layouts])
             for name in ("pad_pos", "pad_rgb", "target_pad")
         }
         self._pushed, self._steps = task.id == _PUSHED.id, 0
         self._dwell = np.zeros((len(seeds), _PADS), np.intp)  # steps in a row on each pad
-        arm = self._arms.reset(np.array([scene.qpos for scene in scenes]))
+        arm = self._arms.reset(np.array([layout.qpos for layout in layouts]))
         frame = self._frame(arm, self._taken(np.arange(len(seeds))), np.zeros(len(seeds), np.int8))
-        return frame, [scene.instruction for scene in scenes]
+        return frame, [layout.instruction for layout in layouts]
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         self._steps += 1

@@ -31,7 +31,7 @@ _DIVERGENCE = (
 )
 
 
-class Scene:
+class LoadedTask:
     """Runs one task's episodes. It is no longer `sound` once a call has raised: then build another."""
 
     def __init__(self, problem: Path, starts: Path) -> None:

@@ -13,7 +13,7 @@ from hylo.core.errors import BadInput, listed, unknown
 from hylo.envs.splits import check_scheme, split_seeds
 
 if TYPE_CHECKING:
-    from hylo.envs.libero.loaded_task import Scene
+    from hylo.envs.libero.loaded_task import LoadedTask
 
 N_STARTS = 50
 HZ = 20
@@ -83,7 +83,7 @@ class Libero:
     """LIBERO's simulator, one episode at a time. It keeps the last task's scene, which is slow to build."""
 
     def __init__(self) -> None:
-        self._scene: Scene | None = None
+        self._scene: LoadedTask | None = None
         self._task = ""
 
     def describe(self, task: Task) -> Description:
@@ -101,9 +101,9 @@ class Libero:
         if self._scene is None or self._task != task.id or not self._scene.sound:
             self.close()
             problem, starts = _files(task)
-            from hylo.envs.libero.loaded_task import Scene
+            from hylo.envs.libero.loaded_task import LoadedTask
 
-            self._scene, self._task = Scene(problem, starts), task.id
+            self._scene, self._task = LoadedTask(problem, starts), task.id
         instruction = re.sub(r"^[A-Z_]+SCENE\d+_", "", task.params["name"]).replace("_", " ")
         return self._scene.reset(seed, render), [instruction]
 

@@ -14,7 +14,7 @@ from hylo.core.environment import episode_key, task_of
 from hylo.core.errors import BadInput, listed
 from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Scorecard
 from hylo.core.text import printable, slug
-from hylo.results.importers.foreign import Results, Trial, read_results, task_names
+from hylo.results.importers.foreign import ResultFile, Trial, read_results, task_names
 from hylo.store.cards import check_name, store_card, summarise
 
 SETTINGS_SCHEMA = "hylo.import/v0.1"
@@ -97,8 +97,8 @@ def import_faults(card: Scorecard) -> list[str]:
     return faults
 
 
-def _check_one_setup(parts: list[tuple[Path, Results]]) -> None:
-    def flat(results: Results) -> dict[str, Any]:
+def _check_one_setup(parts: list[tuple[Path, ResultFile]]) -> None:
+    def flat(results: ResultFile) -> dict[str, Any]:
         return {
             "tool": results.tool,
             **results.settings,
@@ -116,7 +116,7 @@ def _check_one_setup(parts: list[tuple[Path, Results]]) -> None:
             )
 
 
-def _joined(parts: list[tuple[Path, Results]]) -> dict[str, Trial]:
+def _joined(parts: list[tuple[Path, ResultFile]]) -> dict[str, Trial]:
     """The trials by key, in order of task and number."""
     trials = [trial for _, results in parts for trial in results.trials]
     if not 0 < len(trials) <= MAX_EPISODES:
@@ -134,7 +134,7 @@ def _joined(parts: list[tuple[Path, Results]]) -> dict[str, Trial]:
     return {episode_key(*key): found[key][0][1] for key in sorted(found)}
 
 
-def _suite(parts: list[tuple[Path, Results]], given: str | None) -> str:
+def _suite(parts: list[tuple[Path, ResultFile]], given: str | None) -> str:
     named = sorted({suite for _, results in parts if results.suite for suite in results.suite.split("+")})
     if named and given and [given] != named:
         raise BadInput(f"--suite {given}: the files name their suite, {listed(named)}; leave the option out")
@@ -146,7 +146,7 @@ def _suite(parts: list[tuple[Path, Results]], given: str | None) -> str:
     return "+".join(named) or given or "unnamed"
 
 
-def _gaps(parts: list[Results], trials: dict[str, Trial]) -> str | None:
+def _gaps(parts: list[ResultFile], trials: dict[str, Trial]) -> str | None:
     """What the files themselves say is missing."""
     gaps = []
     planned = min(max(results.planned or 0 for results in parts), MAX_EPISODES)

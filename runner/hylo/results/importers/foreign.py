@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     task_id: int | None = None
 
 
-class Results(NamedTuple):
+class ResultFile(NamedTuple):
     """`settings` are those that decide the episodes. `planned` is how many each task was to have."""
 
     tool: str
@@ -44,7 +44,7 @@ class Results(NamedTuple):
     shard: tuple[int, int] | None = None
 
 
-Verdict = Annotated[
+Solved = Annotated[
     bool | None, BeforeValidator(lambda v: None if isinstance(v, float) and math.isnan(v) else v)
 ]
 
@@ -54,14 +54,14 @@ class _Loose(Model):
 
 
 class _VlaMetrics(_Loose):
-    success: Verdict = None
+    success: Solved = None
 
 
 class _VlaEpisode(_Loose):
     episode_id: NonNegativeInt | str
     episode_idx: NonNegativeInt | None = None
     task_id: Any = None
-    success: Verdict = None
+    success: Solved = None
     metrics: _VlaMetrics | None = None
     steps: Count | None = None
     failure_reason: str | None = None
@@ -98,12 +98,12 @@ class _VlaFile(_Loose):
 
 class _LeRobotEpisode(_Loose):
     episode_ix: NonNegativeInt | None = None
-    success: Verdict
+    success: Solved
     seed: int | None = None
 
 
 class _LeRobotMetrics(_Loose):
-    successes: list[Verdict] | None = None
+    successes: list[Solved] | None = None
     per_episode: list[_LeRobotEpisode] | None = None
 
 
@@ -118,7 +118,7 @@ class _LeRobotFile(_Loose):
     per_task: list[_LeRobotTask] = []
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path) -> ResultFile:
     data = read_json(path, allow_nan=True)
     keys = data.keys() if isinstance(data, dict) else set()
     if "protocol_digest" in keys:
@@ -133,7 +133,7 @@ def read_results(path: Path) -> Results:
     )
 
 
-def _vla_eval(file: _VlaFile, path: Path) -> Results:
+def _vla_eval(file: _VlaFile, path: Path) -> ResultFile:
     config = file.config or _VlaConfig()
     benchmark = (config.benchmark or file.benchmark).rpartition(":")[2]
     params = {
@@ -153,7 +153,7 @@ def _vla_eval(file: _VlaFile, path: Path) -> Results:
     if mode != "sync":
         settings |= {key: _plain(getattr(config, key, None)) for key in _LIVE_SETTINGS}
     trials = [_vla_trial(task.task, episode, path) for task in file.tasks for episode in task.episodes]
-    return Results(
+    return ResultFile(
         "vla-eval",
         file.harness_version,
         str(params.get("suite", file.benchmark)),
@@ -178,7 +178,7 @@ def _vla_trial(task: str, episode: _VlaEpisode, path: Path) -> Trial:
     return Trial(task, number, None if episode.failure_reason else verdict, episode.steps, _plain(task_id))
 
 
-def _lerobot(file: _LeRobotFile, path: Path) -> Results:
+def _lerobot(file: _LeRobotFile, path: Path) -> ResultFile:
     trials = [] if file.per_task else _numbered("task", file.per_episode)
     for task in file.per_task:
         name, successes, episodes = f"{task.task_group}/{task.task_id}", *dict(task.metrics).values()
@@ -189,7 +189,7 @@ def _lerobot(file: _LeRobotFile, path: Path) -> Results:
         trials += _numbered(name, episodes or [_LeRobotEpisode(success=solved) for solved in successes])
     suite = "+".join(sorted({task.task_group for task in file.per_task})) or None
     # It never records an episode's start, so no two of its files can be paired.
-    return Results("lerobot-eval", None, suite, False, {}, trials)
+    return ResultFile("lerobot-eval", None, suite, False, {}, trials)
 
 
 def _numbered(task: str, episodes: list[_LeRobotEpisode]) -> list[Trial]:

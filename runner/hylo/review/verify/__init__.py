@@ -17,7 +17,7 @@ from hylo.review.verify.cache import Cache
 from hylo.review.verify.copies import Originals
 from hylo.review.verify.judge import Judgement
 from hylo.review.verify.session import Session
-from hylo.store.report import MEANINGS, Entry, content_hash, write_report
+from hylo.store.report import MEANINGS, Trust, content_hash, write_report
 from hylo.store.repository import Base
 from hylo.store.tree import Paths, card_change, chosen, survey
 
@@ -31,7 +31,7 @@ Folder = str | os.PathLike[str]
 class Verified:
     """With a base, `levels` holds only the cards that were added or changed."""
 
-    levels: dict[Path, Entry] = field(default_factory=dict)
+    levels: dict[Path, Trust] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
 
     @property
@@ -84,7 +84,7 @@ def verify(
             found = work.session.judgement(path, card, (progress or (lambda *_: None)) if asked else None)
             if found is None:
                 continue
-            entry = Entry(level=found.level, reason=found.reason)
+            entry = Trust(level=found.level, reason=found.reason)
             if out is not None and (key := content_hash(path)):
                 entries[key] = entry
                 if found.motion:

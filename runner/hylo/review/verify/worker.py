@@ -16,8 +16,8 @@ from hylo.core.errors import BadInput, PolicyFault, listed
 from hylo.core.plugins import load_policy
 from hylo.core.policy import LoadedPolicy, Observation
 from hylo.core.record import Record
-from hylo.engine.blocks import Block, Plan
-from hylo.engine.runner import Stage
+from hylo.engine.blocks import Block, BlockPlan
+from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
 from hylo.engine.trace import episode_trace
 from hylo.review.verify import motion
@@ -48,7 +48,7 @@ class _Playback:
 class _Worker:
     """Each public method is a request, and what it yields are the answers."""
 
-    stage: Stage
+    stage: LoadedEnvironment
 
     def open(self, protocol: Protocol, keys: Set[str]) -> Iterator[dict[str, str]]:
         """`keys` are the episodes that cards were held to. One that is not played would go unverified."""
@@ -56,7 +56,7 @@ class _Worker:
             raise BadInput("its benchmark lists other episodes than the lock file")
         # What a trace keeps cannot change an episode.
         job = replace(protocol.job(), tracing=Tracing(image_every=0))
-        self.stage = Stage(job)
+        self.stage = LoadedEnvironment(job)
         self._tasks, self._seeds = protocol.episodes()
         few = len(keys) <= motion.MAX_EPISODES
         self._animated = protocol.env.type in arm.SCENES and few
@@ -85,7 +85,7 @@ class _Worker:
             yield self._derived(record, trace)
 
     def _blocks(self, size: int) -> Iterator[Block]:
-        plan = Plan(self._tasks, self._seeds, size)
+        plan = BlockPlan(self._tasks, self._seeds, size)
         return (plan[number] for number in plan.shard(1, 1))
 
     def _derived(self, record: Record, trace: Arrays) -> Derived:
