@@ -192,7 +192,7 @@ def test_a_learned_policy_falls_back_on_its_replay():
 def test_nothing_that_a_card_names_is_run_or_read(tmp_path):
     start_lab()
     trap, sprung = tmp_path / "trap.py", tmp_path / "sprung"
-    for file in (trap, Path("loky.py"), Path("numpy.py"), Path("sitecustomize.py")):
+    for file in (trap, Path("cloudpickle.py"), Path("numpy.py"), Path("sitecustomize.py")):
         file.write_text(TRAP.format(str(sprung)))
     honest = scored(own("Noisy"), "honest")
     named = [

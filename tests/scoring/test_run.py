@@ -264,7 +264,7 @@ import sys
 from hylo.bench.run import run_protocol
 from hylo.bench.leaderboard import leaderboard
 {}
-print(*sorted({{"mujoco", "scipy", "loky", "rich"}} & set(sys.modules)))
+print(*sorted({{"mujoco", "scipy", "cloudpickle", "rich"}} & set(sys.modules)))
 """
     calls = {
         "run_protocol('mujoco-reach', 'baseline.planar_ik', 'ik', workers=2)": "mujoco",

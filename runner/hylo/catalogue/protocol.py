@@ -126,7 +126,7 @@ class Protocol(Model):
             where = self.env.remote.model_dump(exclude_defaults=True)
             env = Spec(type="remote", params={"ref": env.type, "params": env.params, **where})
         safety = Safety.model_validate(self.safety)
-        return Job(env, self.episodes()[0], safety, self.timing, self.trace, self.seed, source, self._needs())
+        return Job(env, *self.episodes(), safety, self.timing, self.trace, self.seed, source, self._needs())
 
     def _needs(self) -> str:
         return f"\nThis protocol requires: {'; '.join(self.requires)}" if self.requires else ""

@@ -118,12 +118,12 @@ def _run_file(path: Path) -> ModuleType:
 def _look_beside(file: Path) -> None:
     """Let `file` import its neighbours, and never their namesakes beside a policy that was loaded earlier."""
     folder = file.parent
-    for earlier in _folders - {folder}:
-        for name, module in list(sys.modules.items()):
+    if others := _folders - {folder}:
+        neighbours = {path.name.removesuffix(".py") for path in folder.iterdir()}
+        for name in [name for name in sys.modules if name.partition(".")[0] in neighbours]:
             top = name.partition(".")[0]
-            origin = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-            theirs = origin == earlier / f"{top}.py" or origin.is_relative_to(earlier / top)
-            if theirs and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
+            origin = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+            if any(origin == other / f"{top}.py" or origin.is_relative_to(other / top) for other in others):
                 del sys.modules[name]
     _folders.add(folder)
     # After the installed packages, which a neighbour must not hide, but before the other policies' folders.

@@ -28,6 +28,7 @@ class Job:
 
     env: Spec
     tasks: Sequence[Task]
+    seeds: Sequence[int]  # each task runs on all of them
     safety: Safety
     timing: Timing
     tracing: Tracing

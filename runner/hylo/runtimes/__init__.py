@@ -1,7 +1,8 @@
-"""Simulators and policies in another interpreter.
+"""Other processes, and other interpreters, behind a channel.
 
-    near (this process) ──starts──▶ keeper ──starts──▶ boot, far (the runtime's interpreter)
-      └─────────────────────────── channel ──────────────────┘
+    process (ours) ──starts──▶ keeper ──starts──▶ the child, which calls serve
+      └──────────────────────── channel ────────────┘
 
-`boot`, `far` and `channel` run in the runtime, so they import only NumPy and msgpack.
+Workers, `verify` and runtimes all use this one supervisor. In a runtime the child is `boot` and `host`, and
+`client` is our end. What runs in a runtime imports only NumPy and msgpack.
 """

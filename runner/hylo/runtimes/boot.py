@@ -20,9 +20,9 @@ def main() -> None:
     # Our package alone. The folder above it may be a site-packages, whose NumPy is not this interpreter's.
     package = sys.modules["hylo"] = types.ModuleType("hylo")
     package.__path__ = [str(here.parent)]
-    from hylo.runtimes.server import serve
+    from hylo.runtimes import host
 
-    serve(int(sys.argv.pop()))
+    host.main(int(sys.argv.pop()))
 
 
 if __name__ == "__main__":

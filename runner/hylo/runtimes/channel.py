@@ -1,10 +1,12 @@
 """Messages over a socket: plain data, arrays, and the dataclasses of our contracts, all bit for bit."""
 
 import dataclasses
+import select
 import socket
 import struct
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,15 @@ class Channel:
             raise ValueError(f"a message of {length:,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")
         return decode(self._read(length, deadline))
 
+    def readable(self, seconds: float) -> bool:
+        """Whether a message, or the end of the stream, arrives within `seconds`."""
+        waiting = select.poll()
+        waiting.register(self._socket, select.POLLIN)
+        return bool(waiting.poll(1000 * seconds))
+
     def close(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)  # which wakes a thread that waits for a message
         self._socket.close()
 
     def _read(self, length: int, deadline: float | None) -> bytearray:
@@ -54,15 +64,17 @@ class Channel:
     def _wait_until(self, deadline: float | None) -> None:
         if deadline is not None:
             self._socket.settimeout(max(deadline - time.monotonic(), 1e-3))
+        elif self._socket.gettimeout() is not None:
+            self._socket.settimeout(None)
 
 
 def encode(value: Any) -> bytes:
-    data: bytes = msgpack.packb(value, default=_extension, strict_types=True)
+    data: bytes = msgpack.packb(value, default=_extension, strict_types=True, unicode_errors="surrogatepass")
     return data
 
 
 def decode(data: bytes | bytearray) -> Any:
-    return msgpack.unpackb(data, ext_hook=_restored, strict_map_key=False)
+    return msgpack.unpackb(data, ext_hook=_restored, strict_map_key=False, unicode_errors="surrogatepass")
 
 
 def _extension(value: Any) -> Any:
@@ -77,6 +89,8 @@ def _extension(value: Any) -> Any:
         return msgpack.ExtType(_TUPLE, encode(list(value)))
     if isinstance(value, int):  # a noise seed, say, which is wider than msgpack's integers
         return msgpack.ExtType(_BIG_INT, encode(hex(value)))
+    if isinstance(value, str):
+        return str.__str__(value)
     if isinstance(value, Path):
         return msgpack.ExtType(_PATH, encode(str(value)))
     if isinstance(value, Mapping):

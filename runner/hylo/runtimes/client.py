@@ -1,14 +1,8 @@
 """Our side of a runtime: starts its process, calls it under a deadline, and explains its death."""
 
-import io
-import json
 import os
 import re
-import signal
-import socket
-import subprocess
 import sys
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,11 +11,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault, PolicyLoadError
+from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.core.models import Model
 from hylo.core.plugins import checked_params, reference
 from hylo.core.refs import import_ref, is_ours
-from hylo.runtimes.channel import Channel, encode
+from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import Runtime
 
 CALL_SECONDS = 300.0
@@ -30,7 +24,6 @@ MAX_SECONDS = 1e6
 TIMEOUT_VARIABLE = "HYLO_TIMEOUT_S"
 
 _CLOSE_SECONDS, _EXIT_SECONDS = 10.0, 2.0
-_TAIL_BYTES, _TAIL_LINES = 4000, 30
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 
 
@@ -58,16 +51,16 @@ class RuntimeClient:
         self._fault = PolicyFault if kind == "policy" else InfraFault
         owner = "policy" if kind == "policy" else "simulator"
         self._who = f"the {owner}'s process" + (f" in the runtime {runtime.name}" if runtime.name else "")
-        self._process: _Process | None = None
+        self._process: Process | None = None
         self.declared = self._start()
 
     def call(self, method: str, *args: Any) -> Any:
-        return self._call([method, *args], self._timeout)
+        return self._call(self._timeout, method, *args)
 
     def ask(self, method: str, *args: Any) -> Any:
         """A call before the run, where any fault is BadInput. It may have to build something slow."""
         try:
-            return self._call([method, *args], max(self._timeout, LOAD_SECONDS))
+            return self._call(max(self._timeout, LOAD_SECONDS), method, *args)
         except (PolicyFault, InfraFault) as error:
             raise BadInput(str(error)) from None
 
@@ -89,14 +82,17 @@ class RuntimeClient:
         try:
             if self._process is not None:
                 with suppress(PolicyFault, InfraFault):
-                    self._call(["close"], _CLOSE_SECONDS)
+                    self._call(_CLOSE_SECONDS, "close")
             if self._process is not None:
                 self._process.wait(_EXIT_SECONDS)  # for its files to be flushed
         finally:
             self._end()
 
     def _start(self) -> dict[str, Any]:
-        self._process = _Process(self._runtime)
+        boot = str(Path(__file__).with_name("boot.py"))
+        self._process = Process(
+            [self._runtime.python, "-u", "-X", "faulthandler", boot], _variables(self._runtime)
+        )
         try:
             declared: dict[str, Any] = self.ask("load", *self._load)
         except BaseException:
@@ -104,106 +100,36 @@ class RuntimeClient:
             raise
         return declared
 
-    def _call(self, request: list[Any], seconds: float) -> Any:
-        if self._process is None:
+    def _call(self, seconds: float, method: str, *args: Any) -> Any:
+        if (process := self._process) is None:
             raise self._fault(f"{self._who} is not running")
-        message, channel, deadline = encode(request), self._process.channel, time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         try:
-            channel.send(message, deadline)
-            kind, value = channel.receive(deadline)
-        except TimeoutError:
-            raise self._lost(f"gave no answer to `{request[0]}` within {seconds:g} s") from None
-        except (EOFError, ConnectionError):
-            raise self._lost(f"died in `{request[0]}`") from None
-        except (ValueError, TypeError, LookupError):
-            raise self._lost(f"garbled its answer to `{request[0]}`") from None
-        except BaseException:
-            self._end()  # or its late answer would pass for the next call's
-            raise
-        if kind == "ok":
-            return value
-        faults = {"unloadable": PolicyLoadError, "refused": BadInput, "infra": InfraFault}
-        raise faults.get(kind, self._fault)(self._without_secrets(value))
+            return process.call(method, *args, deadline=deadline)
+        except ProcessLost as lost:
+            what = f"{lost} {'in' if str(lost) == 'died' else 'to'} `{method}`"
+            late = f" within {seconds:g} s" if time.monotonic() >= deadline else ""
+            output = f". Its last output:\n{lost.output}" if lost.output else ""
+            raise self._fault(
+                self._without_secrets(f"{self._who} {what}{late}{lost.ending}{output}")
+            ) from None
+        except (BadInput, InfraFault, CallFailed) as error:
+            kind = self._fault if isinstance(error, CallFailed) else type(error)
+            raise kind(self._without_secrets(str(error))) from None
+        finally:
+            if process.ended:
+                self._process = None
 
-    def _lost(self, what: str) -> Exception:
-        status, tail = self._end()
-        text = f"{self._who} {what}{_exit_text(status)}" + (f". Its last output:\n{tail}" if tail else "")
-        return self._fault(self._without_secrets(text))
-
-    def _end(self) -> tuple[int | None, str]:
+    def _end(self) -> None:
         process, self._process = self._process, None
-        return process.end() if process else (None, "")
+        if process:
+            process.end()
 
     def _without_secrets(self, text: str) -> str:
         for name, value in self._runtime.env.items():
             if _SECRET_NAME.search(name) and len(value) >= 8:
                 text = text.replace(value, "<redacted>")
         return text
-
-
-class _Process:
-    """One life of a runtime's process. What it prints goes to our stderr, and the end of it is kept."""
-
-    def __init__(self, runtime: Runtime) -> None:
-        here = Path(__file__).parent
-        ours, theirs = socket.socketpair()
-        ours.setblocking(True)
-        theirs.setblocking(True)
-        self.channel = Channel(ours)
-        with theirs:
-            # A session of its own: Ctrl-C is for the run to handle, and must not look like a crash.
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", str(here / "keeper.py")],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-            boot = [str(here / "boot.py"), str(theirs.fileno())]
-            orders = {
-                "command": [runtime.python, "-u", "-X", "faulthandler", *boot],
-                "env": _variables(runtime),
-                "channel": theirs.fileno(),
-                "parent": os.getpid(),
-            }
-        self._tail = bytearray()
-        self._pump = threading.Thread(target=_pass_on, args=(self._keeper.stderr, self._tail), daemon=True)
-        self._pump.start()
-        self._tell(json.dumps(orders))
-
-    def wait(self, seconds: float) -> None:
-        self._pump.join(seconds)
-
-    def end(self) -> tuple[int | None, str]:
-        """End it and all that it started. Returns its own exit status, if it had one, and its last lines."""
-        self._tell("stop")
-        assert self._keeper.stdin and self._keeper.stdout
-        with suppress(BrokenPipeError):
-            self._keeper.stdin.close()
-        status = b""
-        with self._keeper.stdout, suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot die
-            self._keeper.wait(10)
-            status = self._keeper.stdout.read()
-        self.channel.close()
-        self.wait(1)
-        lines = bytes(self._tail).decode(errors="replace").strip().splitlines()
-        return int(status) if status else None, "\n".join(lines[-_TAIL_LINES:])
-
-    def _tell(self, line: str) -> None:
-        assert self._keeper.stdin
-        with suppress(BrokenPipeError):
-            self._keeper.stdin.write(f"{line}\n".encode())
-            self._keeper.stdin.flush()
-
-
-def _pass_on(output: io.BufferedReader, tail: bytearray) -> None:
-    with output:
-        while data := os.read(output.fileno(), 65536):
-            tail += data
-            del tail[:-_TAIL_BYTES]
-            with suppress(OSError):
-                os.write(2, data)
 
 
 def _variables(runtime: Runtime) -> dict[str, str]:
@@ -223,12 +149,3 @@ def _timeout(runtime: Runtime) -> float:
         if 0 < seconds <= MAX_SECONDS:
             return seconds
     raise BadInput(f"{TIMEOUT_VARIABLE} must be a number of seconds, above 0 and at most {MAX_SECONDS:,.0f}")
-
-
-def _exit_text(status: int | None) -> str:
-    if status is None:
-        return ""
-    if status >= 0:
-        return f" with exit status {status}"
-    name = {number.value: number.name for number in signal.Signals}.get(-status, f"signal {-status}")
-    return f" of {name}" + (", perhaps for lack of memory" if status == -signal.SIGKILL else "")

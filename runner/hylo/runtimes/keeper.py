@@ -1,6 +1,6 @@
-"""A script that starts a runtime's process, and later ends it with all that it started.
+"""A script that starts a child process, and later ends it with all that it started.
 
-It is a process of its own because the run may be killed outright, and the runtime may hang in C code.
+It is a process of its own because the run may be killed outright, and the child may hang in C code.
 It reads its orders as one line on stdin; anything more there, or the end of the run, means stop. It
 prints the process's exit status if that ended by itself.
 """
@@ -31,6 +31,7 @@ def main() -> None:
         child = subprocess.Popen(
             orders["command"],
             env=orders["env"],
+            cwd=orders["folder"],
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             pass_fds=[orders["channel"]],

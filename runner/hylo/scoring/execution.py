@@ -9,7 +9,7 @@ from hylo.catalogue.protocol import MAX_WORKERS, Protocol
 from hylo.core.errors import BadInput, unknown
 from hylo.core.plugins import Spec, is_builtin
 from hylo.engine.pool import Pool
-from hylo.engine.workers import InlineWorker, ProcessWorker, Worker
+from hylo.engine.workers import InlineWorker, Worker
 
 EXECUTORS = ("local", "ray")
 
@@ -54,7 +54,7 @@ class Execution:
             isinstance(policy, Spec) and policy.type in _INSTANT_POLICIES and protocol.env.remote is None
         )
         alone = workers == 1 or (instant and episodes <= _INSTANT_EPISODES)
-        make_worker: Callable[[], Worker] = ProcessWorker
+        make_worker: Callable[[], Worker]
         with ExitStack() as stack:
             if self.executor == "ray":
                 from hylo.engine.cluster import ray_workers
@@ -64,6 +64,10 @@ class Execution:
                 )
             elif alone and self.episode_timeout is None and not (apart and _names_own_code(policy)):
                 make_worker, workers = InlineWorker, 1
+            else:
+                from hylo.engine.process_worker import ProcessWorker
+
+                make_worker = ProcessWorker
             yield stack.enter_context(
                 Pool(job, policy, make_worker, min(workers, episodes), self.episode_timeout)
             )

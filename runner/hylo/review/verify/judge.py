@@ -14,7 +14,7 @@ from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.review.check.figures import REMEDY, agrees
 from hylo.review.verify import motion
-from hylo.review.verify.sandbox import Derived, FalseClaim, Progress, Sandbox, Unverifiable
+from hylo.review.verify.replayer import Derived, FalseClaim, Progress, Replayer, Unverifiable
 from hylo.store.replay import Replay
 from hylo.store.report import Level
 
@@ -31,7 +31,7 @@ class Judgement(Model):
     settled: bool = True  # false if another machine, or other limits, might say more
 
 
-def judge(card: Scorecard, replay: Replay | None, sandbox: Sandbox, progress: Progress) -> Judgement:
+def judge(card: Scorecard, replay: Replay | None, replayer: Replayer, progress: Progress) -> Judgement:
     """`replay` is already known to match the card's hash."""
     why, settled = why_not_rerun(card.agent), True
     named = why is None
@@ -40,7 +40,7 @@ def judge(card: Scorecard, replay: Replay | None, sandbox: Sandbox, progress: Pr
     if why is None:
         try:
             artifacts = card.evidence.artifacts if card.evidence.chunks else None
-            rerun = _sound(card, sandbox.rerun(card.agent, artifacts, progress))
+            rerun = _sound(card, replayer.rerun(card.agent, artifacts, progress))
         except FalseClaim as error:
             return _misnamed(f"has {error}, unlike code.evidence.artifacts")
         except BadInput as error:
@@ -62,7 +62,7 @@ def judge(card: Scorecard, replay: Replay | None, sandbox: Sandbox, progress: Pr
 
     errors = {key: card.evidence.steps.get(key, 0) for key, value in card.episodes.items() if value is None}
     try:
-        played = _sound(card, sandbox.replay(replay, errors, progress))
+        played = _sound(card, replayer.replay(replay, errors, progress))
     except Unverifiable as error:
         return Judgement(reason=f"it cannot be verified here: {error}", settled=False)
     if unplayed := _differing(card, played, replay):

@@ -19,7 +19,7 @@ from hylo.review.check.card import card_faults
 from hylo.review.check.figures import figure_faults
 from hylo.review.verify.cache import Cache, Cached, cache_key, source_hash
 from hylo.review.verify.judge import Judgement, judge
-from hylo.review.verify.sandbox import Limits, Sandbox
+from hylo.review.verify.replayer import Limits, Replayer
 from hylo.store.replay import MAX_BYTES, Replay, load_replay, replay_hash, replay_path
 from hylo.store.report import content_hash
 from hylo.store.repository import Base
@@ -30,9 +30,9 @@ _SECONDS, _STEP_SECONDS, _REMOTE_STEP_SECONDS = 120, 0.02, 0.15
 _log = logging.getLogger(__name__)
 
 
-class _Stage(NamedTuple):
+class _OpenBoard(NamedTuple):
     board: BoardId
-    sandbox: Sandbox
+    replayer: Replayer
     sources: str | None
 
 
@@ -46,11 +46,11 @@ class Session:
         self._seconds, self._gib = seconds, gib
         self.catalogue = Catalogue(base.export(scratch / "protocols", "protocols") if base else root)
         self._exported: Path | None = None
-        self._stage: _Stage | None = None
+        self._open: _OpenBoard | None = None
 
     def close(self) -> None:
-        if self._stage:
-            self._stage.sandbox.close()
+        if self._open:
+            self._open.replayer.close()
 
     def judgement(
         self, path: Path, card: Scorecard, progress: Callable[[int, int], None] | None
@@ -58,13 +58,13 @@ class Session:
         """Without `progress` nothing is played, and the answer is None where something would have to be."""
         if found := self._by_reading(path, card):
             return found
-        stage, file = self._stage_for(card.board), replay_path(path)
+        board, file = self._opened(card.board), replay_path(path)
         try:
             recorded = hashlib.sha256(read_limited(file, MAX_BYTES)).hexdigest() if file.exists() else None
-            key = cache_key(content_hash(path), recorded, stage.sources)
+            key = cache_key(content_hash(path), recorded, board.sources)
             for entry in self._cache.get(key):
                 # Where the simulator is not set up, what a machine that had it found still stands.
-                if stage.sandbox.packages() in (None, entry.packages):
+                if board.replayer.packages() in (None, entry.packages):
                     return self._softened(card, entry.judgement)
             if progress is None:
                 return None
@@ -74,8 +74,8 @@ class Session:
                 reason="its replay cannot be used", faults=[str(error).replace(str(file), file.name)]
             )
         _log.info("Verifying %s", shown(path))
-        found = judge(card, replay, stage.sandbox, lambda done: progress(done, len(card.episodes)))
-        if found.settled and (packages := stage.sandbox.packages()) is not None:
+        found = judge(card, replay, board.replayer, lambda done: progress(done, len(card.episodes)))
+        if found.settled and (packages := board.replayer.packages()) is not None:
             self._cache.put(key, Cached(packages=packages, judgement=found))
         return self._softened(card, found)
 
@@ -104,8 +104,8 @@ class Session:
             return Judgement(reason=f"its board is retired, and {found.reason}")
         return found
 
-    def _stage_for(self, board: BoardId) -> _Stage:
-        if self._stage is None or self._stage.board != board:
+    def _opened(self, board: BoardId) -> _OpenBoard:
+        if self._open is None or self._open.board != board:
             self.close()
             protocol = self.catalogue.protocol(board)
             assert protocol
@@ -119,8 +119,8 @@ class Session:
             steps = sum(episodes.values())
             seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
             limits = Limits(self._seconds or round(seconds), self._gib)
-            self._stage = _Stage(board, Sandbox(protocol, set(episodes), folder, limits), sources)
-        return self._stage
+            self._open = _OpenBoard(board, Replayer(protocol, list(episodes), folder, limits), sources)
+        return self._open
 
 
 def _replay_of(card: Scorecard, file: Path) -> Replay:

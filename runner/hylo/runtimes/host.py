@@ -1,46 +1,16 @@
 """The runtime's side: builds one simulator or policy, and answers calls to it."""
 
-import os
-import socket
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from hylo.core.environment import Description, Environment, Frame
-from hylo.core.errors import InfraFault, PolicyFault, PolicyLoadError
 from hylo.core.policy import LoadedPolicy
-from hylo.core.refs import check_params, construct, import_ref, user_traceback
-from hylo.runtimes.channel import Channel, encode
-from hylo.runtimes.signals import leave_signals_to_the_run
-
-# These come before the run, and there a ValueError is an answer: the input cannot be used.
-_MAY_REFUSE = ("load", "describe", "check")
+from hylo.core.refs import check_params, construct, import_ref
+from hylo.runtimes.serving import serve
 
 
-def serve(descriptor: int) -> None:
-    """Answer each `[method, *args]` with `["ok", result]`, or with a kind of fault and its text."""
-    leave_signals_to_the_run()
-    os.set_inheritable(descriptor, False)
-    channel, host, method = Channel(socket.socket(fileno=descriptor)), _Host(), ""
-    with suppress(EOFError, ConnectionError):
-        while method != "close":
-            method, *args = channel.receive()
-            try:
-                reply = encode(["ok", getattr(host, method)(*args)])
-            except (Exception, SystemExit) as error:
-                kind, text = _fault(method, error)
-                reply = encode([kind, text.encode(errors="replace").decode()])
-            channel.send(reply)
-
-
-def _fault(method: str, error: BaseException) -> tuple[str, str]:
-    if isinstance(error, PolicyLoadError):
-        return "unloadable", str(error)
-    if isinstance(error, ValueError) and method in _MAY_REFUSE:
-        return "refused", str(error)
-    if isinstance(error, InfraFault):
-        return "infra", str(error)
-    return "raised", str(error) if isinstance(error, PolicyFault) else user_traceback(error)
+def main(descriptor: int) -> None:
+    serve(descriptor, _Host(), may_refuse=("load", "describe", "check"))
 
 
 class _Host:

@@ -1,0 +1,92 @@
+"""A worker in a process of its own, so that a crash names its block and harms no other."""
+
+import os
+import pickle
+import sys
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from mmap import mmap
+from pathlib import Path
+from typing import Any
+
+import cloudpickle  # unlike pickle, it takes a class that was defined in a script or a notebook
+
+from hylo.core.errors import InfraFault, PolicyFault
+from hylo.core.record import Record
+from hylo.engine.blocks import Block
+from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
+from hylo.engine.workers import CLOSE_SECONDS
+from hylo.runtimes.process import Process, ProcessLost
+from hylo.runtimes.serving import serve
+
+
+class ProcessWorker:
+    depth = 2  # a result is in the socket before the next block starts
+
+    def __init__(self) -> None:
+        # The child removes the file once it has mapped it.
+        descriptor, self._flag_file = tempfile.mkstemp(prefix="hylo-")
+        with os.fdopen(descriptor, "wb", buffering=0) as stream:
+            stream.write(b"\0")
+            self._simulating = mmap(descriptor, 1)
+        self._process = Process.of_module(__name__, path=list(map(str, sys.path)))
+        # A thread for each direction: the next block waits at the child while the one before it runs.
+        self._requests, self._answers = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+
+    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
+        self._send("start", cloudpickle.dumps((job, policy)), self._flag_file)
+        return self._answers.submit(lambda: LoadReport(*self._process.receive()))
+
+    def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
+        self._send("play", cloudpickle.dumps((block, lost)))
+        return self._answers.submit(self._result, block)
+
+    def fault(self, error: BaseException) -> Exception | None:
+        if not isinstance(error, ProcessLost):
+            return None
+        if self._simulating[0]:
+            return InfraFault(f"the simulator's process {error}{error.ending}")
+        return PolicyFault(f"the policy's process {error}{error.ending}")
+
+    def stop(self, gently: bool) -> None:
+        try:
+            if gently:
+                self._send("close")
+                with suppress(ProcessLost, TimeoutError):
+                    self._answers.submit(self._process.receive).result(CLOSE_SECONDS)
+        finally:
+            self._process.end()
+            for thread in (self._requests, self._answers):
+                thread.shutdown(cancel_futures=True)
+            Path(self._flag_file).unlink(missing_ok=True)
+
+    def _send(self, method: str, *args: Any) -> None:
+        self._requests.submit(self._process.send, method, *args)
+
+    def _result(self, block: Block) -> BlockResult:
+        records, trace = self._process.receive()
+        return BlockResult(block, [Record(*fields) for fields in records], trace)
+
+
+def main(descriptor: int) -> None:
+    serve(descriptor, _Child(), may_refuse=("start",))
+
+
+class _Child:
+    """The worker's end. It unpickles only what the run that started it sends."""
+
+    def start(self, pickled: bytes, flag_file: str) -> list[Any]:
+        with Path(flag_file).open("r+b") as stream:
+            simulating = mmap(stream.fileno(), 1)
+        Path(flag_file).unlink()
+        job, policy = pickle.loads(pickled)
+        self._runner = BlockRunner(job, policy, simulating)
+        return list(self._runner.report())
+
+    def play(self, pickled: bytes) -> list[Any]:
+        result = self._runner.play(*pickle.loads(pickled))
+        return [list(map(list, result.records)), result.trace]
+
+    def close(self) -> None:
+        self._runner.close()

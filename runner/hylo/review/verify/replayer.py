@@ -1,0 +1,138 @@
+"""One protocol's simulator in a process of its own, held to limits of time and memory."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hylo.catalogue.protocol import Protocol
+from hylo.core.environment import Floats
+from hylo.core.errors import BadInput, InfraFault, listed
+from hylo.core.record import Record
+from hylo.runtimes.process import CallFailed, Process, ProcessLost
+from hylo.runtimes.profile import profile_path
+from hylo.store.replay import Replay
+
+Progress = Callable[[int], None]
+
+_START_SECONDS = 600
+_CLOSE_SECONDS = 5
+_WATCH_SECONDS = 0.1
+
+
+class Derived(NamedTuple):
+    record: Record
+    opening: Floats  # the first chunk
+    motion: dict[str, Any] | None
+
+
+class Limits(NamedTuple):
+    seconds: float
+    gib: float
+
+
+class Unverifiable(Exception):
+    """This machine cannot tell, which says nothing about the card."""
+
+
+class FalseClaim(BadInput):
+    """No version of the built-in policy that a card names has the files that the card lists."""
+
+
+class Replayer:
+    """The process starts on first use, in `folder`, and again after it was stopped at a limit."""
+
+    def __init__(self, protocol: Protocol, keys: list[str], folder: Path, limits: Limits) -> None:
+        self._protocol, self._keys, self._folder, self._limits = protocol, keys, folder, limits
+        self._process: Process | None = None
+        self._packages: dict[str, str] | None = None
+        self._missing: str | None = None
+        self._watched = 0.0
+
+    def packages(self) -> dict[str, str] | None:
+        """The simulator's versions, or None if it cannot start here."""
+        if self._packages is None:
+            with suppress(Unverifiable):
+                self._start()
+        return self._packages
+
+    def rerun(
+        self, agent: Mapping[str, Any], artifacts: Mapping[str, str] | None, progress: Progress
+    ) -> list[Derived]:
+        """Raises BadInput if `agent` cannot be built, or its weights are not `artifacts`."""
+        deadline = self._start() + self._limits.seconds
+        shipped, blocks = self._ask(deadline, "load_policy", agent)
+        if artifacts is not None and shipped.keys() != artifacts.keys():
+            raise FalseClaim(listed(shipped) or "no files")
+        if artifacts is not None and shipped != artifacts:
+            raise BadInput("its weights are not the shipped ones")
+        return self._derive(deadline, (("rerun", number) for number in range(blocks)), progress)
+
+    def replay(self, replay: Replay, errors: Mapping[str, int], progress: Progress) -> list[Derived]:
+        """`errors` gives the steps of the episodes that the card says ended in an error."""
+        calls = (("replay", key, *replay[key], errors.get(key)) for key in self._keys)
+        return self._derive(self._start() + self._limits.seconds, calls, progress)
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process and not process.ended:
+            try:
+                with suppress(ProcessLost, CallFailed):
+                    process.call("close", deadline=time.monotonic() + _CLOSE_SECONDS)
+            finally:
+                process.end()
+
+    def _start(self) -> float:
+        """Make sure that the simulator is ready, and return the time."""
+        if self._missing:
+            raise Unverifiable(self._missing)
+        if self._process is None or self._process.ended:
+            profile = {"HYLO_PROFILE": str(profile_path().absolute())}  # its working folder is not ours
+            self._process = Process.of_module(f"{__name__}_child", env=profile, folder=self._folder)
+            try:
+                deadline = time.monotonic() + _START_SECONDS
+                self._keys, self._packages = self._ask(
+                    deadline, "open", self._protocol.model_dump(), self._keys
+                )
+            except (BadInput, Unverifiable) as error:
+                self.close()
+                self._missing = f"its simulator does not start ({str(error).splitlines()[0]})"
+                raise Unverifiable(self._missing) from None
+        return time.monotonic()
+
+    def _derive(self, deadline: float, calls: Iterable[tuple[Any, ...]], progress: Progress) -> list[Derived]:
+        derived: list[Derived] = []
+        for call in calls:
+            derived += [Derived(Record(*record), *rest) for record, *rest in self._ask(deadline, *call)]
+            progress(len(derived))
+        return derived
+
+    def _ask(self, deadline: float, method: str, *args: Any) -> Any:
+        process = self._process
+        assert process
+        try:
+            process.send(method, *args, deadline=deadline)
+            self._await_answer(process, deadline)
+            return process.receive(deadline + _CLOSE_SECONDS)
+        except ProcessLost as lost:
+            raise Unverifiable(f"the process that ran it {lost}{lost.ending}") from None
+        except (CallFailed, InfraFault) as error:
+            raise Unverifiable(f"playing it raised {str(error).splitlines()[-1]:.300}") from None
+
+    def _await_answer(self, process: Process, deadline: float) -> None:
+        try:
+            while True:
+                if (now := time.monotonic()) > deadline:
+                    raise Unverifiable(f"it ran past the limit of {self._limits.seconds:g} s (--time-limit)")
+                if now - self._watched >= _WATCH_SECONDS:
+                    self._watched = now
+                    if process.memory() > self._limits.gib * 2**30:
+                        raise Unverifiable(
+                            f"it ran past the limit of {self._limits.gib:g} GiB (--memory-limit)"
+                        )
+                if process.has_answer(_WATCH_SECONDS):
+                    return
+        except BaseException:
+            process.end()
+            raise

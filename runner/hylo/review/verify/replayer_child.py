@@ -1,0 +1,112 @@
+"""The process that derives episodes again, through the same loop as a run. `replayer` starts it."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hylo.catalogue.protocol import Protocol
+from hylo.core import arm
+from hylo.core.environment import Arrays, Floats
+from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.plugins import load_policy
+from hylo.core.policy import LoadedPolicy, Observation
+from hylo.core.record import Record
+from hylo.engine.blocks import Block, BlockPlan
+from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.settings import Tracing
+from hylo.engine.trace import episode_trace
+from hylo.review.verify import motion
+from hylo.runtimes.serving import serve
+from hylo.store.replay import Chunks
+
+
+class _Playback:
+    """Returns one episode's recorded chunks in turn."""
+
+    needs_images = False
+
+    def __init__(self, chunks: Chunks) -> None:
+        self._chunks, self._calls, self._row = chunks, 0, 0
+        self._last_call = -1
+
+    def act(self, obs: Observation) -> Floats:
+        if self._calls == len(self._chunks.lengths):
+            raise PolicyFault("the replay holds no further chunk")
+        first, self._row = self._row, self._row + int(self._chunks.lengths[self._calls])
+        self._calls, self._last_call = self._calls + 1, obs.step
+        return self._chunks.actions[first : self._row]
+
+    def spent_before(self, step: int) -> bool:
+        return self._calls == len(self._chunks.lengths) and self._last_call < step
+
+
+def main(descriptor: int) -> None:
+    serve(descriptor, _Child(), may_refuse=("open", "load_policy"))
+
+
+class _Child:
+    """`rerun` and `replay` give the fields of a `Derived` for each episode."""
+
+    def __init__(self) -> None:
+        self._opened, self._loaded = ExitStack(), ExitStack()
+
+    def open(self, fields: dict[str, Any], keys: list[str]) -> list[Any]:
+        """Returns the episodes in the order of play, and the simulator's versions.
+
+        `keys` are the episodes that cards were held to. One that is not played would go unverified.
+        """
+        protocol = Protocol.model_validate(fields)
+        # What a trace keeps cannot change an episode.
+        self._job = job = replace(protocol.job(), tracing=Tracing(image_every=0))
+        blocks = (Block(0, task, [seed]) for task in job.tasks for seed in job.seeds)
+        self._episodes = {block.keys[0]: block for block in blocks}
+        if self._episodes.keys() != set(keys):
+            raise BadInput("its benchmark lists other episodes than the lock file")
+        self._simulator = self._opened.enter_context(closing(LoadedEnvironment(job)))
+        self._animated = protocol.env.type in arm.SCENES and len(keys) <= motion.MAX_EPISODES
+        return [list(self._episodes), self._simulator.packages]
+
+    def load_policy(self, agent: Mapping[str, Any]) -> tuple[dict[str, str], int]:
+        """The hashes of its weights, and how many blocks it plays."""
+        self._loaded.close()
+        self._policy = self._loaded.enter_context(closing(load_policy(agent)))
+        self._plan = BlockPlan(self._job.tasks, self._job.seeds, self._simulator.admit(self._policy))
+        return self._policy.artifacts, len(self._plan.shard(1, 1))
+
+    def rerun(self, number: int) -> list[Any]:
+        records, table = self._simulator.run(self._policy, self._plan[number])
+        return [self._derived(record, episode_trace(table, i)) for i, record in enumerate(records)]
+
+    def replay(self, key: str, lengths: NDArray[Any], actions: Floats, error_step: int | None) -> list[Any]:
+        playback = _Playback(Chunks(lengths, actions))
+        [record], table = self._simulator.run(LoadedPolicy(playback), self._episodes[key])
+        trace = episode_trace(table, 0)
+        if error_step is not None and playback.spent_before(error_step) and _still_ran(record, error_step):
+            record, trace = _cut(record, trace, error_step)
+        return [self._derived(record, trace)]
+
+    def close(self) -> None:
+        with self._opened:
+            self._loaded.close()
+
+    def _derived(self, record: Record, trace: Arrays) -> list[Any]:
+        opening = trace["chunks"][: trace["chunk_lengths"][:1].sum()]
+        moved = self._animated and "state.qpos" in trace
+        return [list(record), opening, motion.episode_motion(trace) if moved else None]
+
+
+def _still_ran(record: Record, step: int) -> bool:
+    """A batched policy that raises also ends the episodes that had actions left. Alone, those go on."""
+    return record.steps > step or (record.steps == step and record.status == "safety_abort")
+
+
+def _cut(record: Record, trace: Arrays, step: int) -> tuple[Record, Arrays]:
+    flags = {name: trace[name][:step] for name in ("held", "intervened")}
+    states = {name: array[: step + 1] for name, array in trace.items() if name.startswith("state.")}
+    holds, interventions = (int(np.count_nonzero(flag)) for flag in flags.values())
+    record = record._replace(status="error", steps=step, holds=holds, interventions=interventions)
+    return record, trace | flags | states

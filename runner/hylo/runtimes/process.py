@@ -1,0 +1,189 @@
+"""A child process that answers calls: started, asked under a deadline, and ended with all that it started."""
+
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from hylo.core.errors import BadInput, InfraFault, PolicyLoadError
+from hylo.runtimes.channel import Channel, encode
+
+_TAIL_BYTES, _TAIL_LINES = 4000, 30
+
+_OUR_MODULE = """
+import importlib, sys
+_, module, *path, descriptor = sys.argv
+sys.path[:], sys.argv[1:] = path or sys.path, []
+importlib.import_module(module).main(int(descriptor))
+"""
+
+
+class CallFailed(RuntimeError):
+    """The child raised something unexpected, and is still there. The message is its traceback."""
+
+
+class ProcessLost(Exception):
+    """The child died, garbled an answer or missed a deadline, and has been ended."""
+
+    def __init__(self, what: str, status: int | None, output: str) -> None:
+        super().__init__(what)
+        self.ending = _exit_text(status)  # such as " with exit status 7", or empty
+        self.output = output  # its last lines
+
+
+_ERRORS = {"unloadable": PolicyLoadError, "refused": BadInput, "infra": InfraFault}
+
+
+class Process:
+    """`command` gets the channel's descriptor as its last argument. What it prints goes to our stderr.
+
+    Its answers are plain data and arrays, and are never unpickled.
+    """
+
+    def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: Path | None = None) -> None:
+        ours, theirs = socket.socketpair()
+        ours.setblocking(True)
+        theirs.setblocking(True)
+        self._channel = Channel(ours)
+        with theirs:
+            # A session of its own: Ctrl-C is for the run to handle, and must not look like a crash.
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("keeper.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+            orders = {
+                "command": [*command, str(theirs.fileno())],
+                "env": dict(env),
+                "folder": folder and str(folder),
+                "channel": theirs.fileno(),
+                "parent": os.getpid(),
+            }
+        self._tail = bytearray()
+        self._pump = threading.Thread(target=_pass_on, args=(self._keeper.stderr, self._tail), daemon=True)
+        self._pump.start()
+        self._ending = threading.Lock()
+        self._status: int | None = None
+        self.ended = False
+        self._tell(json.dumps(orders))
+
+    @classmethod
+    def of_module(
+        cls, module: str, *, path: Sequence[str] = (), env: Mapping[str, str] = {}, folder: Path | None = None
+    ) -> Self:
+        """This interpreter, running `main(descriptor)` of one of our modules.
+
+        `path` becomes its `sys.path`. Without one it imports only what is installed, never from its folder.
+        """
+        return cls(
+            [sys.executable, "-u", "-P", "-c", _OUR_MODULE, module, *path], {**os.environ, **env}, folder
+        )
+
+    def call(self, method: str, *args: Any, deadline: float | None = None) -> Any:
+        """The result of one call. `deadline` is a time on the monotonic clock."""
+        self.send(method, *args, deadline=deadline)
+        return self.receive(deadline)
+
+    def send(self, method: str, *args: Any, deadline: float | None = None) -> None:
+        """Start a call. Calls are answered in order, and a failure to send shows in `receive`."""
+        message = encode([method, *args])
+        try:
+            self._channel.send(message, deadline)
+        except OSError:
+            pass
+        except BaseException:
+            self.end()  # half a message would garble the next
+            raise
+
+    def has_answer(self, seconds: float) -> bool:
+        """Wait up to `seconds` for `receive` to have something to say."""
+        return self._channel.readable(seconds)
+
+    def receive(self, deadline: float | None = None) -> Any:
+        """The next call's result. Raises what the child raised, or ProcessLost."""
+        try:
+            kind, value = self._channel.receive(deadline)
+        except TimeoutError:
+            raise self._lost("gave no answer") from None
+        except (EOFError, OSError):
+            raise self._lost("died") from None
+        except (ValueError, TypeError, LookupError):
+            raise self._lost("garbled its answer") from None
+        except BaseException:
+            self.end()  # or its late answer would pass for the next call's
+            raise
+        if kind != "ok":
+            raise _ERRORS.get(kind, CallFailed)(value)
+        return value
+
+    def memory(self) -> int:
+        """The bytes that the child and all that it started hold."""
+        import psutil
+
+        used = 0
+        with suppress(psutil.Error):
+            for member in psutil.Process(self._keeper.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    used += member.memory_info().rss
+        return used
+
+    def wait(self, seconds: float) -> None:
+        """Give a child that was told to close some time to flush its files and exit."""
+        self._pump.join(seconds)
+
+    def end(self) -> None:
+        """End the child and all that it started. Any thread may call this, and more than once."""
+        with self._ending:
+            if self.ended:
+                return
+            self.ended = True
+            self._tell("stop")
+            assert self._keeper.stdin and self._keeper.stdout
+            with suppress(BrokenPipeError):
+                self._keeper.stdin.close()
+            with self._keeper.stdout, suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot die
+                self._keeper.wait(10)
+                if status := self._keeper.stdout.read():
+                    self._status = int(status)
+            self._channel.close()
+            self.wait(1)
+
+    def _lost(self, what: str) -> ProcessLost:
+        self.end()
+        lines = bytes(self._tail).decode(errors="replace").strip().splitlines()
+        return ProcessLost(what, self._status, "\n".join(lines[-_TAIL_LINES:]))
+
+    def _tell(self, line: str) -> None:
+        assert self._keeper.stdin
+        with suppress(BrokenPipeError):
+            self._keeper.stdin.write(f"{line}\n".encode())
+            self._keeper.stdin.flush()
+
+
+def _pass_on(output: io.BufferedReader, tail: bytearray) -> None:
+    with output:
+        while data := os.read(output.fileno(), 65536):
+            tail += data
+            del tail[:-_TAIL_BYTES]
+            with suppress(OSError):
+                os.write(2, data)
+
+
+def _exit_text(status: int | None) -> str:
+    if status is None:
+        return ""
+    if status >= 0:
+        return f" with exit status {status}"
+    name = {number.value: number.name for number in signal.Signals}.get(-status, f"signal {-status}")
+    return f" of {name}" + (", perhaps for lack of memory" if status == -signal.SIGKILL else "")
