@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from hylo.core.environment import ActionSpace, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.policy import Episode, Observation
-from hylo.envs.libero.simulator import Libero, LiberoBenchmark
+from hylo.envs.libero.simulator import Libero
 from hylo.envs.libero.starts import read_starts
+from hylo.envs.libero.tasks import LiberoBenchmark
 from hylo.policies.libero_scripted import LiberoScripted
 
 STARTS = np.arange(150.0).reshape(50, 3)
@@ -84,7 +85,7 @@ def test_bad_params_are_explained(params, message):
 
 def test_listing_episodes_imports_no_simulator():
     code = (
-        "import sys; from hylo.envs.libero.simulator import LiberoBenchmark; LiberoBenchmark().tasks();"
+        "import sys; from hylo.envs.libero.tasks import LiberoBenchmark; LiberoBenchmark().tasks();"
         "print(sorted({'libero', 'robosuite', 'mujoco', 'pydantic'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

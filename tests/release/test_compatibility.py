@@ -26,7 +26,7 @@ from hylo.bench import (
     verify,
 )
 from hylo.cli.app import build_app
-from hylo.core.plugins import is_builtin, registered
+from hylo.core.plugins import registered
 from hylo.core.scorecard import Scorecard
 from hylo.results.importers.cards import import_faults
 from support import ROOT, hylo
@@ -78,9 +78,9 @@ def surface():
         for method in METHODS.get(name.rpartition(".")[2], []):
             yield from signature_lines(f"{name}.{method}", getattr(thing, method))
     for kind in ("policy", "environment", "benchmark", "guard"):
-        for name, ref in registered(kind).items():
-            if is_builtin(kind, name):
-                yield from signature_lines(f"type {kind} {name}", pkgutil.resolve_name(ref))
+        for name, info in registered(kind).items():
+            if info.builtin:
+                yield from signature_lines(f"type {kind} {name}", info.load())
 
 
 def test_public_names_and_flags_stay():

@@ -1,5 +1,6 @@
 import json
 import logging
+import math
 import shutil
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from hylo.bench import Execution, check, lock_protocols, pending, remove_runtime, set_runtime, verify
-from hylo.catalogue.rerun import PRIVILEGED, why_not_rerun
+from hylo.catalogue.rerun import inner_traits, why_not_rerun
 from hylo.core.plugins import load_policy, registered
 from hylo.core.scorecard import Scorecard
 from hylo.store.replay import Chunks, load_replay, replay_hash, replay_path, save_replay
@@ -230,7 +231,11 @@ def test_the_allow_list_knows_every_built_in_policy():
     plain = {kind for kind in registered("policy") if why_not_rerun({"type": kind}) is None}
     wrappers = {"policy", "steered", "temporal_ensemble"}
     assert registered("policy").keys() - plain - wrappers == {"openpi", "remote", "vla_eval"}
-    assert {kind for kind in plain if load_policy(kind).privileged} == PRIVILEGED
+    assert (
+        {kind for kind in plain if load_policy(kind).privileged}
+        == {kind for kind in plain if inner_traits(kind).privileged}
+        == {"baseline.libero_scripted"}
+    )
     for agent in (None, [], {"type": []}, {"type": "policy"}, ik("1"), ik(1) | {"ref": "x"}):
         assert why_not_rerun(agent)
 
@@ -315,7 +320,7 @@ def test_a_simulator_of_another_version_plays_a_card_again():
     card = scored(ik(0.3), "mine")
     verify(cache="cache")
     [entry] = Path("cache/trusted").iterdir()
-    edit(entry, put("packages", "mujoco", "0.1"))
+    edit(entry, put("simulator", "packages", "mujoco", "0.1"))
     assert pending(cache="cache") == [card.absolute()]
     entry.write_text("{")
     assert levels(verify(cache="cache")) == {"mine": "re-run"}
@@ -363,13 +368,13 @@ def test_the_report_holds_the_motion_of_both_scenes():
     verify(out="report")
     for path, targets, flag in zip(cards, (3, 1), ("intervened", "held"), strict=True):
         card, motion = Scorecard.load(path), json.loads(Report.load("report").motion(path).read_text())
-        assert (motion["schema_version"], motion["hz"]) == ("hylo.motion/v0.1", 20)
+        assert motion["schema_version"] == "hylo.motion/v0.2"
         assert list(motion["episodes"]) == list(card.episodes) and 1 in card.episodes.values()
         assert any(episode[flag] for episode in motion["episodes"].values())
         for key, episode in motion["episodes"].items():
-            assert (len(episode["qpos"]), len(episode["targets"])) == (card.evidence.steps[key] + 1, targets)
+            goals = [shape for shape in episode["shapes"] if shape["rgb"]]
+            assert (episode["steps"], len(goals), episode["hz"]) == (card.evidence.steps[key], targets, 20)
             assert len(episode["intervened"]) == card.evidence.interventions.get(key, 0)
-            [goal] = [target for target in episode["targets"] if target["goal"]]
-            angles = np.cumsum(episode["qpos"][-1])
-            tip = [0.3, 0.25] @ np.column_stack([np.cos(angles), np.sin(angles)])
-            assert not card.episodes[key] or np.linalg.norm(tip - goal["pos"]) < goal["radius"] + 0.01
+            [goal] = [shape for shape in goals if shape["goal"]]
+            [tip] = [shape["points"][-1][-1] for shape in episode["shapes"] if shape["trail"]]
+            assert not card.episodes[key] or math.dist(tip, goal["points"][0][0]) < goal["radius"] + 0.002

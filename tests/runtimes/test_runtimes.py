@@ -103,7 +103,11 @@ def test_the_far_side_has_its_own_packages_and_the_card_says_nothing_of_the_mach
     ref = f"{FAR_DOUBLES}:Reporter"
     card, path = run_protocol(point(), remote(ref, runtime="old", env={"B": "from the spec"}), "p")
     assert Path("report").read_text() == repr(["1.26.4", True, "from the profile", "from the spec"])
-    assert card.evidence.privileged and set(card.evidence.artifacts) == {"weights", FAR_DOUBLES.name}
+    assert card.evidence.privileged and set(card.evidence.artifacts) == {
+        "weights",
+        FAR_DOUBLES.name,
+        DOUBLES.name,
+    }
     assert card.agent["params"] == {"ref": ref, "params": {}, "runtime": "old"}
     assert "from the" not in path.read_text()
 

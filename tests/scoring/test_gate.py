@@ -179,7 +179,7 @@ def test_libero_gets_one_look_at_the_whole_alpha(caplog):
     right = double("Script", chunks=[[1, 0, 0]])
     verdict = gate(protocol, right, right, looks=3)
     assert [(look["n_pairs"], look["level"]) for look in verdict["looks"]] == [(100, 0.05)]
-    assert "LIBERO gets one look" in caplog.text
+    assert "libero-10 gets one look" in caplog.text
     assert "libero-10 also scores the gate's episodes" in caplog.text
 
 

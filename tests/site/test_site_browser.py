@@ -258,9 +258,9 @@ def test_an_episode_plays_both_arms_to_where_they_ended(page, boards):
     captions = page.locator("figcaption span").all_text_contents()
     assert captions == [f"solved after {fast.evidence.steps[key]} steps", "unsolved after 150 steps"]
     gaps = page.eval_on_selector_all(
-        ".arms svg",
+        ".scenes svg",
         """(arms) => arms.map((arm) => {
-          const [tip, goal] = [arm.querySelector(".links").points[2], arm.querySelector(".goal")];
+          const [tip, goal] = [arm.querySelector(".line").points[2], arm.querySelector(".goal")];
           return Math.hypot(tip.x - goal.cx.baseVal.value, tip.y - goal.cy.baseVal.value);
         })""",
     )
@@ -292,7 +292,7 @@ def test_the_site_works_from_disk(browser, lab):
         page.get_by_role("link", name="mujoco-reach", exact=True).click()
         page.locator("#matrix td a").first.click()
         page.locator("#episodes .a").first.click()
-        page.locator(".arms svg").nth(1).wait_for()
+        page.locator(".scenes svg").nth(1).wait_for()
         page.get_by_role("link", name="Manual").click()
         page.locator(".contents [aria-current]").wait_for()
 
@@ -319,7 +319,7 @@ def test_every_kind_of_page_is_accessible_and_fits(browser, home, look):
         f"boards/{BOARD}/index.html?q=policy+1&rows=c0+c1+c2+c3+c4+c5+c6+c7+c9": "#to-top",
         "boards/awkward-bb/index.html": "h1",
         f"boards/{BOARD}/pair.html?a=c0&b=c1": "#verdict",
-        f"boards/{REACH}/pair.html?episode=mujoco/planar_reach_fixed%2320000": ".arms",
+        f"boards/{REACH}/pair.html?episode=mujoco/planar_reach_fixed%2320000": ".scenes",
         f"cards/{REACH}/ik-0.025.html": "h1",
         "manual/site.html": "h1",
     }

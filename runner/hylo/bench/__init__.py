@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hylo.bench.setup import setup_libero as setup_libero
     from hylo.catalogue.lock import lock_protocols as lock_protocols
     from hylo.catalogue.protocol import Protocol as Protocol
     from hylo.catalogue.protocol import list_protocols as list_protocols
@@ -33,7 +34,10 @@ if TYPE_CHECKING:
     from hylo.core.policy import Episode as Episode
     from hylo.core.policy import Observation as Observation
     from hylo.core.policy import Policy as Policy
+    from hylo.core.scene import Drawing as Drawing
+    from hylo.core.scene import Shape as Shape
     from hylo.core.scorecard import Scorecard as Scorecard
+    from hylo.core.traits import Traits as Traits
     from hylo.results.compare import compare as compare
     from hylo.results.importers.cards import import_results as import_results
     from hylo.results.leaderboard import leaderboard as leaderboard
@@ -42,6 +46,8 @@ if TYPE_CHECKING:
     from hylo.review.submit import submit as submit
     from hylo.review.verify import pending as pending
     from hylo.review.verify import verify as verify
+    from hylo.runtimes.recipe import Recipe as Recipe
+    from hylo.runtimes.recipe import Venv as Venv
     from hylo.scoring.execution import Execution as Execution
     from hylo.scoring.gate import gate as gate
     from hylo.scoring.gate import gate_cards as gate_cards
@@ -51,17 +57,20 @@ if TYPE_CHECKING:
     from hylo.scoring.train import train as train
     from hylo.site.build import build_site as build_site
     from hylo.store.replay import attach_replay as attach_replay
+    from hylo.tools.contract import check_environment as check_environment
     from hylo.tools.doctor import diagnose as diagnose
+    from hylo.tools.probe import ContractError as ContractError
     from hylo.tools.profile import remove_runtime as remove_runtime
     from hylo.tools.profile import set_runtime as set_runtime
     from hylo.tools.profile import show_profile as show_profile
-    from hylo.tools.setup import setup_libero as setup_libero
+    from hylo.tools.setup import setup_runtime as setup_runtime
     from hylo.tools.trace import list_episodes as list_episodes
     from hylo.tools.trace import plot_episode as plot_episode
     from hylo.tools.trace import read_episode as read_episode
     from hylo.tools.video import write_videos as write_videos
 
 _NAMES = {
+    "hylo.bench.setup": "setup_libero",
     "hylo.catalogue.lock": "lock_protocols",
     "hylo.catalogue.protocol": "Protocol list_protocols load_protocol show_protocol",
     "hylo.catalogue.schema": "json_schema",
@@ -70,19 +79,24 @@ _NAMES = {
     ),
     "hylo.core.errors": "BadInput InfraFault RunFailed RunStopped",
     "hylo.core.policy": "Batch BatchedPolicy Episode Observation Policy",
+    "hylo.core.scene": "Drawing Shape",
     "hylo.core.scorecard": "Scorecard",
+    "hylo.core.traits": "Traits",
     "hylo.results.compare": "compare",
     "hylo.results.importers.cards": "import_results",
     "hylo.review.verify": "pending",
+    "hylo.runtimes.recipe": "Recipe Venv",
     "hylo.scoring.execution": "Execution",
     "hylo.scoring.gate": "gate_cards",
     "hylo.scoring.merge": "merge_runs",
     "hylo.scoring.run": "run_protocol run_shard",
     "hylo.site.build": "build_site",
     "hylo.store.replay": "attach_replay",
+    "hylo.tools.contract": "check_environment",
     "hylo.tools.doctor": "diagnose",
+    "hylo.tools.probe": "ContractError",
     "hylo.tools.profile": "remove_runtime set_runtime show_profile",
-    "hylo.tools.setup": "setup_libero",
+    "hylo.tools.setup": "setup_runtime",
     "hylo.tools.trace": "list_episodes plot_episode read_episode",
     "hylo.tools.video": "write_videos",
 }

@@ -1,3 +1,4 @@
-from hylo.tools.doctor import Finding, diagnose
+from hylo.tools.contract import Finding
+from hylo.tools.doctor import diagnose
 
 __all__ = ["Finding", "diagnose"]

@@ -46,7 +46,7 @@ class Locked(Model):
             name=protocol.name,
             version=protocol.version,
             digest=protocol.digest,
-            runtime=protocol.env.remote.runtime if protocol.env.remote else None,
+            runtime=protocol.runtime,
             measured=protocol.measured(),
             tasks={task.id: task.max_steps for task in tasks},
             seeds=[(run[0][1], run[-1][1]) for run in runs],

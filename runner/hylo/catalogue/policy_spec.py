@@ -10,8 +10,9 @@ from typing import Any
 from hylo.catalogue.protocol import Protocol
 from hylo.core.digest import digest
 from hylo.core.errors import BadInput
+from hylo.core.nested import rewritten, texts
 from hylo.core.parsing import parse_json, read_settings
-from hylo.core.plugins import Spec, as_spec, reference
+from hylo.core.plugins import Spec, as_spec, find_plugin, plugin_info
 
 EXPERIMENT = "hylo.experiment/v0.1"
 REDACTED = "<redacted>"
@@ -47,7 +48,7 @@ def read_policy(policy: Any) -> Any:
         raise BadInput(f"--policy {text}: add the name of the class, as in {text}:MyPolicy")
     else:
         spec = as_spec(text, "--policy")
-    reference("policy", spec.type)
+    plugin_info("policy", spec.type)
     return spec
 
 
@@ -105,17 +106,24 @@ def without_runtime(agent: Mapping[str, Any]) -> Any:
     return _without_remote(agent, {"runtime", "python", "env"})
 
 
+def policy_packages(policy: Any) -> dict[str, str]:
+    """The versions of the plug-ins that a spec names, inside wrappers too."""
+    names = texts(policy.model_dump()) if isinstance(policy, Spec) else ()
+    plugins = filter(None, (find_plugin("policy", name) for name in names))
+    return {name: version for info in plugins for name, version in info.packages().items()}
+
+
 def without_secrets(value: Any, key: str = "") -> Any:
     """`value` with text under a secret's name redacted, and with no credentials in its addresses."""
-    if isinstance(value, Mapping):
-        return {name: without_secrets(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [without_secrets(item, key) for item in value]
-    if not isinstance(value, str):
-        return value
-    if value and _SECRET_KEY.search(key) and not _MODEL_TOKEN.search(key):
+    return rewritten(value, _redacted, key)
+
+
+def _redacted(key: str, part: Any) -> Any:
+    if not isinstance(part, str):
+        return part
+    if part and _SECRET_KEY.search(key) and not _MODEL_TOKEN.search(key):
         return REDACTED
-    return _URL_QUERY.sub(_hide_parameter, _URL_LOGIN.sub("", value)) if "://" in value else value
+    return _URL_QUERY.sub(_hide_parameter, _URL_LOGIN.sub("", part)) if "://" in part else part
 
 
 def _hide_parameter(found: re.Match[str]) -> str:
@@ -124,18 +132,16 @@ def _hide_parameter(found: re.Match[str]) -> str:
 
 
 def names_home_folder(value: Any) -> bool:
-    if isinstance(value, Mapping | list):
-        return any(map(names_home_folder, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, str) and _HOME.search(value) is not None
+    return any(map(_HOME.search, texts(value)))
 
 
 def _without_remote(value: Any, keys: set[str]) -> Any:
     """Drop `keys` from the params of every `remote` spec, however deep a wrapper holds it."""
-    if isinstance(value, list):
-        return [_without_remote(item, keys) for item in value]
-    if not isinstance(value, Mapping):
-        return value
-    copy = {name: _without_remote(item, keys) for name, item in value.items()}
-    if "remote" in (copy.get("type"), copy.get("ref")) and isinstance(copy.get("params"), dict):
-        copy["params"] = {name: item for name, item in copy["params"].items() if name not in keys}
-    return copy
+
+    def trimmed(_: str, part: Any) -> Any:
+        remote = isinstance(part, dict) and "remote" in (part.get("type"), part.get("ref"))
+        if not remote or not isinstance(part.get("params"), dict):
+            return part
+        return part | {"params": {name: item for name, item in part["params"].items() if name not in keys}}
+
+    return rewritten(value, trimmed)

@@ -12,11 +12,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hylo.core.digest import digest
-from hylo.core.environment import Benchmark, Task, episode_key
+from hylo.core.environment import Task, episode_key
 from hylo.core.errors import BadInput, unknown
 from hylo.core.models import Model, validated
 from hylo.core.parsing import dump_yaml, parse_yaml, read_settings
-from hylo.core.plugins import Spec, build
+from hylo.core.plugins import PluginInfo, Spec, build, plugin_info, traits_of
 from hylo.core.scorecard import MAX_EPISODES, MAX_NAME, BoardId
 from hylo.engine.runner import Job
 from hylo.engine.settings import Safety, Timing, Tracing
@@ -102,15 +102,14 @@ class Protocol(Model):
     def board(self) -> BoardId:
         return self.name, self.version, self.digest
 
+    @property
+    def runtime(self) -> str | None:
+        """The runtime that its simulator runs in, if it names one."""
+        return self.env.remote.runtime if self.env.remote else None
+
     def episodes(self) -> tuple[Sequence[Task], Sequence[int]]:
         """The tasks, and the seeds that each runs on. This builds the benchmark, but no simulator."""
-        try:
-            benchmark: Benchmark = build("benchmark", self.benchmark)
-            tasks, seeds = benchmark.tasks(), benchmark.seeds(self.benchmark.split)
-            _check_episodes(tasks, seeds, self.benchmark.split)
-        except ValueError as error:
-            raise BadInput(f"protocol {self.name}: {error}{self._needs()}") from None
-        return tasks, seeds if isinstance(seeds, range) else sorted(map(int, seeds))
+        return self._built_benchmark()[:2]
 
     def episode_keys(self) -> list[str]:
         tasks, seeds = self.episodes()
@@ -118,15 +117,47 @@ class Protocol(Model):
 
     def job(self) -> Job:
         """What the engine needs to run this protocol, or BadInput if no run of it could be repeated."""
-        source = f"protocol {self.name}"
+        label = f"protocol {self.name}"
         if reason := self.timing.unrepeatable():
-            raise BadInput(f"{source}: {reason}")
+            raise BadInput(f"{label}: {reason}")
         env = Spec(type=self.env.type, params=self.env.params)
         if self.env.remote is not None:
             where = self.env.remote.model_dump(exclude_defaults=True)
             env = Spec(type="remote", params={"ref": env.type, "params": env.params, **where})
         safety = Safety.model_validate(self.safety)
-        return Job(env, *self.episodes(), safety, self.timing, self.trace, self.seed, source, self._needs())
+        tasks, seeds, sources = self._built_benchmark()
+        needs = self._runtime_advice() + self._needs()
+        return Job(env, tasks, seeds, safety, self.timing, self.trace, self.seed, sources, label, needs)
+
+    def plugins(self) -> list[PluginInfo]:
+        """Its benchmark, its environment and its guards. Raises BadInput if one is unknown here."""
+        guards = [plugin_info("guard", guard.type) for guard in Safety.model_validate(self.safety).guards]
+        return [
+            plugin_info("benchmark", self.benchmark.type),
+            plugin_info("environment", self.env.type),
+            *guards,
+        ]
+
+    def on_rsi_split(self, split: str) -> "Protocol":
+        """The same protocol on one of the `rsi` splits, which are for training and choosing a policy."""
+        params = self.benchmark.params | {"protocol": "rsi"}
+        benchmark = self.benchmark.model_copy(update={"split": split, "params": params})
+        return self.model_copy(update={"benchmark": benchmark})
+
+    def _built_benchmark(self) -> tuple[Sequence[Task], Sequence[int], dict[str, str]]:
+        try:
+            benchmark, sources = build("benchmark", self.benchmark)
+            tasks, seeds = benchmark.tasks(), benchmark.seeds(self.benchmark.split)
+            _check_episodes(tasks, seeds, self.benchmark.split)
+        except ValueError as error:
+            raise BadInput(f"protocol {self.name}: {error}{self._needs()}") from None
+        return tasks, seeds if isinstance(seeds, range) else sorted(map(int, seeds)), sources
+
+    def _runtime_advice(self) -> str:
+        runtime = traits_of("environment", self.env.type).runtime
+        if runtime is None or self.env.remote is not None:
+            return ""
+        return f"\nIt needs a runtime: give the protocol's env `remote: {{runtime: {runtime}}}`"
 
     def _needs(self) -> str:
         return f"\nThis protocol requires: {'; '.join(self.requires)}" if self.requires else ""

@@ -53,6 +53,7 @@ class Description:
     cameras: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     block_size: int = 1
     packages: Mapping[str, str] = field(default_factory=dict)
+    artifacts: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

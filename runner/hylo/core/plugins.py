@@ -1,26 +1,42 @@
-"""Policies, environments, benchmarks and guards, found by name through entry points."""
+"""The plug-in door: all that is found by name through entry points, ours and other packages' alike."""
 
 import copy
 import inspect
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
-from typing import Any, Literal
+from importlib.metadata import (
+    Distribution,
+    EntryPoint,
+    distribution,
+    entry_points,
+    packages_distributions,
+)
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadInput, PolicyLoadError, unknown
+from hylo.core.former import FORMER_REFERENCES
 from hylo.core.models import Model, explain, validated
 from hylo.core.policy import LoadedPolicy
-from hylo.core.refs import check_params, construct, import_ref, is_ours
+from hylo.core.refs import check_params, construct, import_ref, source_file, user_traceback
+from hylo.core.sources import find_source, is_installed, source_hashes
+from hylo.core.traits import PolicyTraits, Traits
 
-Kind = Literal["policy", "environment", "benchmark", "guard"]
+OUR_DISTRIBUTION = "hylo-bench"
+
+Kind = Literal["policy", "environment", "benchmark", "guard", "protocols", "recipe", "traits"]
 
 _GROUPS: dict[Kind, str] = {
     "policy": "hylo.policies",
     "environment": "hylo.environments",
     "benchmark": "hylo.benchmarks",
     "guard": "hylo.guards",
+    "protocols": "hylo.protocols",
+    "recipe": "hylo.recipes",
+    "traits": "hylo.traits",
 }
 
 
@@ -38,40 +54,147 @@ def as_spec(value: Any, source: str) -> Spec:
     return validated(Spec, {"type": value} if isinstance(value, str) else value, source)
 
 
+@dataclass(frozen=True)
+class PluginInfo:
+    """All that is known of a plug-in before it is built.
+
+    `name` is its entry point's, or the reference itself for a user's own code, which has no `distribution`.
+    """
+
+    kind: Kind
+    name: str
+    reference: str  # `module:attr` or `path/file.py:attr`
+    distribution: str | None = None
+
+    @property
+    def builtin(self) -> bool:
+        """Whether hylo-bench itself offers it. Cards are untrusted: they can make us load such code only."""
+        return self.distribution == OUR_DISTRIBUTION
+
+    @property
+    def module(self) -> str:
+        return self.reference.partition(":")[0]
+
+    @property
+    def traits(self) -> Traits:
+        """What its own package declares under its name."""
+        return _declared_traits(self.name, self.distribution)
+
+    def packages(self) -> dict[str, str]:
+        """`{distribution: version}` of the package that it comes from, unless that is ours."""
+        name = self.distribution or self._installed_by()
+        return {name: distribution(name).version} if name and not self.builtin else {}
+
+    def sources(self) -> dict[str, str]:
+        """The hashes of another package's plug-in, as it is on disk now."""
+        file = find_source(self.module) if self.distribution and not self.builtin else None
+        return source_hashes(self.module, file) if file else {}
+
+    def load(self) -> Any:
+        """What an entry point names. Unlike `build`, this never imports from the working folder."""
+        try:
+            return EntryPoint(self.name, self.reference, _GROUPS[self.kind]).load()
+        except Exception as error:
+            raise PolicyLoadError(
+                f"the package {self.distribution} cannot load {self.reference}:\n{user_traceback(error)}"
+            ) from None
+
+    def _installed_by(self) -> str | None:
+        if source_file(self.reference) or not is_installed(find_source(self.module) or Path()):
+            return None
+        names = set(packages_distributions().get(self.module.partition(".")[0], ())) - {OUR_DISTRIBUTION}
+        return names.pop() if len(names) == 1 else None
+
+
+class Built(NamedTuple):
+    instance: Any
+    sources: dict[str, str]  # `{file name: sha256}` of the code as it was loaded; empty if that is built in
+
+
 @cache
-def _installed() -> Any:
+def _entry_points() -> Any:
     return entry_points()
 
 
 @cache
-def registered(kind: Kind) -> dict[str, str]:
-    """`{name: reference}` of what is installed. No plugin can take the name of a built-in one."""
-    points = sorted(_installed().select(group=_GROUPS[kind]), key=lambda point: is_ours(point.value))
-    return {point.name: point.value for point in points}
+def _name_of(package: Distribution) -> str:
+    return package.name  # each reading parses the package's whole metadata
 
 
-def is_builtin(kind: Kind, name: str) -> bool:
-    """Whether `name` ships with us. Nothing else may be loaded on the word of a card."""
-    return is_ours(registered(kind).get(name, ""))
+@cache
+def offered(kind: Kind) -> list[PluginInfo]:
+    """Every entry point of a kind: ours first, then by package."""
+    found = [
+        PluginInfo(kind, point.name, point.value.replace(" ", ""), point.dist and _name_of(point.dist))
+        for point in _entry_points().select(group=_GROUPS[kind])
+    ]
+    return sorted(found, key=lambda info: (not info.builtin, info.distribution or "", info.name))
 
 
-def reference(kind: Kind, name: str) -> str:
-    """`name` as `module:attr` or `file.py:attr`, without importing anything."""
-    if name in registered(kind):
-        return registered(kind)[name]
+@cache
+def registered(kind: Kind) -> dict[str, PluginInfo]:
+    """What is installed, by name. No plug-in can take the name of a built-in one."""
+    return {info.name: info for info in reversed(offered(kind))}
+
+
+def find_plugin(kind: Kind, name: str) -> PluginInfo | None:
+    """The installed plug-in that has this name or reference. Nothing is imported."""
+    same = (info for info in offered(kind) if info.reference == name)
+    return registered(kind).get(FORMER_REFERENCES.get(name, name)) or next(same, None)
+
+
+def plugin_info(kind: Kind, name: str) -> PluginInfo:
+    """An installed plug-in, or the user's own code that `name` refers to. Nothing is imported."""
+    if info := find_plugin(kind, name):
+        return info
     if ":" in name.strip(":"):
-        return name
+        return PluginInfo(kind, name, name)
     own = "Name your own as module:Class or path/file.py:Class"
     raise BadInput(f"{unknown(kind, name, registered(kind))}. {own}")
 
 
-def build(kind: Kind, spec: Spec) -> Any:
-    return _build(kind, spec)[0]
+def is_builtin(kind: Kind, name: str) -> bool:
+    return (info := find_plugin(kind, name)) is not None and info.builtin
+
+
+def traits_of(kind: Kind, name: str) -> Traits:
+    """The traits of an installed plug-in. Any other name has the defaults."""
+    return info.traits if (info := find_plugin(kind, name)) else Traits()
+
+
+def policy_traits(name: str) -> PolicyTraits:
+    """The traits of a built-in policy. `name` may come from a card: no other package's code is loaded."""
+    traits = traits_of("policy", name) if is_builtin("policy", name) else None
+    return traits if isinstance(traits, PolicyTraits) else PolicyTraits()
+
+
+@cache
+def _declared_traits(name: str, package: str | None) -> Traits:
+    for info in offered("traits"):
+        if (info.name, info.distribution) == (name, package):
+            if not isinstance(traits := info.load(), Traits):
+                raise BadInput(
+                    f"the package {package}: its entry point {info.reference} must name a Traits object"
+                )
+            return traits
+    return Traits()
+
+
+def build(kind: Kind, spec: Spec) -> Built:
+    info, label = plugin_info(kind, spec.type), f"{kind} {spec.type}"
+    factory, sources = import_ref(info.reference, builtin=info.builtin)
+    # A constructor that changes its arguments must not change the card.
+    params = copy.deepcopy(spec.params)
+    if info.builtin:
+        params = checked_params(factory, params, label)
+    else:
+        check_params(factory, params, label)
+    return Built(construct(factory, params, label), sources)
 
 
 def load_policy(spec: Any) -> LoadedPolicy:
     """Build the policy of a spec, or of a bare type, in the batched form."""
-    return LoadedPolicy(*_build("policy", as_spec(spec, "policy spec")))
+    return LoadedPolicy(*build("policy", as_spec(spec, "policy spec")))
 
 
 def checked_params(factory: Any, params: Mapping[str, Any], label: str) -> dict[str, Any]:
@@ -88,15 +211,3 @@ def checked_params(factory: Any, params: Mapping[str, Any], label: str) -> dict[
         except ValidationError as error:
             raise BadInput(f"{label}: params.{name}: {explain(error)}") from None
     return checked
-
-
-def _build(kind: Kind, spec: Spec) -> tuple[Any, dict[str, str]]:
-    ref, label = reference(kind, spec.type), f"{kind} {spec.type}"
-    factory, source = import_ref(ref)
-    # A constructor that changes its arguments must not change the card.
-    params = copy.deepcopy(spec.params)
-    if is_ours(ref):
-        params = checked_params(factory, params, label)
-    else:
-        check_params(factory, params, label)
-    return construct(factory, params, label), source

@@ -11,12 +11,19 @@ from types import ModuleType
 from typing import Any
 
 from hylo.core.errors import BadInput, InfraFault, PolicyLoadError, unknown
+from hylo.core.sources import source_hashes
+
+_PLUMBING = (
+    "hylo.core.",
+    "hylo.engine.",
+    "hylo.envs.",
+    "hylo.policies.",
+    "hylo.runtimes.",
+    "hylo.tools.",
+    "importlib",
+)
 
 _folders: set[Path] = set()  # of the files that were loaded
-
-
-def is_ours(ref: str) -> bool:
-    return ref.startswith("hylo.") and source_file(ref) is None
 
 
 def source_file(ref: str) -> Path | None:
@@ -25,26 +32,49 @@ def source_file(ref: str) -> Path | None:
     return Path(place).expanduser() if place.endswith(".py") else None
 
 
-def import_ref(ref: str) -> tuple[Any, dict[str, str]]:
-    """The object that `ref` names and, unless it is ours, `{file name: sha256}` of its source."""
+def import_place(place: str) -> ModuleType:
+    """A user's module, named as `module` or as `path/file.py`."""
+    if place.endswith(".py"):
+        return _run_file(Path(place).expanduser())
+    # `python -m` looks in the working folder, and people expect a console script to do the same.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return _import(place)
+
+
+def import_ref(ref: str, *, builtin: bool = False) -> tuple[Any, dict[str, str]]:
+    """The object that `ref` names and, unless it is built in, `{file name: sha256}` of its source."""
     place, _, attribute = ref.rpartition(":")
-    path = source_file(ref)
-    module = _run_file(path) if path else _import(place)
+    module = _import(place) if builtin else import_place(place)
     found: Any = module
     for part in attribute.split("."):
         if not hasattr(found, part):
             names = [name for name in dir(found) if name[0] != "_" and callable(getattr(found, name))]
             raise BadInput(f"{place}: {unknown('name', part, names)}")
         found = getattr(found, part)
-    if is_ours(ref):
+    if builtin:
         return found, {}
+    return found, _hashes(module, sys.modules.get(getattr(found, "__module__", ""), module))
+
+
+def module_file(module: ModuleType) -> Path | None:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file if file.is_file() else None
+
+
+def _hashes(named: ModuleType, defining: ModuleType) -> dict[str, str]:
+    """A package's `__init__.py` often only passes on what another file defines. Cards give both by name."""
+    files = list(dict.fromkeys(filter(None, map(module_file, (named, defining)))))
     hashes: dict[str, str] = {}
-    # A package's `__init__.py` often only passes on what another file defines.
-    for holder in dict.fromkeys((module, sys.modules.get(getattr(found, "__module__", ""), module))):
-        if (source := Path(getattr(holder, "__file__", None) or "")).is_file():
-            name = f"{source.parent.name}/{source.name}" if source.name in hashes else source.name
-            hashes[name] = hashlib.sha256(source.read_bytes()).hexdigest()
-    return found, hashes
+    for file in files:
+        name = f"{file.parent.name}/{file.name}" if file.name in hashes else file.name
+        hashes[name] = hashlib.sha256(file.read_bytes()).hexdigest()
+    if entry := module_file(named):
+        given = set(hashes.values())
+        for name, found in source_hashes(named.__name__, entry).items():
+            if found not in given:
+                hashes[f"./{name}" if name in hashes else name] = found
+    return hashes
 
 
 def check_params(factory: Any, params: Mapping[str, Any], label: str) -> None:
@@ -76,19 +106,12 @@ def construct(factory: Any, params: Mapping[str, Any], label: str) -> Any:
 def user_traceback(error: BaseException) -> str:
     """The traceback of `error`, from the first frame that is not ours."""
     frames = error.__traceback__
-    while frames and frames.tb_next and _is_plumbing(frames.tb_frame.f_globals.get("__name__", "")):
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__name__", "").startswith(_PLUMBING):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
 
 
-def _is_plumbing(module: str) -> bool:
-    return module.startswith(("hylo.", "importlib"))
-
-
 def _import(name: str) -> ModuleType:
-    # `python -m` looks in the working folder, and people expect a console script to do the same.
-    if not name.startswith("hylo.") and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit) as error:

@@ -1,11 +1,11 @@
 """A job and its policy, with the source files that they name, for a machine that has none of them."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hylo.core.nested import rewritten
 from hylo.core.plugins import Spec
 from hylo.core.refs import source_file
 from hylo.engine.runner import Job
@@ -18,37 +18,38 @@ class SourceBundle:
 
         def pack(ref: str) -> str:
             if (path := source_file(ref)) and path.is_file():
-                self._files[path] = path.resolve().parent, path.read_bytes()
+                self._files[path] = path.resolve(), path.read_bytes()
             return ref
 
-        self._rewritten(pack)
+        self._with_references(pack)
 
     def unpack(self, folder: Path) -> tuple[Job, Any]:
         """Write the files under `folder`, and return the job and the policy that name them there."""
         places = {}
         for number, (path, (origin, source)) in enumerate(self._files.items()):
-            places[path] = folder / str(number) / path.name
-            places[path].parent.mkdir()
-            places[path].write_bytes(source)
-            if origin.is_dir():  # on a shared disk, the file's neighbours can still be imported
-                sys.path.append(str(origin))
+            if origin.is_file() and origin.read_bytes() == source:
+                places[path] = origin  # on a shared disk, where it can import its neighbours
+            else:
+                places[path] = folder / str(number) / origin.name
+                places[path].parent.mkdir()
+                places[path].write_bytes(source)
 
         def moved(ref: str) -> str:
             path = source_file(ref)
             return f"{places[path]}:{ref.rpartition(':')[2]}" if path in places else ref
 
-        return self._rewritten(moved)
+        return self._with_references(moved)
 
-    def _rewritten(self, change: Callable[[str], str]) -> tuple[Job, Any]:
-        def walk(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: walk(item) for key, item in value.items()}
-            if isinstance(value, list):
-                return [walk(item) for item in value]
-            return change(value) if isinstance(value, str) else value
+    def _with_references(self, change: Callable[[str], str]) -> tuple[Job, Any]:
+        def text_changed(_: str, part: Any) -> Any:
+            return change(part) if isinstance(part, str) else part
 
         def spec(original: Any) -> Any:
-            return Spec(**walk(original.model_dump())) if isinstance(original, Spec) else original
+            return (
+                Spec(**rewritten(original.model_dump(), text_changed))
+                if isinstance(original, Spec)
+                else original
+            )
 
         safety = self._job.safety.model_copy(update={"guards": list(map(spec, self._job.safety.guards))})
         return replace(self._job, env=spec(self._job.env), safety=safety), spec(self._policy)

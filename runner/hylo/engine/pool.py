@@ -154,9 +154,7 @@ class Pool:
             result: BlockResult = future.result()
             return result
         if future.result() != self._report:
-            raise InfraFault(
-                "a worker loaded other policy source, weights or packages than the first one did"
-            )
+            raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
     def _replace(self, slot: _Slot, fault: Exception) -> None:

@@ -22,6 +22,10 @@ from hylo.engine.trace import pack
 _log = logging.getLogger(__name__)
 
 
+# For each part of a protocol that is not built in, `{file name: sha256}` of its code.
+Sources = dict[str, dict[str, str]]
+
+
 @dataclass(frozen=True)
 class Job:
     """A protocol as the engine sees it. It can be sent to another process."""
@@ -33,7 +37,8 @@ class Job:
     timing: Timing
     tracing: Tracing
     seed: int
-    source: str  # names the protocol in messages
+    benchmark_sources: dict[str, str]
+    label: str  # names the protocol in messages
     needs: str = ""  # what to install, said when the simulator does not start
 
 
@@ -44,6 +49,7 @@ class LoadReport(NamedTuple):
     privileged: bool
     artifacts: dict[str, str]
     packages: dict[str, str]
+    sources: Sources
 
 
 class BlockResult(NamedTuple):
@@ -55,22 +61,30 @@ class BlockResult(NamedTuple):
 class LoadedEnvironment:
     """A job's simulator and rules, ready for any policy."""
 
+    env: Environment
+
     def __init__(self, job: Job) -> None:
         with ExitStack() as undo:
             try:
-                self.env: Environment = build("environment", job.env)
+                self.env, own_files = build("environment", job.env)
                 undo.callback(self.env.close)
                 self.descriptions = {task.id: self.env.describe(task) for task in job.tasks}
             except (ValueError, InfraFault) as error:
-                raise BadInput(f"{job.source}: {error}{job.needs}") from None
+                raise BadInput(f"{job.label}: {error}{job.needs}") from None
             try:
                 self._rules = {
                     task: Rules(described, Shield(job.safety, described), job.timing, job.tracing, job.seed)
                     for task, described in self.descriptions.items()
                 }
             except BadInput as error:
-                raise BadInput(f"{job.source}: safety: {error}") from None
+                raise BadInput(f"{job.label}: safety: {error}") from None
             undo.pop_all()
+        for description in self.descriptions.values():
+            own_files |= description.artifacts
+        guards = enumerate(self._rules[job.tasks[0].id].shield.sources, 1)
+        parts = {"benchmark": job.benchmark_sources, "environment": own_files}
+        parts |= {f"guard {number}": files for number, files in guards}
+        self.sources: Sources = {part: files for part, files in parts.items() if files}
 
     @property
     def packages(self) -> dict[str, str]:
@@ -109,7 +123,11 @@ class BlockRunner:
 
     def report(self) -> LoadReport:
         return LoadReport(
-            self._block_size, self._policy.privileged, self._policy.artifacts, self._environment.packages
+            self._block_size,
+            self._policy.privileged,
+            self._policy.artifacts,
+            self._environment.packages,
+            self._environment.sources,
         )
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:

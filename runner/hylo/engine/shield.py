@@ -25,7 +25,9 @@ class Shield:
         specs = safety.guards
         if safety.max_delta is not None:
             specs = [Spec(type="delta_limit", params={"max_delta": safety.max_delta}), *specs]
-        self._guards: list[Guard] = [build("guard", spec) for spec in specs]
+        built = [build("guard", spec) for spec in specs]
+        self._guards: list[Guard] = [guard.instance for guard in built]
+        self.sources = [guard.sources for guard in built]
         for spec, guard in zip(specs, self._guards, strict=True):
             try:
                 guard.check(description)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hylo.core.arm import LOWER, RADIANS_PER_ACTION, UPPER
 from hylo.core.environment import Description, Floats
+from hylo.envs.arm.geometry import LOWER, RADIANS_PER_ACTION, UPPER
 
 
 def ik_action(qpos: Floats, target: Floats, kp: float) -> Floats:

@@ -18,8 +18,9 @@ def main() -> None:
         sys.exit("Every runtime needs NumPy and msgpack. In this one, run: pip install " + " ".join(missing))
 
     # Our package alone. The folder above it may be a site-packages, whose NumPy is not this interpreter's.
+    theirs = find_spec("hylo")  # other packages may have joined the namespace there
     package = sys.modules["hylo"] = types.ModuleType("hylo")
-    package.__path__ = [str(here.parent)]
+    package.__path__ = [str(here.parent), *((theirs and theirs.submodule_search_locations) or ())]
     from hylo.runtimes import host
 
     host.main(int(sys.argv.pop()))

@@ -13,8 +13,8 @@ import numpy as np
 
 from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.core.models import Model
-from hylo.core.plugins import checked_params, reference
-from hylo.core.refs import import_ref, is_ours
+from hylo.core.plugins import checked_params, plugin_info
+from hylo.core.sources import find_package
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import Runtime
 
@@ -42,11 +42,19 @@ class RuntimeClient:
         runtime: Runtime,
         timeout: float | None = None,
     ) -> None:
-        ref, label = reference(kind, name), f"{kind} {name}"
-        if is_ours(ref):
-            checked = checked_params(import_ref(ref)[0], params, label)
+        info, label = plugin_info(kind, name), f"{kind} {name}"
+        if info.builtin:
+            checked = checked_params(info.load(), params, label)
             params = {key: v.model_dump() if isinstance(v, Model) else v for key, v in checked.items()}
-        self._load = [kind, ref, params, label]
+        package = find_package(info.module) if info.distribution and not info.builtin else None
+        self._load = [
+            kind,
+            info.reference,
+            params,
+            label,
+            info.builtin,
+            package and [info.distribution, *package],
+        ]
         self._runtime, self._timeout = runtime, timeout or _timeout(runtime)
         self._fault = PolicyFault if kind == "policy" else InfraFault
         owner = "policy" if kind == "policy" else "simulator"
@@ -75,7 +83,7 @@ class RuntimeClient:
             raise InfraFault(f"{self._who} could not be started again: {error}") from None
         if declared != self.declared:
             self.close()
-            raise InfraFault("the policy's source or weights changed on disk during the run")
+            raise InfraFault(f"the files of {self._who} changed on disk during the run")
         return True
 
     def close(self) -> None:

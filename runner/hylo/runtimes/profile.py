@@ -12,11 +12,9 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict
 from hylo.core.errors import BadInput, unknown
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_settings
+from hylo.runtimes.recipe import how_to_add
 
 SCHEMA = "hylo.profile/v0.1"
-
-# The runtimes that we can build for people.
-_SET_UP = {"libero-sim": "run `hylo bench setup libero`"}
 
 
 def _as_variables(value: Any) -> Any:
@@ -92,7 +90,7 @@ def find_runtime(name: str | None, python: str | None, env: Mapping[str, str]) -
         if name in runtimes:
             entry = RuntimeSettings.model_validate(runtimes[name])
         elif python is None:
-            way_out = _SET_UP.get(name, f"run `hylo profile set-runtime {name} --python VENV/bin/python`")
+            way_out = how_to_add(name)
             raise BadInput(f"{profile_path()}: {unknown('runtime', name, runtimes)}. To add it, {way_out}")
     found = locate(python or entry.python or sys.executable)
     if found is None:

@@ -7,15 +7,15 @@ from typing import Any
 
 from hylo.catalogue.protocol import MAX_WORKERS, Protocol
 from hylo.core.errors import BadInput, unknown
-from hylo.core.plugins import Spec, is_builtin
+from hylo.core.nested import texts
+from hylo.core.plugins import Spec, is_builtin, policy_traits, traits_of
 from hylo.engine.pool import Pool
+from hylo.engine.runner import Job
 from hylo.engine.workers import InlineWorker, Worker
 
 EXECUTORS = ("local", "ray")
 
-# These baselines cannot crash a process, and finish this many arm episodes before a pool is up.
-_INSTANT_POLICIES = ("baseline.planar_ik", "baseline.random")
-_INSTANT_EPISODES = 1000
+_FAST_EPISODES = 1000  # a fast policy and simulator finish these before worker processes are up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,15 +45,16 @@ class Execution:
             raise BadInput("--address, --cpus-per-worker and --gpus-per-worker need --executor ray")
 
     @contextmanager
-    def pool(self, protocol: Protocol, policy: Any, *, apart: bool = False) -> Iterator[Pool]:
+    def pool(self, protocol: Protocol, job: Job, policy: Any, *, apart: bool = False) -> Iterator[Pool]:
         """`apart` keeps a user's code out of this process, where it would share modules with another's."""
-        job = protocol.job()
-        episodes = len(job.tasks) * len(protocol.episodes()[1])
+        episodes = len(job.tasks) * len(job.seeds)
         workers = self.workers or protocol.workers
-        instant = (
-            isinstance(policy, Spec) and policy.type in _INSTANT_POLICIES and protocol.env.remote is None
+        fast = (
+            isinstance(policy, Spec)
+            and policy_traits(policy.type).fast
+            and traits_of("environment", job.env.type).fast
         )
-        alone = workers == 1 or (instant and episodes <= _INSTANT_EPISODES)
+        alone = workers == 1 or (fast and episodes <= _FAST_EPISODES)
         make_worker: Callable[[], Worker]
         with ExitStack() as stack:
             if self.executor == "ray":
@@ -74,9 +75,6 @@ class Execution:
 
 
 def _names_own_code(policy: Any) -> bool:
-    def names(value: Any) -> bool:
-        if isinstance(value, dict):
-            return any(map(names, value.values()))
-        return isinstance(value, str) and ":" in value
-
-    return isinstance(policy, Spec) and (not is_builtin("policy", policy.type) or names(policy.params))
+    if not isinstance(policy, Spec):
+        return False
+    return not is_builtin("policy", policy.type) or any(":" in text for text in texts(policy.params))

@@ -8,10 +8,9 @@ from typing import Any
 from hylo.catalogue.known import protocol_of
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
-from hylo.catalogue.rsi import on_rsi_split
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, InfraFault
-from hylo.core.plugins import reference
+from hylo.core.plugins import traits_of
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
@@ -53,11 +52,12 @@ def gate(
     splits = _splits(protocol, looks)
     episodes = _episodes(protocol, splits)
     policies = {"candidate": read_policy(policy), "baseline": read_policy(baseline)}
-    execution, first = execution or Execution(), on_rsi_split(protocol, splits[0])
+    execution, first = execution or Execution(), protocol.on_rsi_split(splits[0])
+    job = first.job()
     with ExitStack() as stack:
         # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
         sides = [
-            _Side(name, stack.enter_context(execution.pool(first, given, apart=True)))
+            _Side(name, stack.enter_context(execution.pool(first, job, given, apart=True)))
             for name, given in policies.items()
         ]
         result = decide(_rounds(sides, episodes, progress), len(splits), alpha)
@@ -107,9 +107,13 @@ def _of_card(card: Scorecard, keys: Sequence[str]) -> LookOutcomes:
 def _splits(protocol: Protocol, looks: int | None) -> list[str]:
     if looks is not None and not 1 <= looks <= MAX_LOOKS:
         raise BadInput(f"--looks must lie between 1 and {MAX_LOOKS}, not {looks}")
-    if reference("benchmark", protocol.benchmark.type) == reference("benchmark", "libero"):
+    if traits_of("benchmark", protocol.benchmark.type).stored_starts:
         if looks not in (None, 1):
-            _log.warning("LIBERO gets one look, not %d: further looks would repeat the same starts.", looks)
+            _log.warning(
+                "%s gets one look, not %d: further looks would repeat its stored starts.",
+                protocol.name,
+                looks,
+            )
         looks = 1
     return ["gate", *(f"gate_r{k}" for k in range(1, looks or LOOKS))]
 
@@ -119,11 +123,11 @@ def _episodes(protocol: Protocol, splits: Sequence[str]) -> list[_Look]:
     own = set(protocol.episodes()[1])
     owners: dict[int, str] = {}
     with suppress(BadInput):  # a benchmark need not have it
-        owners = dict.fromkeys(on_rsi_split(protocol, "heldout").episodes()[1], "heldout")
+        owners = dict.fromkeys(protocol.on_rsi_split("heldout").episodes()[1], "heldout")
     found: list[_Look] = []
     for split in splits:
         try:
-            tasks, seeds = on_rsi_split(protocol, split).episodes()
+            tasks, seeds = protocol.on_rsi_split(split).episodes()
             for seed in seeds:
                 if owners.setdefault(seed, split) != split:
                     raise BadInput(f"its splits {owners[seed]!r} and {split!r} share the seed {seed}")

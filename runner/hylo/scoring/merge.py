@@ -43,7 +43,10 @@ def _faults(shards: list[RunFolder]) -> list[str]:
     if not parts:
         return faults
     # The majority says what the run is, so that the stray shard is the one named.
-    kinds = [(run.manifest.config_digest, *run.manifest.artifacts.values(), of) for run, (_, of) in parts]
+    kinds = [
+        (run.manifest.config_digest, str(run.manifest.artifacts), str(run.manifest.code.get("sources")), of)
+        for run, (_, of) in parts
+    ]
     model, (_, count) = parts[kinds.index(Counter(kinds).most_common(1)[0][0])]
     found: dict[int, RunFolder] = {}
     for run, (index, of) in parts:

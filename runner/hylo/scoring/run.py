@@ -10,7 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hylo.catalogue.policy_spec import config_digest, names_home_folder, public_agent, read_policy
+from hylo.catalogue.policy_spec import (
+    config_digest,
+    names_home_folder,
+    policy_packages,
+    public_agent,
+    read_policy,
+)
 from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
 from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
 from hylo.core.models import validated
@@ -20,7 +26,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
-from hylo.engine.runner import LoadReport
+from hylo.engine.runner import Job, LoadReport
 from hylo.scoring.execution import Execution
 from hylo.store.cards import check_name, make_card, store_card
 from hylo.store.provenance import describe_code
@@ -110,18 +116,21 @@ def _played(request: _Request, execution: Execution, progress: Progress | None) 
     check_name(request.name)
     if (request.resume or request.shard) and not isinstance(request.policy, Spec):
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
+    job = request.protocol.job()
     with ExitStack() as stack:
-        with execution.pool(request.protocol, request.policy) as pool:
-            run = _run_folder(request.out, _manifest(request, pool.start()), request.resume, stack)
+        with execution.pool(request.protocol, job, request.policy) as pool:
+            run = _run_folder(request.out, _manifest(request, job, pool.start()), request.resume, stack)
             stack.enter_context(_resumable(run))
-            plan = BlockPlan(*request.protocol.episodes(), run.manifest.block_size)
+            plan = BlockPlan(job.tasks, job.seeds, run.manifest.block_size)
             _play(run, plan, pool, progress or (lambda *_: None))
         yield run
 
 
-def _manifest(request: _Request, loaded: LoadReport) -> Manifest:
+def _manifest(request: _Request, job: Job, loaded: LoadReport) -> Manifest:
     protocol, agent = request.protocol, public_agent(request.policy)
-    tasks, seeds = protocol.episodes()
+    packages = policy_packages(request.policy)
+    for plugin in protocol.plugins():
+        packages |= plugin.packages()
     if names_home_folder(agent):
         _log.warning("The policy spec names a home folder, which `check` refuses. Use a relative path.")
     fields = {
@@ -130,12 +139,12 @@ def _manifest(request: _Request, loaded: LoadReport) -> Manifest:
         "policy": request.name,
         "agent": agent,
         "config_digest": config_digest(protocol, request.name, agent),
-        "code": describe_code(request.out, loaded.packages),
+        "code": describe_code(request.out, packages | loaded.packages) | {"sources": loaded.sources},
         "notes": request.notes and request.notes.encode(errors="replace").decode(),
         "created_at": time.time(),
         "shard": request.shard,
-        "tasks": {task.id: task.max_steps for task in tasks},
-        "seeds": list(seeds),
+        "tasks": {task.id: task.max_steps for task in job.tasks},
+        "seeds": list(job.seeds),
     }
     declared = {
         "artifacts": loaded.artifacts,

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from hylo.catalogue.protocol import load_protocol
-from hylo.catalogue.rsi import on_rsi_split
 from hylo.core.environment import Arrays
 from hylo.core.errors import BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
-from hylo.core.plugins import is_builtin, load_policy, reference, registered
-from hylo.core.refs import import_ref
+from hylo.core.plugins import is_builtin, load_policy, registered
 from hylo.engine.blocks import BlockPlan
 from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.trace import episode_trace
@@ -44,7 +42,7 @@ def train(
         raise BadInput(f"--steps must lie between 1 and {MAX_TRAINING_STEPS:,}, not {steps}")
     _check_writable(path)
     steps = steps or learner.training_steps
-    traces = list(_record(learner.demonstrators))
+    traces = list(_record(learner.protocol, learner.demonstrators))
     _log.info("Recorded %d episodes on %s. Training %s.", len(traces), " and ".join(_SPLITS), family)
     content = learner.train(traces, seed, steps)
     write_atomic(path, content)
@@ -62,7 +60,7 @@ def _learner(family: str) -> Any:
     ours = (name for name in registered("policy") if name.startswith(_PREFIX) and is_builtin("policy", name))
     if family not in (families := [name.removeprefix(_PREFIX) for name in ours]):
         raise BadInput(unknown("family", family, families))
-    return import_ref(reference("policy", _PREFIX + family))[0]
+    return registered("policy")[_PREFIX + family].load()
 
 
 def _check_writable(path: Path) -> None:
@@ -74,13 +72,12 @@ def _check_writable(path: Path) -> None:
         raise BadInput(f"--out {path}: cannot write into {folder}; choose another place")
 
 
-def _record(demonstrators: Sequence[Any]) -> Iterator[Arrays]:
+def _record(name: str, demonstrators: Sequence[Any]) -> Iterator[Arrays]:
     """The trace of each demonstrator's every episode on the training splits."""
     for split in _SPLITS:
-        protocol = on_rsi_split(load_protocol("mujoco-reach"), split)
-        tasks, seeds = protocol.episodes()
-        plan = BlockPlan(tasks, seeds, len(seeds))
-        with closing(LoadedEnvironment(protocol.job())) as simulator:
+        job = load_protocol(name).on_rsi_split(split).job()
+        plan = BlockPlan(job.tasks, job.seeds, len(job.seeds))
+        with closing(LoadedEnvironment(job)) as simulator:
             for policy in map(load_policy, demonstrators):
                 for number in plan.shard(1, 1):
                     records, table = simulator.run(policy, plan[number])

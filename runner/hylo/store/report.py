@@ -1,4 +1,4 @@
-"""What `verify --out DIR` writes for the site: each card's level, and the arm's motion."""
+"""What `verify --out DIR` writes for the site: each card's level, and its episodes' motion."""
 
 import hashlib
 import json
@@ -67,7 +67,7 @@ class Report:
         return self._entries.get(self._hash(Path(card_path)) or "", _ABSENT)
 
     def motion(self, card_path: str | os.PathLike[str]) -> Path | None:
-        """The file with the arm's motion in each of the card's episodes, if there is one."""
+        """The file with the motion of each of the card's episodes, if there is one."""
         if self.entry(card_path).level == "self-reported":
             return None
         file = self._folder / "motion" / f"{self._hash(Path(card_path))}.json"

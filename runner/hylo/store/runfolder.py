@@ -1,6 +1,7 @@
 """A run on disk. Each block is one file, written whole as it finishes and never changed."""
 
 import json
+import operator
 import os
 import secrets
 import time
@@ -51,10 +52,25 @@ class Manifest(Model):
             "the protocol": lambda m: (m.protocol_digest, m.tasks, m.seeds),
             "the name": lambda m: m.policy,
             "the policy spec": lambda m: (without_runtime(m.agent), m.privileged, m.block_size),
-            "the weights or the policy's source": lambda m: m.artifacts,
-            "the package versions": lambda m: m.code.get("packages"),
         }
-        return [name for name, part in parts.items() if part(self) != part(other)]
+        hashed: dict[str, Callable[[Manifest], Any]] = {
+            "the weights or the policy's source": lambda m: m.artifacts,
+            "the simulator's source": lambda m: m._sources("environment"),
+            "the benchmark's source": lambda m: m._sources("benchmark"),
+            "a guard's source": lambda m: m._sources("guard"),
+            "the package versions": lambda m: m.code.get("packages") or {},
+        }
+        changed = [name for name, part in parts.items() if part(self) != part(other)]
+        earlier, later = sorted((self, other), key=lambda m: "sources" in m.code)
+        # A run without `sources` recorded fewer files and packages, and only those can be compared.
+        fewer = "sources" in later.code and "sources" not in earlier.code
+        agree = operator.le if fewer else operator.eq
+        return changed + [
+            name for name, part in hashed.items() if not agree(part(earlier).items(), part(later).items())
+        ]
+
+    def _sources(self, kind: str) -> dict[str, Any]:
+        return {part: files for part, files in self.code.get("sources", {}).items() if part.startswith(kind)}
 
     def joined(self, other: "Manifest") -> Self:
         """This manifest, for a run that `other`'s code had a part in. Two commits make it dirty."""

@@ -1,185 +1,110 @@
-"""The contract of an environment, checked by driving it with fixed actions."""
+"""The checks that every environment must pass, for `doctor` and for a simulator's own tests."""
 
+import math
 import time
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from typing import Literal, NamedTuple
 
-import numpy as np
-
-from hylo.core.environment import (
-    DIVERGED,
-    FAILURE,
-    RUNNING,
-    SUCCESS,
-    Arrays,
-    Description,
-    Environment,
-    Frame,
-    Task,
-    episode_key,
-)
-from hylo.core.errors import listed
-
-MIN_STEPS = 16
-_RENDERED = (0, 5, 10)
-_EPISODE_SECONDS = 0.5  # a fast simulator runs whole episodes, a slow one the least number of steps
+from hylo.core.environment import Environment, Task
+from hylo.core.errors import BadInput, listed
+from hylo.core.scene import Scene
+from hylo.tools.probe import Probe, check_description
 
 
-class Breach(Exception):
-    """The environment broke the contract, in the way that `check` names."""
+class Finding(NamedTuple):
+    """The result of one check: its `level`, the name of the `check`, and a `message` for people."""
 
-    def __init__(self, check: str, message: str) -> None:
-        super().__init__(message)
-        self.check = check
-
-
-class Seen(NamedTuple):
-    """One episode: its instruction, and at each step all its arrays."""
-
-    instruction: str
-    steps: list[Arrays]
+    level: Literal["ok", "warning", "failed"]
+    check: str
+    message: str
 
 
-class Probe:
-    """Checks one task. It raises Breach, and lets through whatever the environment raises."""
+def check_environment(
+    make: Callable[[], Environment],
+    tasks: Sequence[Task],
+    seeds: Sequence[int] = (0, 1),
+    *,
+    scene: Scene | None = None,
+    seconds: float = math.inf,
+) -> list[Finding]:
+    """Drive an environment with fixed random actions, and check it as `hylo bench doctor` does.
 
-    def __init__(self, env: Environment, task: Task, description: Description, seeds: Sequence[int]) -> None:
-        self._env, self.task, self._description = env, task, description
-        self._seed, self._other = seeds[0], seeds[-1]
-        self._key = episode_key(task.id, self._seed)
-        self.steps = task.max_steps
-        self.reset_seconds = self.step_seconds = 0.0
-        self._first = self._drive(env, [self._seed], _RENDERED, _EPISODE_SECONDS)[0]
+    Args:
+        make: builds the environment; often its class. It is called twice, to compare a used one with a new.
+        tasks: the tasks to check, such as a benchmark's `tasks()`.
+        seeds: seeds that those tasks can run on. The first and the last are used.
+        scene: the `scene` of its traits, if it has one, which must be able to draw each task.
+        seconds: the time for checking tasks. The first task is always checked.
 
-    def check_history(self) -> bool:
-        """The episode is the same after another one. Returns whether the two start differently."""
-        other = self._drive(self._env, [self._other], ())[0]
-        self._same("history", self._again(_RENDERED), "when it runs again after another episode")
-        start = self._first.steps[0]
-        return other.instruction != self._first.instruction or not all(
-            np.array_equal(array, start.get(name, ())) for name, array in other.steps[0].items()
+    Returns:
+        A finding for each check that passed or gave a warning.
+
+    Raises:
+        ContractError: at the first check that fails. What the environment itself raises is passed on.
+    """
+    if not len(tasks) or not len(seeds):
+        raise BadInput("an environment is checked on at least one task and one seed")
+    return list(environment_findings(make, tasks, seeds, scene, seconds))
+
+
+def environment_findings(
+    make: Callable[[], Environment],
+    tasks: Sequence[Task],
+    seeds: Sequence[int],
+    scene: Scene | None,
+    seconds: float,
+) -> Iterator[Finding]:
+    """The findings of `check_environment`, each as soon as it is made."""
+    deadline = time.monotonic() + seconds
+    with closing(make()) as env:
+        last = yield from _check_tasks(env, tasks, seeds, scene, deadline)
+    # The last task had the others before it, and workers must agree with each other.
+    with closing(make()) as env:
+        env.describe(last.task)
+        last.check_fresh(env)
+    yield Finding("ok", "history", "an episode repeats exactly after others, and in a new simulator")
+
+
+def _check_tasks(
+    env: Environment, tasks: Sequence[Task], seeds: Sequence[int], scene: Scene | None, deadline: float
+) -> Generator[Finding, None, Probe]:
+    descriptions = {task.id: env.describe(task) for task in tasks}
+    for task in tasks:
+        check_description(task, descriptions[task.id])
+    packages = {name: v for described in descriptions.values() for name, v in described.packages.items()}
+    versions = ", ".join(f"{name} {version}" for name, version in packages.items())
+    yield Finding("ok", "simulator", f"it starts and takes every task{f' ({versions})' if versions else ''}")
+
+    alike, started, passed = [], time.monotonic(), {}
+    for done, task in enumerate(tasks, 1):
+        description = descriptions[task.id]
+        probe = Probe(env, task, description, seeds)
+        if scene:
+            probe.check_scene(scene)
+        if not probe.check_history() and len(seeds) > 1:
+            alike.append(task.id)
+        if description.cameras:
+            probe.check_rendering()
+            passed["rendering"] = "states and images do not depend on which frames are rendered"
+        if description.block_size > 1 and len(seeds) > 1:
+            probe.check_company()
+            passed["blocks"] = "an episode is the same alone and in a block"
+        if time.monotonic() + (time.monotonic() - started) / done > deadline:
+            break
+    more = "; allow more seconds to check the rest" if done < len(tasks) else ""
+    speed = f"a reset takes {duration_text(probe.reset_seconds)}, a step {duration_text(probe.step_seconds)}"
+    yield Finding("ok", "shapes", f"frames are as described on {done} of {len(tasks)} task(s){more}; {speed}")
+    for check, message in passed.items():
+        yield Finding("ok", check, message)
+    if alike:
+        yield Finding(
+            "warning",
+            "seeds",
+            f"two seeds give the same start on {listed(alike)}; if all do, one episode is counted many times",
         )
-
-    def check_rendering(self) -> None:
-        self._same("rendering", self._again(_RENDERED[-1:]), "when fewer of its frames are rendered")
-
-    def check_company(self) -> None:
-        """The episode is the same beside another, also once that one has been left out."""
-        beside = self._drive(self._env, [self._other, self._seed], _RENDERED, leaves=MIN_STEPS // 2)[1]
-        self._same("blocks", beside, "when it runs in a block with another episode")
-
-    def check_fresh(self, env: Environment) -> None:
-        self._same("history", self._drive(env, [self._seed], _RENDERED)[0], "in a new simulator")
-
-    def _again(self, rendered: Collection[int]) -> Seen:
-        return self._drive(self._env, [self._seed], rendered)[0]
-
-    def _same(self, check: str, again: Seen, when: str) -> None:
-        if again.instruction != self._first.instruction:
-            raise Breach(check, f"{self._key} has another instruction {when}")
-        # An ending shows in `outcome`, so the lengths cannot differ unnoticed.
-        for step, (before, now) in enumerate(zip(self._first.steps, again.steps, strict=False)):
-            names = [name for name in now if not np.array_equal(before.get(name, ()), now[name], True)]
-            if names:
-                raise Breach(check, f"{self._key} differs {when}: {listed(names)}, from step {step} on")
-
-    def _drive(
-        self,
-        env: Environment,
-        seeds: list[int],
-        rendered: Collection[int],
-        seconds: float | None = None,
-        leaves: int | None = None,
-    ) -> list[Seen]:
-        """Play `seeds` in step. After `seconds`, later drives end there too. Row 0 stops at `leaves`."""
-        space, rendered = self._description.action_space, rendered if self._description.cameras else ()
-        low = np.where(np.isfinite(space.low), space.low, np.minimum(space.high, 1) - 2)
-        high = np.where(np.isfinite(space.high), space.high, low + 2)
-        noises = [np.random.default_rng([abs(seed), 1]) for seed in seeds]
-        started = time.monotonic()
-        frame, instructions = env.reset(self.task, seeds, 0 in rendered)
-        self.reset_seconds, started = time.monotonic() - started, time.monotonic()
-        if len(instructions) != len(seeds) or not all(isinstance(text, str) for text in instructions):
-            raise Breach("shapes", f"{self.task.id}: reset must return one instruction for each seed")
-        seen, rows = [Seen(text, []) for text in instructions], np.arange(len(seeds))
-        given: list[tuple[Arrays, Arrays]] = []
-        for step in range(self.steps + 1):
-            arrays = self._checked(frame, len(rows), step, step in rendered)
-            given.append((arrays, {name: array.copy() for name, array in arrays.items()}))
-            if _hidden(arrays) != _hidden(given[0][0]):
-                raise Breach("shapes", f"{self.task.id}: the privileged state changes its keys or shapes")
-            for i, row in enumerate(rows):
-                seen[row].steps.append({name: array[i] for name, array in given[-1][1].items()})
-            rows = rows[(frame.outcome == RUNNING) & ((rows > 0) | (step != leaves))]
-            if seconds and step >= MIN_STEPS and time.monotonic() - started > seconds:
-                self.steps = step
-            if step == self.steps or not len(rows):
-                break
-            actions = np.array([noises[row].uniform(low, high) for row in rows])
-            sent = actions.copy()
-            frame = env.step(rows.copy(), sent, step + 1 in rendered)
-            if not np.array_equal(sent, actions):
-                raise Breach("shapes", f"{self.task.id}: step changes the actions that it is given")
-        if not rendered:
-            self.step_seconds = (time.monotonic() - started) / max(step, 1)
-        for arrays, copies in given:
-            if changed := [name for name in arrays if not np.array_equal(arrays[name], copies[name], True)]:
-                raise Breach(
-                    "shapes",
-                    f"{self.task.id}: a later step overwrites {listed(changed)}, and so the trace; "
-                    "return copies",
-                )
-        return seen
-
-    def _checked(self, frame: Frame, size: int, step: int, rendered: bool) -> Arrays:
-        """All arrays of a frame that is as described."""
-
-        def require(holds: Any, problem: str) -> None:
-            if not holds:
-                raise Breach("shapes", f"{self.task.id}, step {step}: {problem}")
-
-        require(isinstance(frame, Frame), f"it returned a {type(frame).__name__}, not a Frame")
-        parts = {"state": frame.state, "privileged": frame.privileged, "images": frame.images}
-        arrays = {f"{part}.{name}": array for part in parts for name, array in parts[part].items()}
-        arrays["outcome"] = frame.outcome
-        for name, array in arrays.items():
-            numbers = isinstance(array, np.ndarray) and array.dtype.kind in "fiub"
-            require(numbers and array.shape[:1] == (size,), f"{name} must be numbers, a row for each episode")
-        described = {
-            "state": self._description.state,
-            "images": self._description.cameras if rendered else {},
-        }
-        for part, shapes in described.items():
-            found, wanted = _shapes(parts[part]), {name: tuple(shape) for name, shape in shapes.items()}
-            require(found == wanted, f"its {part} should be {wanted or 'empty'}, not {found or 'empty'}")
-        require(all(image.dtype == np.uint8 for image in frame.images.values()), "images must be uint8")
-        require(DIVERGED not in frame.outcome, "the simulation diverged")
-        allowed = (RUNNING, SUCCESS, FAILURE) if step else (RUNNING,)
-        known = frame.outcome.ndim == 1 and np.isin(frame.outcome, allowed).all()
-        require(known, f"outcome is {frame.outcome}, but must be one of {allowed} for each episode")
-        broken = [name for name, array in frame.state.items() if np.isnan(array).any()]
-        require(not broken, f"the state {listed(broken)} holds NaN")
-        return arrays
+    return probe
 
 
-def _shapes(arrays: Arrays) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape[1:] for name, array in arrays.items()}
-
-
-def _hidden(arrays: Arrays) -> Mapping[str, tuple[int, ...]]:
-    return {name: shape for name, shape in _shapes(arrays).items() if name.startswith("privileged.")}
-
-
-def check_description(task: Task, description: Description) -> None:
-    space = description.action_space
-    rules = {
-        "as many lower as upper action bounds, and none above its partner": (
-            0 < len(space.low) == len(space.high) and all(np.less_equal(space.low, space.high))
-        ),
-        "gripper dimensions that are action dimensions": all(0 <= i < space.dim for i in space.gripper),
-        "an `hz` above 0": 0 < description.hz < np.inf,
-        "a `block_size` of 1 or more": description.block_size >= 1,
-    }
-    for rule, holds in rules.items():
-        if not holds:
-            raise Breach("shapes", f"{task.id}: its description must have {rule}")
+def duration_text(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.{0 if seconds >= 0.01 else 2}f} ms"

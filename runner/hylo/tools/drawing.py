@@ -1,45 +1,37 @@
-"""The arm scenes from straight above. Drawn from their state, so no OpenGL is needed."""
+"""A scene's drawing as the frames of a video. It needs no OpenGL."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from hylo.core.arm import PAD_RADIUS, TARGET_RADIUS, UPPER
-from hylo.core.environment import Frame
+from hylo.core.scene import Drawing, Shape
 
-_SIZE, _SMOOTHING = 384, 2
-_HALF_WIDTH = 0.62  # metres
-_SCALE = _SIZE * _SMOOTHING / (2 * _HALF_WIDTH)
-_LINK_RADIUS = 0.018
-_FLOOR, _LINK, _JOINT, _RED = (244, 243, 239), (110, 122, 138), (45, 52, 64), (217, 26, 26)
+_SIZE = 384  # pixels of the longer side
+_SMOOTHING = 2  # Pillow does not smooth lines, so we draw larger and then shrink
+_FLOOR, _ROBOT = (244, 243, 239), (55, 62, 76)
 
 
-def draw_arm(frame: Frame) -> NDArray[np.uint8]:
-    """The first episode of `frame`. A pad that the policy can no longer see is a ring."""
-    image = Image.new("RGB", (_SIZE * _SMOOTHING,) * 2, _FLOOR)
-    pen = ImageDraw.Draw(image)
-    state = {name: array[0] for name, array in (frame.privileged | frame.state).items()}
-    if "target_pos" in state:
-        pen.ellipse(_box(state["target_pos"], TARGET_RADIUS), _RED)
-    for place, rgb in zip(state.get("pad_pos", ()), state.get("pad_rgb", ()), strict=True):
-        colour = tuple(round(255 * part) for part in rgb)
-        pen.ellipse(_box(place, PAD_RADIUS), colour if state["objects_visible"][0] else None, colour, 6)
-    shoulder = state["qpos"][0]
-    joints = [(0.0, 0.0), (UPPER * math.cos(shoulder), UPPER * math.sin(shoulder))]
-    pen.line([_pixel(place) for place in (*joints, state["tip_pos"])], _LINK, round(_LINK_RADIUS * _SCALE))
-    for place in joints:
-        pen.ellipse(_box(place, _LINK_RADIUS), _JOINT)
-    pen.ellipse(_box(state["tip_pos"], 0.6 * _LINK_RADIUS), _JOINT)
-    return np.asarray(image.reduce(_SMOOTHING))
+def colour_of(shape: Shape) -> tuple[int, ...] | None:
+    """None for a part of the robot."""
+    return None if shape.rgb is None else tuple(int(255 * part) for part in shape.rgb)
 
 
-def _pixel(place: Sequence[float]) -> tuple[float, float]:
-    return (_HALF_WIDTH + place[0]) * _SCALE, (_HALF_WIDTH - place[1]) * _SCALE
-
-
-def _box(place: Sequence[float], radius: float) -> tuple[float, float, float, float]:
-    (x, y), reach = _pixel(place), radius * _SCALE
-    return x - reach, y - reach, x + reach, y + reach
+def pictures(drawing: Drawing, frames: int) -> Iterator[NDArray[np.uint8]]:
+    left, bottom, right, top = drawing.bounds
+    scale = _SIZE * _SMOOTHING / max(right - left, top - bottom)
+    width, height = (max(round(side * scale), _SMOOTHING) for side in (right - left, top - bottom))
+    moving = [(shape, *shape.over_time(frames)) for shape in drawing.shapes]
+    for frame in range(frames):
+        image = Image.new("RGB", (width, height), _FLOOR)
+        pen = ImageDraw.Draw(image)
+        for shape, points, filled in moving:
+            pixels = (points[frame] - (left, top)) * (scale, -scale)
+            colour, radius = colour_of(shape) or _ROBOT, shape.radius * scale
+            if len(pixels) > 1:
+                pen.line(pixels.ravel().tolist(), colour, round(2 * radius))
+            for x, y in pixels.tolist():
+                box = x - radius, y - radius, x + radius, y + radius
+                pen.ellipse(box, colour if filled[frame] else None, colour, 3 * _SMOOTHING)
+        yield np.asarray(image.reduce(_SMOOTHING))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hylo.core.environment import Arrays
 from hylo.core.errors import BadInput, listed
+from hylo.core.plugins import traits_of
 from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
@@ -51,7 +52,9 @@ def plot_episode(run: RunLike, episode: str, path: str | os.PathLike[str]) -> No
     """Draw an episode's path, actions, holds and interventions into an image file."""
     from hylo.tools.trace_plot import save_plot
 
-    save_plot(*read_episode(run, episode), Path(path))
+    # Only an installed plug-in has traits, so a run folder from elsewhere can make us load no other code.
+    scene = traits_of("environment", _open(run).manifest.protocol["env"]["type"]).scene
+    save_plot(*read_episode(run, episode), scene, Path(path))
 
 
 def _open(run: RunLike) -> RunFolder:

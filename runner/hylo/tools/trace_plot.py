@@ -1,20 +1,23 @@
 """A picture of one episode: the path from above, and the actions over time."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from hylo.core.arm import PAD_RADIUS, TARGET_RADIUS, UPPER
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput
 from hylo.core.files import replacing
 from hylo.core.record import Record
+from hylo.core.scene import Scene, Shape, draw_trace
 from hylo.core.text import printable
+from hylo.tools.drawing import colour_of
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".pdf": "PDF"}
-_PATHS = ("state.tip_pos", "state.eef_pos")
+_PATHS = ("state.tip_pos", "state.eef_pos")  # the usual names of the hand, for a simulator without a scene
 _MAX_ACTION_DIMENSIONS = 16
 _TICK_SPACINGS = [first * 10**power for power in range(9) for first in (1, 2, 5)]
 
@@ -24,16 +27,15 @@ INK, FAINT, GREY = "#1f2933", "#dde2e8", "#8a96a3"
 PATH, HOLD, INTERVENTION = "#0072b2", "#e69f00", "#cc00aa"
 
 
-def save_plot(record: Record, trace: Arrays, path: Path) -> None:
+def save_plot(record: Record, trace: Arrays, scene: Scene | None, path: Path) -> None:
     if path.suffix.lower() not in _FORMATS or path.is_dir():
         raise BadInput(f"--plot {path}: name a file that ends in one of {', '.join(_FORMATS)}")
     pen = _Pen()
     pen.text((_MARGIN, 28), f"{record.key}: {record.status} after {record.steps} steps", size=17)
     pen.text((_MARGIN, 54), record.instruction)
-    moved = next((trace[name] for name in _PATHS if name in trace and trace[name].ndim == 2), None)
     left = _MARGIN
-    if moved is not None and moved.shape[1] >= 2 and np.isfinite(moved).all():
-        _from_above(pen, trace, moved[:, :2])
+    if shapes := _shapes(trace, scene):
+        _from_above(pen, trace, shapes)
         left += _SIDE + _MARGIN
     _over_time(pen, trace, left + 35)
     _legend(pen, record)
@@ -46,7 +48,7 @@ class _Pen:
         self.image = Image.new("RGB", (_WIDTH * _ZOOM, _HEIGHT * _ZOOM), "white")
         self._draw = ImageDraw.Draw(self.image)
 
-    def line(self, points: Any, colour: str, width: float = 1) -> None:
+    def line(self, points: Any, colour: Any, width: float = 1) -> None:
         self._draw.line(_zoomed(points), colour, round(width * _ZOOM), joint="curve")
 
     def box(self, corners: Any, fill: str | None = None, outline: str | None = None) -> None:
@@ -69,48 +71,53 @@ def _zoomed(points: Any) -> list[float]:
     return flat
 
 
-def _from_above(pen: _Pen, trace: Arrays, path: Floats) -> None:
-    planar = "state.tip_pos" in trace and trace.get("state.qpos", np.zeros(0)).shape == path.shape
-    arms = [_arm(trace["state.qpos"][step, 0], path[step]) for step in (0, -1)] if planar else []
-    goals = _goals(trace) if planar else []
-    shown = np.vstack([path, *arms, *(centre for centre, *_ in goals)])
-    low, high = shown.min(axis=0), shown.max(axis=0)
-    span = 1.1 * float((high - low).max()) + 0.08
+def _shapes(trace: Arrays, scene: Scene | None) -> Sequence[Shape]:
+    if scene:
+        # An episode may have ended before its first frame, and a trace need not keep the hidden state.
+        with suppress(KeyError, ValueError):
+            shapes = draw_trace(scene, trace).shapes
+            for shape in shapes:
+                shape.over_time(len(trace["step"]))
+            return shapes
+    hand = next((trace[name] for name in _PATHS if name in trace and trace[name].ndim == 2), None)
+    if hand is None or hand.shape[1] < 2 or not np.isfinite(hand).all():
+        return []
+    return [Shape(hand[:, None, :2], 0.001, trail=True)]
+
+
+def _from_above(pen: _Pen, trace: Arrays, shapes: Sequence[Shape]) -> None:
+    """Each shape where it began and where it ended, and then the trails."""
+    moving = [(shape, shape.over_time(len(trace["step"]))[0]) for shape in shapes]
+    trails = [points[:, -1] for shape, points in moving if shape.trail]
+    ends = [
+        points[[0, -1]].reshape(-1, 2) + side * shape.radius for shape, points in moving for side in (-1, 1)
+    ]
+    low, high = (extreme(np.vstack([*trails, *ends]), axis=0) for extreme in (np.min, np.max))
+    span = 1.15 * float((high - low).max())
 
     def place(points: Any) -> Floats:
         centred = (points - (low + high) / 2) * (_SIDE / span, -_SIDE / span)
         return np.asarray(centred + np.array([_MARGIN, _TOP]) + _SIDE / 2)
 
     pen.box([(_MARGIN, _TOP), (_MARGIN + _SIDE, _TOP + _SIDE)], outline=FAINT)
-    pen.text((_MARGIN, _TOP + _SIDE + 16), f"From above, {span:.2f} m across; x points right and y up")
-    for arm, colour in zip(arms, (FAINT, GREY), strict=False):
-        pen.line(place(arm), colour, 9)
-        pen.disc(place(arm[0]), 8, GREY)
-    for centre, radius, fill, wanted in goals:
-        pen.disc(place(centre), radius * _SIDE / span, fill, INK if wanted else None)
-    points = place(path)
-    pen.line(points, PATH, 2.5)
-    pen.disc(points[0], 7, "white", PATH)
-    pen.disc(points[-1], 4, PATH)
-    for point in points[trace["held"]]:
-        pen.disc(point, 4, HOLD)
-    for point in points[trace["intervened"]]:
-        pen.cross(point)
-
-
-def _arm(shoulder: float, tip: Floats) -> Floats:
-    return np.array([(0.0, 0.0), (UPPER * np.cos(shoulder), UPPER * np.sin(shoulder)), tip])
-
-
-def _goals(trace: Arrays) -> list[tuple[Floats, float, Any, bool]]:
-    """Each target or pad: its centre, radius and colour, and whether it is known to be the one to reach."""
-    if "state.target_pos" in trace:
-        return [(trace["state.target_pos"][0], TARGET_RADIUS, "#e05050", True)]
-    if not {"state.obj_pos", "state.obj_rgb"} <= trace.keys():
-        return []
-    wanted = trace.get("privileged.target_pad", [None])[0]
-    pads = zip(trace["state.obj_pos"][0], (255 * trace["state.obj_rgb"][0]).astype(int).tolist(), strict=True)
-    return [(centre, PAD_RADIUS, tuple(rgb), i == wanted) for i, (centre, rgb) in enumerate(pads)]
+    pen.text((_MARGIN, _TOP + _SIDE + 16), f"From above, {span:.3g} across; x points right and y up")
+    for frame in (0, -1):
+        # The robot goes behind, so that it hides no goal.
+        for shape, points in sorted(moving, key=lambda pair: pair[0].rgb is not None):
+            colour, radius = (colour_of(shape) or GREY) if frame else FAINT, shape.radius * _SIDE / span
+            pixels = place(points[frame])
+            if len(pixels) > 1:
+                pen.line(pixels, colour, 2 * radius)
+            for pixel in pixels:
+                pen.disc(pixel, radius, colour, INK if shape.goal and frame else None)
+    for path in map(place, trails):
+        pen.line(path, PATH, 2.5)
+        pen.disc(path[0], 7, "white", PATH)
+        pen.disc(path[-1], 4, PATH)
+        for point in path[trace["held"]]:
+            pen.disc(point, 4, HOLD)
+        for point in path[trace["intervened"]]:
+            pen.cross(point)
 
 
 def _over_time(pen: _Pen, trace: Arrays, left: int) -> None:

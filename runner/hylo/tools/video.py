@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
-from hylo.core import arm
 from hylo.core.environment import Arrays, Environment, Frame, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.files import replacing
+from hylo.core.plugins import traits_of
 from hylo.core.refs import user_traceback
+from hylo.core.scene import Scene
 from hylo.core.text import slug
 from hylo.engine.runner import LoadedEnvironment
 from hylo.store.runfolder import RunFolder
@@ -58,13 +59,14 @@ def write_videos(
 
 
 def _with_pictures(protocol: Protocol) -> LoadedEnvironment:
-    simulator = LoadedEnvironment(protocol.job())
-    if protocol.env.type in arm.SCENES or all(d.cameras for d in simulator.descriptions.values()):
+    """The protocol's simulator, with a camera added if it has neither one nor a scene."""
+    simulator, traits = LoadedEnvironment(protocol.job()), traits_of("environment", protocol.env.type)
+    if traits.scene or all(described.cameras for described in simulator.descriptions.values()):
         return simulator
     simulator.close()
-    if protocol.env.type != "gymnasium":
-        raise BadInput(f"the environment {protocol.env.type} has no camera")
-    filming = protocol.env.model_copy(update={"params": protocol.env.params | {"camera": True}})
+    if not traits.camera_params:
+        raise BadInput(f"the environment {protocol.env.type} has no camera and no scene")
+    filming = protocol.env.model_copy(update={"params": {**protocol.env.params, **traits.camera_params}})
     return LoadedEnvironment(protocol.model_copy(update={"env": filming}).job())
 
 
@@ -72,6 +74,7 @@ def _film(
     protocol: Protocol, simulator: LoadedEnvironment, run: RunFolder, progress: Callable[[int, int], None]
 ) -> Iterator[Path]:
     tasks = {task.id: (number, task) for number, task in enumerate(protocol.episodes()[0])}
+    scene = traits_of("environment", protocol.env.type).scene
     total, failures = sum(len(run.plan[number].seeds) for number in run.numbers), 0
     for done, (record, trace) in enumerate(run.traces()):
         progress(done, total)
@@ -87,7 +90,8 @@ def _film(
                 frames = _replayed(
                     simulator.env, task, int(seed), record.steps, trace, bool(description.cameras)
                 )
-                _encode(path, map(_picture, frames), description.hz)
+                views = _drawn(scene, list(frames)) if scene and not description.cameras else _filmed(frames)
+                _encode(path, map(_side_by_side, views), description.hz)
         except Exception as error:  # the card is written, and no simulator's fault should hide that
             cause = error if isinstance(error, InfraFault | OSError) else user_traceback(error)
             _log.warning("There is no video of %s: %s", record.key, cause)
@@ -114,13 +118,22 @@ def _replayed(
         yield frame
 
 
-def _picture(frame: Frame) -> Picture:
-    """The cameras side by side, with the even height and width that H.264 needs."""
-    from hylo.tools.drawing import draw_arm
+def _filmed(frames: Iterator[Frame]) -> Iterator[list[Picture]]:
+    return ([np.atleast_3d(image[0]) for image in frame.images.values()] for frame in frames)
 
-    if not frame.images:
-        return draw_arm(frame)
-    views = [np.atleast_3d(image[0]) for image in frame.images.values()]
+
+def _drawn(scene: Scene, frames: list[Frame]) -> Iterator[list[Picture]]:
+    from hylo.tools.drawing import pictures
+
+    def joined(parts: list[Arrays]) -> Arrays:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    drawing = scene(joined([frame.state for frame in frames]), joined([frame.privileged for frame in frames]))
+    return ([picture] for picture in pictures(drawing, len(frames)))
+
+
+def _side_by_side(views: list[Picture]) -> Picture:
+    """One picture, with the even height and width that H.264 needs."""
     height, width = max(len(view) for view in views), sum(view.shape[1] for view in views)
     picture, left = np.zeros((height + height % 2, width + width % 2, 3), np.uint8), 0
     for view in views:

@@ -7,12 +7,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from hylo.core.files import read_limited
-from hylo.core.parsing import MAX_JSON_BYTES
 from hylo.core.text import percent, printable
 from hylo.results.leaderboard import interval_text, rank_range_text
 from hylo.site.findings import holm_cutoff
 from hylo.site.listing import Listing, day
+from hylo.store.motion import read_motion
 from hylo.store.report import MEANINGS
 
 _LATEX = str.maketrans(
@@ -110,8 +109,7 @@ def script(data: Any) -> str:
 
 def motion_script(file: Path) -> str:
     """The same for a motion file. It is large, so it is quoted here and parsed only by the browser."""
-    text = read_limited(file, MAX_JSON_BYTES).decode(errors="replace")
-    return f"document.currentScript.payload=JSON.parse({json.dumps(text)})\n"
+    return f"document.currentScript.payload=JSON.parse({json.dumps(read_motion(file))})\n"
 
 
 def outcomes_data(listing: Listing) -> dict[str, Any]:

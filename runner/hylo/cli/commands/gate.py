@@ -16,7 +16,8 @@ def gate(
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The candidate, given as for run.")],
     baseline: Annotated[str, typer.Option(metavar="SPEC", help="The policy that it would replace.")],
     looks: Annotated[
-        int | None, typer.Option(metavar="K", help="The most looks to take.", show_default="3; LIBERO gets 1")
+        int | None,
+        typer.Option(metavar="K", help="The most looks to take.", show_default="3; 1 with stored starts"),
     ] = None,
     alpha: Annotated[
         float, typer.Option(metavar="A", help="The highest chance of promoting a policy that is no better.")

@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,25 +9,25 @@ ORDER = 70
 bench = typer.Typer()
 
 
-class Simulator(StrEnum):
-    LIBERO = "libero"
-
-
 @bench.command(rich_help_panel=PREPARE)
 def setup(
-    simulator: Annotated[Simulator, typer.Argument(help="The simulator to install.")],
+    simulator: Annotated[
+        str, typer.Argument(help="The simulator to install. A protocol that needs one names it.")
+    ],
     assets: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Link this copy of LIBERO's meshes instead of downloading them."),
+        typer.Option(metavar="DIR", help="Link this copy of its meshes instead of downloading them."),
     ] = None,
     folder: Annotated[
         Path | None,
-        typer.Option("--dir", metavar="DIR", help="Where to install, if not ~/.local/share/hylo/libero."),
+        typer.Option("--dir", metavar="DIR", help="Where to install, if not ~/.local/share/hylo/SIMULATOR."),
     ] = None,
 ) -> None:
     """Install a simulator in a venv of its own, and register it as a runtime."""
-    from hylo.tools.setup import RUNTIME, setup_libero
+    from hylo.catalogue.protocol import list_protocols
+    from hylo.tools.setup import find_recipe, setup_runtime
 
-    python = setup_libero(folder, assets)
-    print(python)
-    say(f"The runtime {RUNTIME} is ready. Try: hylo bench doctor libero-10-heldout")
+    print(setup_runtime(simulator, folder, assets))
+    runtime = find_recipe(simulator).runtime
+    users = [protocol.name for protocol in list_protocols() if protocol.runtime == runtime]
+    say(f"The runtime {runtime} is ready." + (f" Try: hylo bench doctor {users[0]}" if users else ""))

@@ -1,4 +1,4 @@
-"""The two-link arm that the MuJoCo scenes share, and their splits."""
+"""The two-link arm that the MuJoCo scenes share."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hylo.core.arm import HZ, RADIANS_PER_ACTION
 from hylo.core.environment import DIVERGED, ActionSpace, Arrays, Description, Floats, Ints, Task
 from hylo.core.errors import BadInput, unknown
-from hylo.envs.splits import check_scheme, split_seeds
+from hylo.envs.arm.geometry import HZ, RADIANS_PER_ACTION
 
 SUBSTEPS = 5
 ELBOW_LIMIT = 2.8
 
-_RSI = {
-    "search": range(30000, 30040),
-    "search_val": range(30040, 30060),
-    "gate": range(30060, 30080),
-    "heldout": range(30080, 30100),
-}
 
 _MODEL = """
 <mujoco>
@@ -147,25 +140,3 @@ class Arms:
         if self._diverged:
             outcome[self._diverged] = DIVERGED
         return outcome
-
-
-class ArmBenchmark:
-    """A scene's tasks on the splits that all MuJoCo benchmarks share."""
-
-    def __init__(
-        self, tasks: Sequence[Task], protocol: str, train: int, validation: int, heldout: int
-    ) -> None:
-        check_scheme(protocol)
-        counts = {"train": train, "validation": validation, "heldout": heldout}
-        for name, count in counts.items():
-            # More would run into the next split, and a policy could be scored on its training seeds.
-            if not 0 <= count <= (most := 10**9 if name == "heldout" else 10_000):
-                raise BadInput(f"params.{name} must lie between 0 and {most:,}, not {count}")
-        standard = {name: range(10_000 * i, 10_000 * i + n) for i, (name, n) in enumerate(counts.items())}
-        self._tasks, self._splits = tasks, _RSI if protocol == "rsi" else standard
-
-    def tasks(self) -> Sequence[Task]:
-        return self._tasks
-
-    def seeds(self, split: str) -> Sequence[int]:
-        return split_seeds(self._splits, split, gate_stride=100)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hylo.core.arm import TARGET_RADIUS
 from hylo.core.environment import RUNNING, SUCCESS, Description, Floats, Frame, Ints, Task
-from hylo.envs.arm.physics import ArmBenchmark, Arms, arm_xml, polar
+from hylo.envs.arm.geometry import TARGET_RADIUS
+from hylo.envs.arm.physics import Arms, arm_xml, polar
+from hylo.envs.splits import SeededBenchmark
 
 _FIXED, _RANDOM = TASKS = (Task("mujoco/planar_reach_fixed", 150), Task("mujoco/planar_reach_random", 150))
 _FIXED_TARGET = (0.35, 0.2)
@@ -15,7 +16,7 @@ _FIXED_TARGET = (0.35, 0.2)
 XML = arm_xml(radii=(0.02, 0.02), gravity=True)
 
 
-class ReachBenchmark(ArmBenchmark):
+class ReachBenchmark(SeededBenchmark):
     def __init__(
         self, protocol: str = "standard", train: int = 5, validation: int = 10, heldout: int = 10
     ) -> None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hylo.core.arm import PAD_RADIUS
 from hylo.core.environment import FAILURE, SUCCESS, Arrays, Description, Floats, Frame, Ints, Task
-from hylo.envs.arm.physics import ArmBenchmark, Arms, arm_xml, polar
+from hylo.envs.arm.geometry import PAD_RADIUS
+from hylo.envs.arm.physics import Arms, arm_xml, polar
+from hylo.envs.splits import SeededBenchmark
 
 _DIRECT, _INDIRECT, _PUSHED = TASKS = (
     Task("mujoco/table_direct", 150),
@@ -36,7 +37,7 @@ _STEPS_TO_SUCCEED, _STEPS_TO_FAIL = 3, 6
 XML = arm_xml(radii=(0.022, 0.019), gravity=False)
 
 
-class TableBenchmark(ArmBenchmark):
+class TableBenchmark(SeededBenchmark):
     def __init__(
         self, protocol: str = "standard", train: int = 10, validation: int = 20, heldout: int = 20
     ) -> None:

@@ -1,10 +1,12 @@
 """Registered Gymnasium environments as a simulator. It may run in a runtime: import only NumPy here."""
 
 import random
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from importlib import metadata
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,8 @@ from hylo.core.environment import (
     Task,
 )
 from hylo.core.errors import BadInput, listed
-from hylo.core.refs import import_ref, user_traceback
+from hylo.core.refs import import_place, module_file, user_traceback
+from hylo.core.sources import is_installed, source_hashes
 
 TERMINATED = "terminated"  # as a success key: Gymnasium's own flag
 
@@ -54,8 +57,7 @@ class Gym:
                 "Gymnasium is not installed in this interpreter: run `pip install gymnasium`, or name the "
                 "runtime that has it in env.remote"
             ) from None
-        if module is not None:
-            import_ref(f"{module}:__name__")  # which registers its environments
+        self._registering = None if module is None else import_place(module)
         self._gymnasium, self._module = gymnasium, module
         self._success_key, self._seed_kwarg = success_key, seed_kwarg
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
@@ -145,7 +147,9 @@ class Gym:
         if not hz:
             raise BadInput("it does not tell its control rate; set env.params.hz")
         state, cameras = ({k: v.shape[1:] for k, v in part.items()} for part in (frame.state, frame.images))
-        return Description(space, float(hz), state, cameras, packages=_versions(env.unwrapped, self._module))
+        packages = _versions(env.unwrapped, self._module)
+        own_files = _own_files(self._registering, sys.modules.get(type(env.unwrapped).__module__))
+        return Description(space, float(hz), state, cameras, packages=packages, artifacts=own_files)
 
     def _check_success_key(self, env: Any, still: Floats, max_steps: int) -> None:
         """A wrong key would score every policy 0. Some environments give theirs only on the last step."""
@@ -172,6 +176,15 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
         yield name or "observation", array
     else:
         raise BadInput(f"its observation {name} is not numbers; wrap the environment to leave it out")
+
+
+def _own_files(*modules: ModuleType | None) -> dict[str, str]:
+    """The hashes of a lab's own environment. For an installed one, `_versions` says enough."""
+    hashes: dict[str, str] = {}
+    for module in filter(None, modules):
+        if (file := module_file(module)) and not is_installed(file):
+            hashes |= source_hashes(module.__name__, file)
+    return hashes
 
 
 _distributions = cache(metadata.packages_distributions)

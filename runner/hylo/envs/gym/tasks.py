@@ -6,7 +6,7 @@ from typing import Any
 
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, unknown
-from hylo.envs.arm.physics import ArmBenchmark
+from hylo.envs.splits import SeededBenchmark
 
 MAX_TASKS = 10_000
 MAX_TEXT = 200
@@ -16,7 +16,7 @@ _KINDS = {"id": str, "name": str, "kwargs": dict, "instruction": str, "max_steps
 _WORDS = {str: "text", dict: "keys with values", int: "a whole number"}
 
 
-class GymBenchmark(ArmBenchmark):
+class GymBenchmark(SeededBenchmark):
     """A split is a count, of the same seeds as on the MuJoCo benchmarks, or a list of seeds."""
 
     def __init__(

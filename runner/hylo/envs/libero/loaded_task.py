@@ -16,8 +16,9 @@ from robosuite.utils.transform_utils import quat2axisangle  # type: ignore[impor
 from hylo.core.environment import DIVERGED, RUNNING, SUCCESS, Arrays, Floats, Frame
 from hylo.core.errors import InfraFault
 from hylo.envs.libero.canvas import Canvas
-from hylo.envs.libero.simulator import CAMERAS, HZ, IMAGE_SIZE, N_STARTS
+from hylo.envs.libero.simulator import CAMERAS, HZ, IMAGE_SIZE
 from hylo.envs.libero.starts import read_starts
+from hylo.envs.libero.tasks import N_STARTS
 
 PLACEMENT_DEADLINE_S = 90.0
 

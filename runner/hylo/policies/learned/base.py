@@ -29,6 +29,7 @@ class Learned(ABC):
     needs_images = False
 
     family: ClassVar[str]
+    protocol: ClassVar[str] = "mujoco-reach"  # the built-in one on whose training splits it learns
     demonstrators: ClassVar[Sequence[Any]] = (EXPERT,)
     training_steps: ClassVar[int] = 0
 

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, NonNegativeInt
 from hylo.catalogue.policy_spec import names_home_folder, without_secrets
 from hylo.core.errors import BadInput
 from hylo.core.models import Model, validated
+from hylo.core.nested import rewritten
 from hylo.core.parsing import read_json
 from hylo.core.scorecard import Count
 
@@ -213,10 +214,10 @@ def task_names(trials: list[Trial]) -> list[str]:
 
 def _plain(value: Any) -> Any:
     """7.0 and 7 are one seed, and a card holds only finite numbers."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return int(value) if value.is_integer() else value if math.isfinite(value) else str(value)
-    return value
+
+    def number(_: str, part: Any) -> Any:
+        if not isinstance(part, float):
+            return part
+        return int(part) if part.is_integer() else part if math.isfinite(part) else str(part)
+
+    return rewritten(value, number)

@@ -1,16 +1,16 @@
 """What one card must be, given the repository's boards."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.lock import Locked
 from hylo.catalogue.policy_spec import config_digest, names_home_folder, without_secrets
-from hylo.catalogue.rerun import PRIVILEGED, core_type
+from hylo.catalogue.rerun import inner_traits
 from hylo.core.digest import digest
 from hylo.core.errors import listed
 from hylo.core.faults import Fault
+from hylo.core.nested import leaves
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
 from hylo.results.importers.cards import import_faults
@@ -21,7 +21,7 @@ from hylo.store.cards import card_names
 def card_faults(path: Path, card: Scorecard, catalogue: Catalogue) -> list[Fault]:
     """The faults of a card's content, wherever it lies."""
     texts = [*_board_faults(card, catalogue), *figure_faults(card), *_other_faults(card)]
-    faults = [Fault(path, text) for text in texts]
+    faults = [Fault(path, text) for text in dict.fromkeys(texts)]
     protocol = catalogue.protocol(card.board) if card.evidence.chunks and card.config_digest else None
     if protocol and card.config_digest != (expected := config_digest(protocol, card.policy, card.agent)):
         text = f"config_digest: the name and spec give {expected}, so one of them was edited after the run"
@@ -96,8 +96,9 @@ def _other_faults(card: Scorecard) -> Iterator[str]:
             f"code.evidence.status: the infrastructure failed in {listed(broken, 3)} (infra_invalid). "
             "Repeat the run's command with --resume"
         )
-    for field, value in _leaves(card.agent, "agent"):
-        if without_secrets(value, field.rpartition(".")[2]) != value:
+    for keys, value in leaves(card.agent, ("agent",)):
+        field = ".".join(keys)
+        if without_secrets(value, keys[-1]) != value:
             yield (
                 f"{field}: this looks like a secret. Remove it, and revoke it if it was ever pushed; "
                 "a policy can read it from an environment variable"
@@ -106,13 +107,5 @@ def _other_faults(card: Scorecard) -> Iterator[str]:
             yield f"{field}: it names a home folder. Run the policy with a relative path"
     if names_home_folder(card.run_dir):
         yield "run_dir: it names a home folder. Make it relative to the folder that holds scorecards/"
-    if core_type(card.agent) in PRIVILEGED and not card.evidence.privileged:
+    if inner_traits(card.agent).privileged and not card.evidence.privileged:
         yield f"code.evidence.privileged: this policy reads the simulator's hidden state. {REMEDY}"
-
-
-def _leaves(value: Any, field: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _leaves(item, f"{field}.{name}")
-    else:
-        yield field, value

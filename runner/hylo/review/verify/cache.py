@@ -17,6 +17,7 @@ from hylo.core.files import write_atomic
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
 from hylo.review.verify.judge import Judgement
+from hylo.review.verify.replayer import SimulatorBuild
 
 _SOURCES = (".py", ".xml", ".urdf", ".bddl")
 
@@ -24,8 +25,8 @@ _log = logging.getLogger(__name__)
 
 
 class Cached(Model):
-    schema_version: Literal["hylo.verify-cache/v0.1"] = "hylo.verify-cache/v0.1"
-    packages: dict[str, str]  # the simulator's
+    schema_version: Literal["hylo.verify-cache/v0.2"] = "hylo.verify-cache/v0.2"
+    simulator: SimulatorBuild
     judgement: Judgement
 
 
@@ -70,7 +71,8 @@ def source_hash(root: Path) -> str:
 def _our_code() -> list[str]:
     """By content, since a version number does not change with each commit. Shipped weights are in it."""
     root = Path(hylo.core.__file__).parent.parent
-    files = (file for file in root.rglob("*") if "__pycache__" not in file.parts)
+    packages = (marker.parent for marker in root.glob("*/__init__.py"))
+    files = (file for package in packages for file in package.rglob("*") if "__pycache__" not in file.parts)
     return [_files_hash(root, files), version("numpy"), version("scipy")]
 
 

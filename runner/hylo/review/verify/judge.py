@@ -1,20 +1,18 @@
 """Derives one card's episodes again, and gives it the level that they earn."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hylo.catalogue.rerun import NOISELESS, STEADY, core_type, why_not_rerun
-from hylo.core import arm
+from hylo.catalogue.rerun import inner_traits, why_not_rerun
 from hylo.core.digest import chunks_hash, combined
 from hylo.core.errors import BadInput
 from hylo.core.models import Model
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.review.check.figures import REMEDY, agrees
-from hylo.review.verify import motion
 from hylo.review.verify.replayer import Derived, FalseClaim, Progress, Replayer, Unverifiable
+from hylo.store import motion
 from hylo.store.replay import Replay
 from hylo.store.report import Level
 
@@ -55,7 +53,7 @@ def judge(card: Scorecard, replay: Replay | None, replayer: Replayer, progress: 
 
     if replay is None:
         # Each tool derives a policy's noise in its own way.
-        if differing and (card.evidence.chunks or core_type(card.agent) in NOISELESS):
+        if differing and (card.evidence.chunks or inner_traits(card.agent).noiseless):
             advice = "If only this processor's arithmetic differs, attach the replay with `hylo bench submit`"
             return _refuted(card, rerun, differing, "its policy is run again", advice)
         return Judgement(reason=f"{why}, and it has no replay", settled=settled)
@@ -114,7 +112,7 @@ def _could_be_arithmetic(
     card: Scorecard, rerun: Sequence[Derived], played: Sequence[Derived], differing: dict[str, str]
 ) -> bool:
     """Whether the named policy could have returned the recorded actions on another processor."""
-    if core_type(card.agent) in STEADY:
+    if inner_traits(card.agent).steady:
         scored = [key for key, outcome in card.episodes.items() if outcome is not None]
         return sum(key in differing for key in scored) <= len(scored) / 10
     # Both saw the same first observation, so nothing has had the time to grow.
@@ -140,14 +138,14 @@ def _earned(level: Level, reason: str, card: Scorecard, derived: Sequence[Derive
     if faults := list(_mean_faults(card, derived)):
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
     moves = {episode.record.key: episode.motion for episode in derived if episode.motion}
-    film = {"schema_version": motion.SCHEMA, "hz": arm.HZ, "episodes": moves}
+    playable = 0 < sum(map(len, moves.values())) <= motion.MAX_BYTES
     drift = "code.evidence.starts: the episodes start differently here, though they end alike"
     return Judgement(
         level=level,
         reason=reason,
         warnings=[drift] if _starts_differ(card, derived) else [],
         chunks=combined({episode.record.key: episode.record.chunks for episode in derived}),
-        motion=json.dumps(film, separators=(",", ":")) if moves else None,
+        motion=motion.motion_file(moves) if playable else None,
     )
 
 

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Floats
 from hylo.core.errors import BadInput, InfraFault, listed
+from hylo.core.models import Model
 from hylo.core.record import Record
+from hylo.engine.runner import Sources
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import profile_path
 from hylo.store.replay import Replay
@@ -24,7 +26,14 @@ _WATCH_SECONDS = 0.1
 class Derived(NamedTuple):
     record: Record
     opening: Floats  # the first chunk
-    motion: dict[str, Any] | None
+    motion: str | None
+
+
+class SimulatorBuild(Model):
+    """What tells one build of a protocol's simulator from another."""
+
+    packages: dict[str, str]
+    sources: Sources
 
 
 class Limits(NamedTuple):
@@ -46,16 +55,16 @@ class Replayer:
     def __init__(self, protocol: Protocol, keys: list[str], folder: Path, limits: Limits) -> None:
         self._protocol, self._keys, self._folder, self._limits = protocol, keys, folder, limits
         self._process: Process | None = None
-        self._packages: dict[str, str] | None = None
+        self._build: SimulatorBuild | None = None
         self._missing: str | None = None
         self._watched = 0.0
 
-    def packages(self) -> dict[str, str] | None:
-        """The simulator's versions, or None if it cannot start here."""
-        if self._packages is None:
+    def build(self) -> SimulatorBuild | None:
+        """This machine's build of the simulator, or None if it cannot start here."""
+        if self._build is None:
             with suppress(Unverifiable):
                 self._start()
-        return self._packages
+        return self._build
 
     def rerun(
         self, agent: Mapping[str, Any], artifacts: Mapping[str, str] | None, progress: Progress
@@ -92,9 +101,10 @@ class Replayer:
             self._process = Process.of_module(f"{__name__}_child", env=profile, folder=self._folder)
             try:
                 deadline = time.monotonic() + _START_SECONDS
-                self._keys, self._packages = self._ask(
+                self._keys, packages, sources = self._ask(
                     deadline, "open", self._protocol.model_dump(), self._keys
                 )
+                self._build = SimulatorBuild(packages=packages, sources=sources)
             except (BadInput, Unverifiable) as error:
                 self.close()
                 self._missing = f"its simulator does not start ({str(error).splitlines()[0]})"

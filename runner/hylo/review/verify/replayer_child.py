@@ -1,5 +1,6 @@
-"""The process that derives episodes again, through the same loop as a run. `replayer` starts it."""
+"""The process that derives episodes again, through the same loop as a run. `Replayer` starts it."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -9,19 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hylo.catalogue.protocol import Protocol
-from hylo.core import arm
-from hylo.core.environment import Arrays, Floats
+from hylo.core.environment import Arrays, Floats, task_of
 from hylo.core.errors import BadInput, PolicyFault
-from hylo.core.plugins import load_policy
+from hylo.core.plugins import load_policy, traits_of
 from hylo.core.policy import LoadedPolicy, Observation
 from hylo.core.record import Record
+from hylo.core.refs import user_traceback
+from hylo.core.scene import draw_trace
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
 from hylo.engine.trace import episode_trace
-from hylo.review.verify import motion
 from hylo.runtimes.serving import serve
+from hylo.store import motion
 from hylo.store.replay import Chunks
+
+_log = logging.getLogger(__name__)
 
 
 class _Playback:
@@ -55,7 +59,7 @@ class _Child:
         self._opened, self._loaded = ExitStack(), ExitStack()
 
     def open(self, fields: dict[str, Any], keys: list[str]) -> list[Any]:
-        """Returns the episodes in the order of play, and the simulator's versions.
+        """Returns the episodes in the order of play, and the simulator's versions and source hashes.
 
         `keys` are the episodes that cards were held to. One that is not played would go unverified.
         """
@@ -67,8 +71,10 @@ class _Child:
         if self._episodes.keys() != set(keys):
             raise BadInput("its benchmark lists other episodes than the lock file")
         self._simulator = self._opened.enter_context(closing(LoadedEnvironment(job)))
-        self._animated = protocol.env.type in arm.SCENES and len(keys) <= motion.MAX_EPISODES
-        return [list(self._episodes), self._simulator.packages]
+        self._scene = (
+            traits_of("environment", protocol.env.type).scene if len(keys) <= motion.MAX_EPISODES else None
+        )
+        return [list(self._episodes), self._simulator.packages, self._simulator.sources]
 
     def load_policy(self, agent: Mapping[str, Any]) -> tuple[dict[str, str], int]:
         """The hashes of its weights, and how many blocks it plays."""
@@ -95,8 +101,18 @@ class _Child:
 
     def _derived(self, record: Record, trace: Arrays) -> list[Any]:
         opening = trace["chunks"][: trace["chunk_lengths"][:1].sum()]
-        moved = self._animated and "state.qpos" in trace
-        return [list(record), opening, motion.episode_motion(trace) if moved else None]
+        return [list(record), opening, self._motion(record, trace)]
+
+    def _motion(self, record: Record, trace: Arrays) -> str | None:
+        if self._scene is None or record.status == "infra_invalid":
+            return None
+        try:
+            hz = self._simulator.descriptions[task_of(record.key)].hz
+            return motion.episode_motion(draw_trace(self._scene, trace), trace, float(hz))
+        except Exception as error:  # a picture must not cost a card its level
+            _log.warning("The site cannot play %s:\n%s", record.key, user_traceback(error))
+            self._scene = None
+            return None
 
 
 def _still_ran(record: Record, step: int) -> bool:
@@ -106,7 +122,8 @@ def _still_ran(record: Record, step: int) -> bool:
 
 def _cut(record: Record, trace: Arrays, step: int) -> tuple[Record, Arrays]:
     flags = {name: trace[name][:step] for name in ("held", "intervened")}
-    states = {name: array[: step + 1] for name, array in trace.items() if name.startswith("state.")}
+    by_frame = ("step", "state.", "privileged.")
+    frames = {name: array[: step + 1] for name, array in trace.items() if name.startswith(by_frame)}
     holds, interventions = (int(np.count_nonzero(flag)) for flag in flags.values())
     record = record._replace(status="error", steps=step, holds=holds, interventions=interventions)
-    return record, trace | flags | states
+    return record, trace | flags | frames

@@ -4,8 +4,9 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.protocol import Protocol
@@ -13,7 +14,7 @@ from hylo.catalogue.rerun import why_not_rerun
 from hylo.core.errors import BadInput
 from hylo.core.faults import shown
 from hylo.core.files import read_limited
-from hylo.core.plugins import is_builtin
+from hylo.core.plugins import PluginInfo
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.review.check.card import card_faults
 from hylo.review.check.figures import figure_faults
@@ -33,7 +34,7 @@ _log = logging.getLogger(__name__)
 class _OpenBoard(NamedTuple):
     board: BoardId
     replayer: Replayer
-    sources: str | None
+    code: list[Any]  # identifies the code besides ours that playing it can load
 
 
 class Session:
@@ -61,10 +62,10 @@ class Session:
         board, file = self._opened(card.board), replay_path(path)
         try:
             recorded = hashlib.sha256(read_limited(file, MAX_BYTES)).hexdigest() if file.exists() else None
-            key = cache_key(content_hash(path), recorded, board.sources)
+            key = cache_key(content_hash(path), recorded, board.code)
             for entry in self._cache.get(key):
                 # Where the simulator is not set up, what a machine that had it found still stands.
-                if board.replayer.packages() in (None, entry.packages):
+                if board.replayer.build() in (None, entry.simulator):
                     return self._softened(card, entry.judgement)
             if progress is None:
                 return None
@@ -75,8 +76,8 @@ class Session:
             )
         _log.info("Verifying %s", shown(path))
         found = judge(card, replay, board.replayer, lambda done: progress(done, len(card.episodes)))
-        if found.settled and (packages := board.replayer.packages()) is not None:
-            self._cache.put(key, Cached(packages=packages, judgement=found))
+        if found.settled and (build := board.replayer.build()) is not None:
+            self._cache.put(key, Cached(simulator=build, judgement=found))
         return self._softened(card, found)
 
     def _by_reading(self, path: Path, card: Scorecard) -> Judgement | None:
@@ -109,17 +110,23 @@ class Session:
             self.close()
             protocol = self.catalogue.protocol(board)
             assert protocol
-            folder, sources = self._scratch, None
-            if _names_code(protocol):
+            plugins: list[PluginInfo] = []
+            with suppress(BadInput):  # the replayer will say which one is missing
+                plugins = protocol.plugins()
+            folder, code = (
+                self._scratch,
+                list[Any]([info.packages(), info.sources()] for info in plugins if info.distribution),
+            )
+            if not plugins or _may_load_repository_code(protocol, plugins):
                 if self._base and not self._exported:
                     self._exported = self._base.export(self._scratch / "base")
                 folder = self._exported or self._root
-                sources = source_hash(folder)
+                code.append(source_hash(folder))
             episodes = self.catalogue.boards[board].limits
             steps = sum(episodes.values())
             seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
             limits = Limits(self._seconds or round(seconds), self._gib)
-            self._open = _OpenBoard(board, Replayer(protocol, list(episodes), folder, limits), sources)
+            self._open = _OpenBoard(board, Replayer(protocol, list(episodes), folder, limits), code)
         return self._open
 
 
@@ -133,13 +140,10 @@ def _replay_of(card: Scorecard, file: Path) -> Replay:
     return replay
 
 
-def _names_code(protocol: Protocol) -> bool:
-    """Whether running it can load anything from the repository."""
+def _may_load_repository_code(protocol: Protocol, plugins: list[PluginInfo]) -> bool:
+    def self_contained(info: PluginInfo) -> bool:
+        # Our own benchmarks and guards load nothing that their params name.
+        return (info.builtin and info.kind != "environment") or info.traits.self_contained
+
     remote = protocol.env.remote
-    return not (
-        is_builtin("benchmark", protocol.benchmark.type)
-        and is_builtin("environment", protocol.env.type)
-        and protocol.env.type not in ("gymnasium", "remote")
-        and all(is_builtin("guard", guard["type"]) for guard in protocol.safety.get("guards", []))
-        and not (remote and (remote.python or remote.env))
-    )
+    return bool(remote and (remote.python or remote.env)) or not all(map(self_contained, plugins))

@@ -32,7 +32,7 @@ hylo.episodes = (() => {
         if (opened !== mine) return; // the reader has moved on
         const sides = rows.map((row, side) =>
           ({ letter: "AB"[side], name: row.name, outcome: OUTCOMES[row.outcomes[k]], episode: motions[side]?.episodes?.[key] }));
-        if (sides.some((side) => side.episode)) player.play(byId("player"), sides, motions.find(Boolean).hz);
+        if (sides.some((side) => side.episode)) player.play(byId("player"), sides);
       } catch (error) {
         byId("player").textContent = error.message;
       }

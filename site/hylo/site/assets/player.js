@@ -1,48 +1,54 @@
-// Plays one episode of the planar arm for two policies, side by side.
+// Plays one episode for two policies, side by side, from the shapes that its simulator's scene drew.
 "use strict";
 
 hylo.player = (() => {
   const { make } = hylo;
-  const LINKS = [0.3, 0.25];
   let timer;
 
-  /** The shoulder, the elbow and the tip, with y turned over for the screen. */
-  function joints([shoulder, elbow]) {
-    const [x, y] = [LINKS[0] * Math.cos(shoulder), LINKS[0] * Math.sin(shoulder)];
-    const angle = shoulder + elbow;
-    return [[0, 0], [x, -y], [x + LINKS[1] * Math.cos(angle), -y - LINKS[1] * Math.sin(angle)]];
-  }
+  /** A motion file's lists end where their value stops changing. */
+  const at = (values, step) => values[Math.min(step, values.length - 1)];
 
-  function target({ pos, radius, rgb, goal }) {
-    const centre = { cx: pos[0], cy: -pos[1] };
-    const fill = `rgb(${rgb.map((part) => Math.round(255 * part)).join(" ")})`;
-    return [
-      make("circle", { ...centre, r: radius, fill }),
-      goal ? make("circle", { ...centre, r: radius + 0.018, class: "goal" }) : [],
-    ];
+  /** One shape's elements, and the function that moves them to a step. The screen's y points down. */
+  function shape({ points, filled, radius, rgb, goal, trail }) {
+    const colour = rgb ? `rgb(${rgb.map((part) => Math.round(255 * part)).join(" ")})` : "currentColor";
+    const tracks = points.map((track) => track.map(([x, y]) => [x, -y]));
+    const disc = tracks.length === 1;
+    const body = disc
+      ? make("circle", { r: radius, stroke: colour, class: "disc" })
+      : make("polyline", { stroke: colour, "stroke-width": 2 * radius, class: "line" });
+    const outline = goal ? make(disc ? "circle" : "polyline", { r: radius, class: "goal" }) : null;
+    const path = trail ? make("polyline", { class: "trail" }) : null;
+    function move(step) {
+      const now = tracks.map((track) => at(track, step));
+      const place = disc ? { cx: now[0][0], cy: now[0][1] } : { points: now.join(" ") };
+      for (const [name, value] of Object.entries(place)) [body, outline].forEach((part) => part?.setAttribute(name, value));
+      body.setAttribute("fill", disc && at(filled, step) ? colour : "none");
+      path?.setAttribute("points", tracks.at(-1).slice(0, step + 1).join(" "));
+    }
+    return { parts: [path, body, outline].filter(Boolean), move };
   }
 
   /** One policy's picture, and the function that moves it to a step. */
-  function arm({ letter, name, outcome, episode }) {
+  function scene({ letter, name, outcome, episode }) {
     const chip = make("i", { class: `chip ${letter.toLowerCase()}` }, letter);
     const state = make("span");
     const caption = make("figcaption", {}, chip, " ", make("bdi", {}, name), make("br"), state);
-    if (!episode?.qpos.length) {
+    if (!episode) {
       state.textContent = "No motion: only a machine-checked card has one.";
       return { figure: make("figure", {}, caption), last: 0, move() {} };
     }
-    const poses = episode.qpos.map(joints);
-    const last = poses.length - 1;
-    const [trail, links] = ["trail", "links"].map((look) => make("polyline", { class: look }));
+    const [left, bottom, right, top] = episode.bounds;
+    const [shapes, last] = [episode.shapes.map(shape), episode.steps];
     const picture = make("svg",
-      { viewBox: "-0.6 -0.6 1.2 1.2", class: `arm-${letter.toLowerCase()}`, role: "img", "aria-label": `The arm of ${name}` },
-      make("circle", { r: LINKS[0] + LINKS[1], class: "reach" }), episode.targets.map(target), trail, links,
-      make("circle", { r: 0.026, fill: "currentColor" }));
+      {
+        viewBox: `${left} ${-top} ${right - left} ${top - bottom}`,
+        class: `scene-${letter.toLowerCase()}`, role: "img", "aria-label": `The episode of ${name}, from above`,
+      },
+      shapes.map((one) => one.parts));
     function move(wanted) {
       const step = Math.min(wanted, last);
-      links.setAttribute("points", poses[step].join(" "));
-      trail.setAttribute("points", poses.slice(0, step + 1).map((pose) => pose[2]).join(" "));
-      // Pose k follows step k - 1.
+      for (const one of shapes) one.move(step);
+      // Frame k follows step k - 1.
       const event = episode.intervened.includes(step - 1) ? ": the shield intervened"
         : episode.held.includes(step - 1) ? ": holding" : "";
       state.textContent = step === last ? `${outcome} after ${last} steps` : `step ${step}${event}`;
@@ -52,14 +58,15 @@ hylo.player = (() => {
 
   const stop = () => clearInterval(timer);
 
-  function play(place, sides, hz) {
-    const arms = sides.map(arm);
-    const last = Math.max(...arms.map((one) => one.last));
+  function play(place, sides) {
+    const { hz } = sides.find((side) => side.episode).episode;
+    const scenes = sides.map(scene);
+    const last = Math.max(...scenes.map((one) => one.last));
     const slider = make("input", { type: "range", min: 0, max: last, value: 0, "aria-label": "Step" });
     const button = make("button", { type: "button", class: "button" });
     const move = (step) => {
       slider.value = step;
-      for (const one of arms) one.move(step);
+      for (const one of scenes) one.move(step);
     };
     const pause = () => {
       stop();
@@ -78,7 +85,7 @@ hylo.player = (() => {
       move(slider.valueAsNumber);
     };
     place.replaceChildren(
-      make("div", { class: "arms" }, arms.map((one) => one.figure)),
+      make("div", { class: "scenes" }, scenes.map((one) => one.figure)),
       make("div", { class: "transport" }, button, slider));
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) {
       move(last);

@@ -1,6 +1,5 @@
 """The measures of the planar arm and its scenes, which simulators, policies and pictures share."""
 
-SCENES = ("mujoco.planar_reach", "mujoco.table_reach")
 HZ = 20
 RADIANS_PER_ACTION = 0.05
 

@@ -1,0 +1,96 @@
+"""Hashes of the source files behind a policy or a simulator. Imports only the standard library."""
+
+import ast
+import hashlib
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def is_installed(file: Path) -> bool:
+    """Whether pip put `file` there, so that its package's version stands for it."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def find_package(module: str) -> tuple[str, Path] | None:
+    """The outermost package of `module` that has code, and its file. None of that code is run."""
+    with suppress(ImportError, ValueError):  # as for `__main__`, which has no spec
+        for name in _with_parents(module):
+            if (spec := find_spec(name)) and spec.has_location and spec.origin:
+                return name, Path(spec.origin)
+    return None
+
+
+def find_source(module: str) -> Path | None:
+    """The file of `module`, found without importing it."""
+    if (found := find_package(module)) is None:
+        return None
+    name, file = found
+    return file if name == module else _module_file(file.parent, module.removeprefix(f"{name}."))
+
+
+def source_hashes(module: str, file: Path) -> dict[str, str]:
+    """`{relative path: sha256}` of a module's file, and of its author's own modules that it imports.
+
+    Imports are read from the text, so the answer does not depend on what this process has loaded so far.
+    """
+    top = module.partition(".")[0]
+    depth = module.count(".") + (file.name == "__init__.py")
+    root = file.parents[depth]
+    # `hylo` is a namespace that other packages can join, and an installed package lies among strangers.
+    family = ".".join(module.split(".")[:2]) if top == "hylo" else top
+
+    def own_file(name: str) -> Path | None:
+        first, _, rest = name.partition(".")
+        if f"{name}.".startswith(f"{family}.") and depth:
+            return _module_file(file.parents[depth - 1], rest)
+        foreign = is_installed(root) or first == "hylo" or first in sys.stdlib_module_names
+        return None if foreign else _module_file(root, name)
+
+    hashes: dict[str, str] = {}
+    seen, todo = {module}, [(module, file)]
+    for name, path in todo:
+        source = path.read_bytes()
+        hashes[path.relative_to(root).as_posix()] = hashlib.sha256(source).hexdigest()
+        package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+        for imported in (name, *_imports(source, package)):
+            for needed in _with_parents(imported):
+                if needed not in seen:
+                    seen.add(needed)
+                    if found := own_file(needed):
+                        todo.append((needed, found))
+    return hashes
+
+
+def _with_parents(module: str) -> Iterator[str]:
+    parts = module.split(".")
+    return (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+
+
+def _module_file(folder: Path, name: str) -> Path | None:
+    place = folder.joinpath(*name.split("."))
+    files = [place / "__init__.py", *([place.with_name(f"{place.name}.py")] if name else [])]
+    return next(filter(Path.is_file, files), None)
+
+
+@lru_cache(maxsize=64)  # a guard is built once for each task
+def _imports(source: bytes, package: str) -> list[str]:
+    """What may be a module among all that `source` imports, inside functions too."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # compiled code, or a module that is never really imported
+        return []
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            names += [".".join(filter(None, (start, node.module, alias.name))) for alias in node.names]
+    return names

@@ -1,0 +1,47 @@
+"""What a plug-in declares about itself, so that no other code has to know it by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hylo.core.scene import Scene
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What a simulator's package offers under the entry point group `hylo.traits`.
+
+    The entry point has the name of the environment or benchmark that it describes. Its module must import
+    without the simulator, which may be installed in a runtime only.
+
+    Args:
+        runtime: the runtime that the environment needs. It is named when a protocol tries to do without.
+        scene: a function from an episode's state and hidden state to a `Drawing`. Videos, plots and the site
+            show what it draws.
+        camera_params: the environment's params that give it a camera, for videos of protocols that have none.
+        stored_starts: true if the benchmark's seeds only pick from a fixed set of starts. Further seeds then
+            bring no new episodes, so the gate takes one look.
+        self_contained: true if its params never name a file or a module. `verify` then keeps its results when
+            the leaderboard repository's own code changes.
+        fast: true if a thousand episodes take less time than starting worker processes does.
+    """
+
+    runtime: str | None = None
+    scene: Scene | None = None
+    camera_params: Mapping[str, Any] = field(default_factory=dict)
+    stored_starts: bool = False
+    self_contained: bool = False
+    fast: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyTraits(Traits):
+    """What only a built-in policy can declare, since it decides what a stranger's card can make us run."""
+
+    rerunnable: bool = False  # `verify` may build it from a card's spec
+    privileged: bool = False  # it reads the simulator's hidden state
+    noiseless: bool = False  # it draws no noise, so every tool gets the same episodes from it
+    steady: bool = False  # a processor's rounding dies away in it, and cannot grow into another episode
+    wraps: str | None = None  # a wrapper's param that holds another policy's spec
+    weights_param: str | None = None  # the param that replaces its shipped weights
+    word_params: tuple[str, ...] = ()  # params that hold one of a few fixed words

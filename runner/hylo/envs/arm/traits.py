@@ -1,0 +1,36 @@
+"""What the arm's two environments declare, and how they look from above."""
+
+import numpy as np
+
+from hylo.core.environment import Arrays
+from hylo.core.scene import Drawing, Shape
+from hylo.core.traits import Traits
+from hylo.envs.arm.geometry import PAD_RADIUS, TARGET_RADIUS, UPPER
+
+_BOUNDS = (-0.62, -0.62, 0.62, 0.62)
+_RED = (0.85, 0.1, 0.1)
+
+
+def _reach(state: Arrays, hidden: Arrays) -> Drawing:
+    return Drawing(_BOUNDS, [Shape(state["target_pos"][:1], TARGET_RADIUS, _RED, goal=True), *_arm(state)])
+
+
+def _table(state: Arrays, hidden: Arrays) -> Drawing:
+    """The pads come from the first frame, where the policy sees them. Later they are rings."""
+    goal, seen = hidden.get("target_pad", [None])[0], state["objects_visible"][:, 0] > 0
+    pads = [
+        Shape([place], PAD_RADIUS, tuple(rgb), goal=bool(i == goal), filled=seen)
+        for i, (place, rgb) in enumerate(zip(state["obj_pos"][0], state["obj_rgb"][0], strict=True))
+    ]
+    return Drawing(_BOUNDS, [*pads, *_arm(state)])
+
+
+def _arm(state: Arrays) -> list[Shape]:
+    shoulder, tip = state["qpos"][:, 0], state["tip_pos"]
+    elbow = UPPER * np.column_stack([np.cos(shoulder), np.sin(shoulder)])
+    joints = np.stack([np.zeros_like(tip), elbow, tip], axis=1)
+    return [Shape(joints, 0.011, trail=True), Shape([(0.0, 0.0)], 0.024)]
+
+
+REACH = Traits(scene=_reach, self_contained=True, fast=True)
+TABLE = Traits(scene=_table, self_contained=True, fast=True)

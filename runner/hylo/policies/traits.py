@@ -1,0 +1,10 @@
+"""What the built-in policies declare. `verify` never builds one that has no entry in `hylo.traits`."""
+
+from hylo.core.traits import PolicyTraits
+
+CONTROLLER = PolicyTraits(rerunnable=True, noiseless=True, steady=True, fast=True)
+RANDOM = PolicyTraits(rerunnable=True, steady=True, fast=True)
+PRIVILEGED_SCRIPT = PolicyTraits(rerunnable=True, privileged=True)
+LEARNED = PolicyTraits(rerunnable=True, weights_param="path")
+WRAPPER = PolicyTraits(rerunnable=True, wraps="policy")
+STEERED = PolicyTraits(rerunnable=True, wraps="sampler", word_params=("selector",))
