@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hylo.bench import load_protocol, run_protocol
-from hylo.catalogue.protocol import apply_settings
+from hylo.cli.settings import apply_settings
 from hylo.core.errors import BadInput
 from hylo.core.parsing import dump_yaml, parse_json, parse_yaml
 from support import EXPECTED, changed, hylo, ik

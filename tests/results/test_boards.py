@@ -1,6 +1,7 @@
 """Cards, boards and comparisons."""
 
 import json
+from itertools import starmap
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hylo.bench import compare, leaderboard, run_protocol
+from hylo.catalogue.catalogue import Catalogue
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.results.board import Board
-from hylo.results.comparison import verdict
+from hylo.results.compare import pair_of
+from hylo.stats.pairs import Leader
 from hylo.store.cards import store_card
 from support import changed, double, hylo, ik, made_up_card, small_reach
 
@@ -24,7 +27,7 @@ def rows_of(*cards):
 
 
 def board_of(*cards):
-    return Board({Path(card.policy): card for card in cards})
+    return Board({Path(card.policy): card for card in cards}, Catalogue().resolve(cards))
 
 
 def steps(*counts):
@@ -84,12 +87,14 @@ def test_a_win_must_survive_the_size_of_its_board():
     alone = board_of(
         *pair, *(made_up_card(f"o{i}", "0" * 23, evidence={"privileged": True}) for i in range(9))
     )
-    assert (alone.matrix.verdict(0, 1), alone.rank_ranges[:2]) == ("established", [(1, 1), (2, 2)])
+    assert (alone.matrix.pair(0, 1).verdict, alone.rank_ranges[:2]) == ("established", [(1, 1), (2, 2)])
     crowded = board_of(*pair, *(made_up_card(f"c{i}", "0" * 23) for i in range(9)))
-    assert [crowded.matrix.verdict(*cell) for cell in [(0, 1), (1, 0), (0, 2)]] == [
-        "ahead when tested alone",
-        "not separated",
-        "established",
+    assert [
+        (test.leader, test.verdict) for test in starmap(crowded.matrix.pair, [(0, 1), (1, 0), (0, 2)])
+    ] == [
+        (Leader.FIRST, "ahead when tested alone"),
+        (Leader.SECOND, "ahead when tested alone"),
+        (Leader.FIRST, "established"),
     ]
     assert crowded.rank_ranges[:3] == [(1, 2), (1, 11), (2, 11)]
 
@@ -102,7 +107,9 @@ def test_the_matrix_agrees_with_compare(outcomes, paired):
     strict = [result.get("unscored_as_failure", result)["p_value"] for result in results]
     assert [board.matrix.p_values[0, 1], board.matrix.p_values[1, 0]] == pytest.approx(strict)
     crossed = any(
-        (p <= 0.05) != (result["p_value"] <= 0.05) for p, result in zip(strict, results, strict=True)
+        (p <= level) != (result["p_value"] <= level)
+        for p, result in zip(strict, results, strict=True)
+        for level in (0.05, 0.025)
     )
     assert board.matrix.sensitive[0, 1] == crossed
 
@@ -124,7 +131,9 @@ def test_compare_gives_both_results_when_unscored_episodes_matter():
         "parent_wins": 2,
         "p_value": pytest.approx(106 / 2**14),
     }
-    for words in (verdict(result), verdict(compare(theirs, ours))):
+    for words in (
+        pair_of(*cards, False).comparison().sentence() for cards in ((ours, theirs), (theirs, ours))
+    ):
         assert words.startswith("ours is ahead of theirs (12 to 2")
         assert "left out, they are not separated" in words
 

@@ -8,7 +8,7 @@ import pytest
 
 from hylo.bench import compare, import_results, leaderboard
 from hylo.core.errors import BadInput
-from hylo.results.comparison import verdict
+from hylo.results.compare import pair_of
 from hylo.results.importers.cards import import_faults
 from support import hylo
 
@@ -114,7 +114,10 @@ def test_lerobot_files_are_never_paired(seeds):
     result = compare(good, poor)
     assert (result["test"], result["n_pairs"], result["candidate_wins"]) == ("fisher", 0, None)
     assert result["p_value"] == pytest.approx((10 * 120 + 45) / math.comb(20, 12))
-    assert "good is ahead of poor (9/10 to 3/10 solved, unpaired" in verdict(result)
+    assert (
+        "good is ahead of poor (9/10 to 3/10 solved, unpaired"
+        in pair_of(good, poor, False).comparison().sentence()
+    )
 
 
 def test_the_oldest_lerobot_files_on_the_command_line():

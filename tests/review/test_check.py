@@ -246,7 +246,7 @@ def test_the_summary_tells_the_reviewer_what_changes():
     ]
     assert [row[0] for row in rows[2:]] == ["best (leader)", "good (next above)", "edited (next below)"]
     assert rows[2][1:4] == ["30/30", "0", str(30 - solved)]
-    assert float(rows[2][4]) == pytest.approx(0.5 ** (30 - solved), rel=0.05)
+    assert float(rows[2][4]) == pytest.approx(2 * 0.5 ** (30 - solved), rel=0.05)
     with pytest.raises(BadInput, match="fetch-depth"):
         check(base="--nothing")
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from hylo.bench import load_protocol, run_protocol, set_runtime
-from hylo.catalogue.protocol import apply_settings
+from hylo.cli.settings import apply_settings
 from hylo.core.errors import BadInput, RunFailed
 from hylo.core.scorecard import Scorecard
 from hylo.engine.trace import read_records

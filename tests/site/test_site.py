@@ -136,8 +136,8 @@ def test_board_goes_by_episodes_the_report_and_git(lab):
     assert "1 1 strong made-up 95.0% 83.5–98.6% replayed – – 0 2026-01-05 abababa" in board.text
     assert "2 2 crashy made-up 30.0% 18.1–45.4% self-reported – – 28 2026-02-06" in board.text
     assert f"{REPOSITORY}/commit/{'ab' * 20}" in board.links
-    assert "26 wins, 0 losses, one-sided p = 1.5e-08. That p crosses 0.05" in board.text
-    assert "▲26–0 p 1.5e-08†" in board.text
+    assert "26 wins, 0 losses, two-sided p = 3e-08. That result depends on counting unscored" in board.text
+    assert "▲26–0 p 3e-08†" in board.text
     assert "https://example.org/board/boards/" + BOARD in board.text
 
 
@@ -174,7 +174,7 @@ def test_realtime_cost_is_that_of_compare(lab):
     cards = [lab / "scorecards" / name / "it-s-knn.json" for name in ("small", "small-realtime")]
     result = compare(*cards, across_timing=True)
     assert result["candidate_wins"] > 0
-    figures = f"{result['candidate_wins']}–{result['parent_wins']} {p_text(result['p_value'])}"
+    figures = f"{result['candidate_wins']}–{result['parent_wins']} {p_text(result['p_two_sided'])}"
     for path in lab.glob("_site/boards/small-*/index.html"):
         section = Page(path).text.partition("What realtime costs")[2].partition("Best score")[0]
         assert figures in section and "sync only" not in section
@@ -182,7 +182,7 @@ def test_realtime_cost_is_that_of_compare(lab):
 
 
 def test_a_long_table_of_costs_goes_on_in_a_page_of_its_own(lab):
-    last = "twin 20 70.0% 60.0% −10.0 points 10–0 0.00098 worse in realtime"
+    last = "twin 20 70.0% 60.0% −10.0 points 10–0 0.002 worse in realtime"
     assert last in page(lab, "boards/*/cost-*.html").text
     board = page(lab, "boards/mujoco-reach-realtime-*/index.html").text
     assert last not in board and "All 21 policies that are on both boards" in board

@@ -167,7 +167,9 @@ def points(share):
 
 
 def assert_verdict_is_the_matrixs(shown, board, i, j):
-    lead = LEADS[board.matrix.verdict(i, j)] or -LEADS[board.matrix.verdict(j, i)]
+    test = board.matrix.pair(i, j)
+    lead = test.leader * LEADS[test.verdict]
+    assert f"two-sided p = {p_text(test.p_two_sided)}" in shown["grounds"]
     first, second = (board.rows[k].card.policy for k in ((j, i) if lead < 0 else (i, j)))
     sentences = [
         f"{first} and {second} are not separated on success",
@@ -201,7 +203,7 @@ def assert_figures_are_compares(shown, a, b):
         faster, slower = steps["candidate_faster"], steps["baseline_faster"]
         assert f"the {steps['n_pairs']} episodes" in shown["steps"]
         assert f"fewer steps on {faster} and B on {slower}." in shown["steps"]
-        assert faster < slower or f"p = {p_text(steps['p_value'])})" in shown["steps"]
+        assert faster < slower or f"p = {p_text(min(1, 2 * steps['p_value']))})" in shown["steps"]
 
 
 @pytest.mark.parametrize("name", ["made-up", "small"])

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from hylo.catalogue.protocol import Protocol, Remote, load_protocol
+from hylo.catalogue.protocol import SUFFIXES, Protocol, Remote, read_protocol, warn_of_doubts
 from hylo.catalogue.roots import find_root
 from hylo.core.digest import digest
 from hylo.core.environment import episode_key
@@ -71,7 +71,7 @@ class Locked(Model):
     def changes(self, other: "Locked") -> list[str]:
         """What `other` measures differently."""
         episodes = (self.tasks, self.seeds) != (other.tasks, other.seeds)
-        return changed_fields(self.measured, other.measured) or ["the episodes"] * episodes
+        return changed_fields(self.measured, other.measured) or (["the episodes"] if episodes else [])
 
     @model_validator(mode="after")
     def _untouched(self) -> Self:
@@ -97,6 +97,7 @@ def lock_protocols(root: str | os.PathLike[str] | None = None) -> list[str]:
     old = read_lock(folder)
     new = {version: entry.model_copy(update={"retired": True}) for version, entry in old.items()}
     for path, protocol in protocols.items():
+        warn_of_doubts(path, protocol)
         entry = new[protocol.name, protocol.version] = Locked.of(protocol)
         if changes := old.get((entry.name, entry.version), entry).changes(entry):
             faults.append(needs_new_version(path, entry.version, changes))
@@ -127,10 +128,10 @@ def read_protocols(folder: Path) -> tuple[dict[Path, Protocol], list[Fault]]:
     faults: list[Fault] = []
     first: dict[Version, Path] = {}
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        if path.suffix.lower() not in SUFFIXES:
             continue
         try:
-            protocol = load_protocol(path)
+            protocol = read_protocol(path)
         except BadInput as error:
             faults.append(Fault.of(path, error))
             continue

@@ -3,29 +3,28 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from importlib.resources import files
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, field_validator, model_validator
 
 from hylo.core.digest import digest
 from hylo.core.environment import Task, episode_key
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadInput
 from hylo.core.models import Model, validated
-from hylo.core.parsing import dump_yaml, parse_yaml, read_settings
+from hylo.core.parsing import read_settings
 from hylo.core.plugins import PluginInfo, Spec, build, plugin_info, traits_of
 from hylo.core.scorecard import MAX_EPISODES, MAX_NAME, BoardId
 from hylo.engine.runner import Job
 from hylo.engine.settings import Safety, Timing, Tracing
 
+SUFFIXES = (".yaml", ".yml", ".json")
 MAX_WORKERS = 4096
 MAX_STEPS = 100_000
 
 _OLD_SCHEMA = "wc.protocol/v0.1"
-_UNMEASURED = {"description", "workers", "requires"}
+UNMEASURED = {"description", "workers", "requires"}
 
 _log = logging.getLogger(__name__)
 
@@ -73,12 +72,22 @@ class Protocol(Model):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            if "digest" in data:
-                raise ValueError("digest: it is computed from the other keys; remove this line")
-            if data.get("schema_version") == _OLD_SCHEMA:
-                return {key: value for key, value in data.items() if key != "schema_version"}
+        if isinstance(data, dict) and data.get("schema_version") == _OLD_SCHEMA:
+            return {key: value for key, value in data.items() if key != "schema_version"}
         return data
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _stated_digest(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict) or "digest" not in data:
+            return validate(data)
+        protocol = validate({key: value for key, value in data.items() if key != "digest"})
+        if data["digest"] != protocol.digest:
+            raise ValueError(
+                f"digest: the other keys give {protocol.digest}, not {data['digest']!s:.40}. "
+                "If you changed them on purpose, remove this line and set a new name or version"
+            )
+        return protocol
 
     @field_validator("safety")
     @classmethod
@@ -88,7 +97,7 @@ class Protocol(Model):
 
     def measured(self) -> dict[str, Any]:
         """The fields that the digest covers."""
-        fields = self.model_dump(exclude=_UNMEASURED)
+        fields = self.model_dump(exclude=UNMEASURED)
         fields["env"]["remote"] = None
         if self.timing == Timing():
             del fields["timing"]
@@ -138,7 +147,7 @@ class Protocol(Model):
             *guards,
         ]
 
-    def on_rsi_split(self, split: str) -> "Protocol":
+    def on_rsi_split(self, split: str) -> Self:
         """The same protocol on one of the `rsi` splits, which are for training and choosing a policy."""
         params = self.benchmark.params | {"protocol": "rsi"}
         benchmark = self.benchmark.model_copy(update={"split": split, "params": params})
@@ -176,29 +185,15 @@ def _check_episodes(tasks: Sequence[Task], seeds: Sequence[int], split: str) -> 
         raise BadInput(f"a task's step limit must lie between 1 and {MAX_STEPS:,}")
 
 
-@cache
-def _builtin_files() -> dict[str, Path]:
-    return {path.stem: path for path in Path(str(files("hylo.protocols"))).glob("*.yaml")}
+def read_protocol(path: Path) -> Protocol:
+    """A protocol's file. It may state its digest, as `show` prints it, and is then held to that."""
+    data = read_settings(path, text_keys=("name", "version", "digest"))
+    return validated(Protocol, data, str(path))
 
 
-def list_protocols() -> list[Protocol]:
-    """The built-in protocols, by name."""
-    return [load_protocol(name) for name in sorted(_builtin_files())]
-
-
-def load_protocol(protocol: ProtocolLike) -> Protocol:
-    """A built-in protocol by its name, or any other by its path."""
-    if isinstance(protocol, Protocol):
-        return protocol
-    path = _builtin_files().get(str(protocol), Path(protocol))
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        if path.suffix.lower() in (".yaml", ".yml", ".json"):
-            raise BadInput(f"{path}: no such file. `hylo bench list` names the built-in protocols")
-        raise BadInput(f"{unknown('protocol', str(protocol), _builtin_files())}. Give any other by its path")
-    loaded = validated(Protocol, read_settings(path, text_keys=("name", "version")), str(path))
-    for doubt in _doubts(loaded):
+def warn_of_doubts(path: Path, protocol: Protocol) -> None:
+    for doubt in _doubts(protocol):
         _log.warning("%s: %s.", path, doubt)
-    return loaded
 
 
 def _doubts(protocol: Protocol) -> Iterator[str]:
@@ -208,41 +203,3 @@ def _doubts(protocol: Protocol) -> Iterator[str]:
     for key, value in protocol.benchmark.params.items():
         if not isinstance(value, int) and (whole := re.fullmatch(r"([0-9]+)(\.0)?", str(value))):
             yield f"benchmark.params.{key}: {value!r} gives another digest than {whole[1]} would"
-
-
-def show_protocol(protocol: ProtocolLike) -> str:
-    """The protocol as YAML with its defaults filled in, and its digest first."""
-    protocol = load_protocol(protocol)
-    return dump_yaml({"digest": protocol.digest, **protocol.model_dump()})
-
-
-def apply_settings(protocol: Protocol, settings: Iterable[str]) -> tuple[Protocol, str | None]:
-    """Apply `KEY=VALUE` settings, none of which may be measured. Also returns `output_dir`, if it is set."""
-    data, output_dir = protocol.model_dump(), None
-    for setting in settings:
-        key, equals, text = setting.partition("=")
-        path = key.strip().split(".")
-        if not equals:
-            raise BadInput(f"--set {key}: write it as KEY=VALUE")
-        value = parse_yaml(text, f"--set {key}")
-        if path == ["output_dir"] and text:
-            output_dir = value if isinstance(value, str) else text
-        elif path == ["workers"] or path[:2] == ["env", "remote"]:
-            _assign(data, path, value)
-        elif path[0] in data.keys() - _UNMEASURED:
-            raise BadInput(
-                f"--set {key}: this field is measured, so changing it would make another protocol. Copy the "
-                "protocol to a file and give it a new name or version. "
-                "--set takes env.remote.*, workers and output_dir"
-            )
-        else:
-            raise BadInput(f"--set: {unknown('key', key, ['env.remote.*', 'output_dir', 'workers'])}")
-    return validated(Protocol, data, "--set"), output_dir
-
-
-def _assign(data: dict[str, Any], path: list[str], value: Any) -> None:
-    for part in path[:-1]:
-        if not isinstance(data.get(part), dict):
-            data[part] = {}
-        data = data[part]
-    data[path[-1]] = value

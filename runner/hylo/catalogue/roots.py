@@ -18,3 +18,13 @@ def find_root(start: Path = Path()) -> Path:
 def located(path: Path) -> Path:
     """`path` as git knows it: absolute, and still a link if it is one."""
     return path.parent.resolve() / path.name
+
+
+def root_of(top: Path) -> Path:
+    """The repository that holds the cards, if it has protocols; else the one that we are in."""
+    real = located(top) if top.is_symlink() else top.resolve()
+    here = find_root()
+    if real.is_relative_to(here / "scorecards"):
+        return here
+    roots = (folder.parent for folder in (real, *real.parents) if folder.name == "scorecards")
+    return next((root for root in roots if (root / "protocols").is_dir()), here)

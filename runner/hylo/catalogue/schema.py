@@ -26,6 +26,7 @@ def _protocol() -> dict[str, Any]:
         "default": "hylo.protocol/v0.1",
     }
     fields["version"]["type"] = ["string", "integer"]
+    fields["digest"] = {"type": "string", "description": "Optional. It must be what the other keys give."}
     fields["safety"] = _nested(schema, Safety.model_json_schema())
     return schema
 

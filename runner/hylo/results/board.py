@@ -1,6 +1,5 @@
 """A board: the cards of one protocol digest, ranked from their episodes alone."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from hylo.catalogue.catalogue import BoardInfo
+from hylo.catalogue.folder import BoardStatus
 from hylo.core.scorecard import Scorecard
 from hylo.stats import success_ci95
 from hylo.stats.matrix import Matrix
@@ -37,15 +38,16 @@ class Row:
 
 
 class Board:
-    """`rows` are in the board's order; `ranks`, `rank_ranges` and `matrix` are indexed alike.
+    """`rows` are in the board's order; `ranks`, `rank_ranges` and `matrix` are indexed alike."""
 
-    `keys` are the protocol's episodes. Where those are unknown, the commonest set among the cards stands in.
-    """
-
-    def __init__(self, cards: Mapping[Path, Scorecard], keys: Sequence[str] | None = None) -> None:
-        self.protocol, self.version, self.digest = next(iter(cards.values())).board
-        self.keys = list(commonest_keys(list(cards.values())) if keys is None else keys)
+    def __init__(self, cards: Mapping[Path, Scorecard], info: BoardInfo) -> None:
+        self.protocol, self.version, self.digest = info.id
+        self.info, self.keys = info, info.keys
         self.rows = sorted((_row(card, path, self.keys) for path, card in cards.items()), key=_order)
+
+    @property
+    def retired(self) -> bool:
+        return self.info.status is BoardStatus.RETIRED
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -87,16 +89,13 @@ class Board:
             }
             for row, rank, span in zip(self.rows, self.ranks, self.rank_ranges, strict=True)
         ]
-        return {"protocol": self.protocol, "version": self.version, "digest": self.digest, "rows": rows}
-
-
-def commonest_keys(cards: Sequence[Scorecard]) -> list[str]:
-    """On a tie the larger set wins, so that dropping episodes can never shrink a board."""
-    counts = Counter(frozenset(card.episodes) for card in cards if card.episodes)
-    if not counts:
-        return []
-    best = max(counts, key=lambda keys: (counts[keys], len(keys), sorted(keys)))
-    return next(list(card.episodes) for card in cards if card.episodes.keys() == best)
+        return {
+            "protocol": self.protocol,
+            "version": self.version,
+            "digest": self.digest,
+            "retired": self.retired,
+            "rows": rows,
+        }
 
 
 def _row(card: Scorecard, path: Path, keys: Sequence[str]) -> Row:

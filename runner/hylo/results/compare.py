@@ -1,9 +1,11 @@
-"""Comparing two cards."""
+"""Comparing two cards: whether they may be compared, and on which episodes."""
 
 import logging
 import os
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from hylo.catalogue.known import episodes_of, protocol_of
+from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.protocol import Protocol
 from hylo.core.digest import digest
 from hylo.core.errors import BadInput
@@ -16,21 +18,45 @@ CardLike = Scorecard | str | os.PathLike[str]
 _log = logging.getLogger(__name__)
 
 
-def compare(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> Comparison:
-    """The paired comparison of two cards of one digest, given as cards or as paths.
+class CardPair(NamedTuple):
+    """Two cards that can be compared, on the episodes `keys`."""
 
-    `across_timing` also admits protocols that differ only in name, version and timing.
+    candidate: Scorecard
+    baseline: Scorecard
+    keys: list[str]
+    protocol: Protocol | None
+
+    def comparison(self) -> Comparison:
+        return compare_cards(self.candidate, self.baseline, self.keys)
+
+
+def compare(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> dict[str, Any]:
+    """Test two cards of one protocol against each other, episode by episode.
+
+    Args:
+        candidate: the card that may be better, as a `Scorecard` or a path.
+        baseline: the card to beat.
+        across_timing: also admit two protocols that differ only in name, version and timing.
+
+    Returns:
+        What `hylo bench compare` prints. `p_value` is one-sided, for the candidate being better.
     """
-    cards = as_card(candidate), as_card(baseline)
-    labels = [
-        printable(card.policy if isinstance(given, Scorecard) else str(given))
-        for card, given in zip(cards, (candidate, baseline), strict=True)
-    ]
+    return pair_of(candidate, baseline, across_timing).comparison().as_json()
+
+
+def pair_of(candidate: CardLike, baseline: CardLike, across_timing: bool) -> CardPair:
+    """Refuses cards that cannot be compared, and warns of what makes a comparison doubtful."""
+    given = candidate, baseline
+    cards = [card if isinstance(card, Scorecard) else Scorecard.load(card) for card in given]
+    labels = [printable(card.policy if isinstance(card, Scorecard) else str(card)) for card in given]
     for card, label in zip(cards, labels, strict=True):
         if not card.episodes:
             raise BadInput(f"{label}: episodes is missing or empty, so there is nothing to compare")
+    catalogue = Catalogue.around(Path(card) for card in given if not isinstance(card, Scorecard))
+    boards = [catalogue.resolve([other for other in cards if other.board == card.board]) for card in cards]
+    protocols = [board.protocol for board in boards]
     if cards[0].protocol_digest != cards[1].protocol_digest:
-        _check_across_timing(cards, labels, across_timing)
+        _check_across_timing(cards, protocols, labels, across_timing)
     if starts_differ(*cards):
         _log.warning(
             "The cards' `starts` differ: the simulator began these episodes differently under one digest, "
@@ -38,17 +64,14 @@ def compare(candidate: CardLike, baseline: CardLike, *, across_timing: bool = Fa
         )
     for card, label in zip(cards, labels, strict=True):
         if card.evidence.privileged:
-            _log.warning("%s read the simulator's hidden state, so it is a reference and no entrant.", label)
-    return compare_cards(*cards, shared_keys(*cards))
-
-
-def as_card(card: CardLike) -> Scorecard:
-    return card if isinstance(card, Scorecard) else Scorecard.load(card)
-
-
-def shared_keys(candidate: Scorecard, baseline: Scorecard) -> list[str]:
-    """The episodes that two cards are compared on: the protocol's, else all that either has."""
-    return episodes_of((candidate, baseline)) or list(candidate.episodes | baseline.episodes)
+            _log.warning(
+                "%s read the simulator's hidden state, so boards show it for reference, not ranked.", label
+            )
+    # Two cards are too few for a vote, so without the protocol's episodes all that either has count.
+    keys = next(
+        (board.keys for board in boards if board.keys_from_protocol), cards[0].episodes | cards[1].episodes
+    )
+    return CardPair(cards[0], cards[1], list(keys), protocols[0] or protocols[1])
 
 
 def timeless_digest(protocol: Protocol) -> str:
@@ -58,8 +81,10 @@ def timeless_digest(protocol: Protocol) -> str:
     )
 
 
-def _check_across_timing(cards: tuple[Scorecard, Scorecard], labels: list[str], admitted: bool) -> None:
-    first, second = (protocol_of([card]) for card in cards)
+def _check_across_timing(
+    cards: list[Scorecard], protocols: list[Protocol | None], labels: list[str], admitted: bool
+) -> None:
+    first, second = protocols
     alike = first is not None and second is not None and timeless_digest(first) == timeless_digest(second)
     if alike and admitted:
         return
@@ -67,7 +92,7 @@ def _check_across_timing(cards: tuple[Scorecard, Scorecard], labels: list[str], 
     if alike:
         way_out = "Their protocols differ only in name, version or timing, so --across-timing admits them"
     elif admitted and not (first and second):
-        way_out = "--across-timing needs both protocols, and one is neither built in nor in its card"
+        way_out = "--across-timing needs both protocols, and one is neither known here nor in its card"
     else:
         way_out = "They were not measured on the same episodes under the same rules; run both on one protocol"
     raise BadInput(

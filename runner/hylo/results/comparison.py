@@ -1,46 +1,102 @@
-"""Two cards, episode by episode, and the verdict in words."""
+"""Two cards, episode by episode, as JSON and in words."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from hylo import stats
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
+from hylo.stats.pairs import Leader, PairTest
 
-Comparison = dict[str, Any]
+
+@dataclass(frozen=True)
+class Comparison:
+    """The candidate is the first of each test, and the baseline the second."""
+
+    candidate: str
+    baseline: str
+    scored: PairTest  # with unscored episodes left out
+    counted: PairTest  # with unscored episodes as unsolved; verdicts go by this one
+    n_pairs: int
+    n_unscored: int
+    difference: float | None
+    difference_ci95: tuple[float, float] | None
+    steps: PairTest | None = None  # a win is an episode that both solved, and the first in fewer steps
+    n_timed: int = 0
+
+    def as_json(self) -> dict[str, Any]:
+        """What `compare` prints."""
+        result: dict[str, Any] = {"candidate": self.candidate, "baseline": self.baseline}
+        if self.scored.totals:
+            result |= {"test": "fisher", "n_pairs": 0, "candidate_wins": None, "parent_wins": None}
+        result |= {
+            "n_pairs": self.n_pairs,
+            **_counts(self.scored),
+            "p_two_sided": self.scored.p_two_sided,
+            "difference": self.difference,
+            "difference_ci95": self.difference_ci95 and list(self.difference_ci95),
+            "n_unscored": self.n_unscored,
+        }
+        if self.n_unscored:
+            result["unscored_as_failure"] = _counts(self.counted)
+        if self.steps:
+            result["steps"] = {
+                "n_pairs": self.n_timed,
+                "candidate_faster": self.steps.wins,
+                "baseline_faster": self.steps.losses,
+                "p_value": self.steps.p_first,
+            }
+        return result
+
+    def sentence(self) -> str:
+        """The verdict, with the result of leaving unscored episodes out where that differs."""
+        first, second = self.candidate, self.baseline
+        if first == second:
+            first, second = f"{first} (candidate)", f"{second} (baseline)"
+        names = {Leader.FIRST: first, Leader.SECOND: second}
+        if leader := self.counted.leader:
+            text = f"{names[leader]} is ahead of {names[Leader(-leader)]} ({_grounds(self.counted)})"
+        else:
+            text = f"{first} and {second} are not separated on success ({_grounds(self.counted)})"
+        if self.n_unscored:
+            text += f", counting {self.n_unscored} unscored as unsolved"
+            if (other := self.scored.leader) != leader:
+                outcome = f"{names[other]} is ahead" if other else "they are not separated"
+                text += f"; with those left out, {outcome} ({_grounds(self.scored)})"
+        if not leader and self.steps and (faster := self.steps.leader):
+            count = self.steps.wins if faster is Leader.FIRST else self.steps.losses
+            text += (
+                f"; {names[faster]} needs fewer steps on {count} of the {self.n_timed} episodes that both "
+                f"solved (two-sided p = {p_text(self.steps.p_two_sided)})"
+            )
+        return text + "."
 
 
 def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]) -> Comparison:
-    """What `compare` prints, over the episodes `keys`. An episode that a card lacks is unscored."""
-    names = {"candidate": candidate.policy, "baseline": baseline.policy}
-    pairs = Counter((candidate.episodes.get(key), baseline.episodes.get(key)) for key in keys)
+    """The comparison over the episodes `keys`. An episode that a card lacks is unscored."""
     if not (candidate.paired and baseline.paired):
-        return names | _unpaired(pairs)
+        return _unpaired(candidate, baseline, keys)
+    pairs = Counter((candidate.episodes.get(key), baseline.episodes.get(key)) for key in keys)
     table = _, wins, losses, _ = pairs[1, 1], pairs[1, 0], pairs[0, 1], pairs[0, 0]
     n = sum(table)
-    result: Comparison = {
-        **names,
-        "n_pairs": n,
-        **_test(wins, losses),
-        "difference": (wins - losses) / n if n else None,
-        "difference_ci95": list(stats.difference_ci95(*table)) if n else None,
-        "n_unscored": len(keys) - n,
-    }
-    if n < len(keys):
-        result["unscored_as_failure"] = _test(wins + pairs[1, None], losses + pairs[None, 1])
     ours, theirs = candidate.evidence.steps, baseline.evidence.steps
-    if ours and theirs:
-        solved = (key for key in keys if candidate.episodes.get(key) == 1 == baseline.episodes.get(key))
-        gaps = [ours[key] - theirs[key] for key in solved if key in ours and key in theirs]
-        faster, slower = sum(gap < 0 for gap in gaps), sum(gap > 0 for gap in gaps)
-        result["steps"] = {
-            "n_pairs": len(gaps),
-            "candidate_faster": faster,
-            "baseline_faster": slower,
-            "p_value": float(stats.mcnemar(faster, slower)),
-        }
-    return result
+    solved = (key for key in keys if candidate.episodes.get(key) == 1 == baseline.episodes.get(key))
+    gaps = [ours[key] - theirs[key] for key in solved if key in ours and key in theirs]
+    faster, slower = sum(gap < 0 for gap in gaps), sum(gap > 0 for gap in gaps)
+    return Comparison(
+        candidate.policy,
+        baseline.policy,
+        scored=PairTest.paired(wins, losses),
+        counted=PairTest.paired(wins + pairs[1, None], losses + pairs[None, 1]),
+        n_pairs=n,
+        n_unscored=len(keys) - n,
+        difference=(wins - losses) / n if n else None,
+        difference_ci95=stats.difference_ci95(*table) if n else None,
+        steps=PairTest.paired(faster, slower) if ours and theirs else None,
+        n_timed=len(gaps),
+    )
 
 
 def starts_differ(candidate: Scorecard, baseline: Scorecard) -> bool:
@@ -48,87 +104,36 @@ def starts_differ(candidate: Scorecard, baseline: Scorecard) -> bool:
     return bool(ours and theirs and ours != theirs)
 
 
-def _test(wins: int, losses: int) -> dict[str, Any]:
-    return {"candidate_wins": wins, "parent_wins": losses, "p_value": float(stats.mcnemar(wins, losses))}
-
-
-def _unpaired(pairs: Counter[tuple[float | None, float | None]]) -> Comparison:
-    def count(side: int, outcome: float | None) -> int:
-        return sum(n for pair, n in pairs.items() if pair[side] == outcome)
-
-    def test(n: int, other_n: int) -> dict[str, Any]:
-        counts = {
-            "candidate_solved": solved,
-            "candidate_n": n,
-            "baseline_solved": other,
-            "baseline_n": other_n,
-        }
-        return counts | {"p_value": float(stats.fisher(solved, n, other, other_n))}
-
-    total, solved, other = pairs.total(), count(0, 1), count(1, 1)
-    n, other_n = total - count(0, None), total - count(1, None)
+def _unpaired(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]) -> Comparison:
+    ours, theirs = (Counter(map(card.episodes.get, keys)) for card in (candidate, baseline))
+    (solved, n), (other, other_n) = ((counts[1], len(keys) - counts[None]) for counts in (ours, theirs))
     scored = n > 0 and other_n > 0
-    result: Comparison = {
-        "test": "fisher",
-        "n_pairs": 0,
-        "candidate_wins": None,
-        "parent_wins": None,
-        **test(n, other_n),
-        "difference": solved / n - other / other_n if scored else None,
-        "difference_ci95": list(stats.unpaired_difference_ci95(solved, n, other, other_n))
-        if scored
-        else None,
-        "n_unscored": 2 * total - n - other_n,
-    }
-    if result["n_unscored"]:
-        result["unscored_as_failure"] = test(total, total)
-    return result
+    return Comparison(
+        candidate.policy,
+        baseline.policy,
+        scored=PairTest.unpaired((solved, n), (other, other_n)),
+        counted=PairTest.unpaired((solved, len(keys)), (other, len(keys))),
+        n_pairs=0,
+        n_unscored=ours[None] + theirs[None],
+        difference=solved / n - other / other_n if scored else None,
+        difference_ci95=stats.unpaired_difference_ci95(solved, n, other, other_n) if scored else None,
+    )
 
 
-class _Finding(NamedTuple):
-    leader: int  # 1: the candidate; -1: the baseline; 0: not separated
-    grounds: str
+def _counts(test: PairTest) -> dict[str, Any]:
+    if test.totals is None:
+        return {"candidate_wins": test.wins, "parent_wins": test.losses, "p_value": test.p_first}
+    (solved, n), (other, other_n) = test.totals
+    totals = {"candidate_solved": solved, "candidate_n": n, "baseline_solved": other, "baseline_n": other_n}
+    return totals | {"p_value": test.p_first}
 
 
-def verdict(result: Comparison) -> str:
-    """One sentence. It goes by unscored-as-failure, and adds the other result where that differs."""
-    names = {1: result["candidate"], -1: result["baseline"]}
-    if names[1] == names[-1]:
-        names = {1: f"{names[1]} (candidate)", -1: f"{names[-1]} (baseline)"}
-    main = _finding(result.get("unscored_as_failure", result))
-    if main.leader:
-        text = f"{names[main.leader]} is ahead of {names[-main.leader]} ({main.grounds})"
+def _grounds(test: PairTest) -> str:
+    """The counts behind a test, the leader's first."""
+    if test.totals:
+        counts, scope = [f"{solved}/{n}" for solved, n in test.totals], "solved, unpaired Fisher test"
     else:
-        text = f"{names[1]} and {names[-1]} are not separated on success ({main.grounds})"
-    if result["n_unscored"]:
-        text += f", counting {result['n_unscored']} unscored as unsolved"
-        other = _finding(result)
-        if other.leader != main.leader:
-            outcome = f"{names[other.leader]} is ahead" if other.leader else "they are not separated"
-            text += f"; with those left out, {outcome} ({other.grounds})"
-    if not main.leader and (steps := result.get("steps")):
-        counts = steps["candidate_faster"], steps["baseline_faster"]
-        p = float(stats.mcnemar(max(counts), min(counts)))
-        if p <= stats.ALPHA:
-            text += (
-                f"; {names[1 if counts[0] > counts[1] else -1]} needs fewer steps on {max(counts)} of the "
-                f"{steps['n_pairs']} episodes that both solved (one-sided p = {p_text(p)})"
-            )
-    return text + "."
-
-
-def _finding(test: Mapping[str, Any]) -> _Finding:
-    if "candidate_solved" in test:
-        ours, theirs = (
-            (test["candidate_solved"], test["candidate_n"]),
-            (test["baseline_solved"], test["baseline_n"]),
-        )
-        ahead, behind = test["p_value"], float(stats.fisher(*theirs, *ours))
-        shown, scope = ("{}/{}".format(*ours), "{}/{}".format(*theirs)), "solved, unpaired Fisher test"
-    else:
-        wins, losses = test["candidate_wins"], test["parent_wins"]
-        ahead, behind = test["p_value"], float(stats.mcnemar(losses, wins))
-        shown, scope = (str(wins), str(losses)), "on the episodes that only one solved"
-    leader = 1 if ahead <= stats.ALPHA else -1 if behind <= stats.ALPHA else 0
-    first, second = shown[:: leader or 1]
-    return _Finding(leader, f"{first} to {second} {scope}, one-sided p = {p_text(min(ahead, behind))}")
+        counts, scope = [str(test.wins), str(test.losses)], "on the episodes that only one solved"
+    if test.leader is Leader.SECOND:
+        counts.reverse()
+    return f"{' to '.join(counts)} {scope}, two-sided p = {p_text(test.p_two_sided)}"

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.known import episodes_of
+from hylo.catalogue.catalogue import Catalogue
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, percent, printable
 from hylo.results.board import Board
-from hylo.store.tree import Paths, load_cards
+from hylo.store.tree import Paths, load_cards, trees_of
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def leaderboard(dirs: Paths = "scorecards") -> list[dict[str, Any]]:
     return [board.as_json() for board in boards]
 
 
-def group_boards(cards: Mapping[Path, Scorecard]) -> list[Board]:
+def group_boards(cards: Mapping[Path, Scorecard], catalogue: Catalogue) -> list[Board]:
     """A board for each (name, version, digest), in that order. Copies of one card count once."""
     groups: dict[BoardId, dict[Path, Scorecard]] = defaultdict(dict)
     namesakes: dict[tuple[BoardId, str], list[Scorecard]] = defaultdict(list)
@@ -38,12 +38,13 @@ def group_boards(cards: Mapping[Path, Scorecard]) -> list[Board]:
             _log.warning("%s: it lists no episodes, so all count as unsolved.", printable(str(path)))
         earlier.append(card)
         groups[card.board][path] = card
-    return [Board(group, episodes_of(group.values())) for _, group in sorted(groups.items())]
+    return [Board(group, catalogue.resolve(group.values())) for _, group in sorted(groups.items())]
 
 
 def load_boards(paths: Paths) -> tuple[list[Board], list[str]]:
-    cards, broken = load_cards(paths)
-    return group_boards(cards), broken
+    trees = trees_of(paths)
+    cards, broken = load_cards(trees)
+    return group_boards(cards, Catalogue.around(trees)), broken
 
 
 def rank_range_text(span: Sequence[int] | None) -> str:
@@ -66,10 +67,11 @@ def board_markdown(board: Mapping[str, Any]) -> str:
             "–" if row["success_mean"] is None else percent(row["success_mean"]),
             interval_text(row["success_ci95"]),
             f"{row['n_solved']}/{row['n_episodes']}"
-            + (f", {row['n_unscored']} unscored" * bool(row["n_unscored"])),
+            + (f", {row['n_unscored']} unscored" if row["n_unscored"] else ""),
             "–" if row["solved_steps_mean"] is None else f"{row['solved_steps_mean']:.1f}",
         ]
         for row in board["rows"]
     ]
     title = markdown(f"{board['protocol']}, version {board['version']} (digest {board['digest']})")
-    return f"## {title}\n\n{markdown_table(head, lines)}"
+    retired = ", retired" if board["retired"] else ""
+    return f"## {title}{retired}\n\n{markdown_table(head, lines)}"

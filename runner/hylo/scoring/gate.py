@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from hylo.catalogue.known import protocol_of
+from hylo.catalogue.catalogue import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy
-from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
+from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.plugins import traits_of
@@ -18,7 +18,7 @@ from hylo.engine.blocks import BlockPlan
 from hylo.engine.pool import Pool
 from hylo.engine.retries import INFRA_STREAK, settle, updated
 from hylo.engine.runner import BlockResult
-from hylo.results.compare import CardLike, as_card, compare, shared_keys
+from hylo.results.compare import CardLike, pair_of
 from hylo.scoring.execution import Execution
 from hylo.scoring.gate_rule import GateResult, LookOutcomes, decide
 from hylo.scoring.run import Progress
@@ -71,24 +71,22 @@ def gate(
 
 def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> GateResult:
     """One look and the vetoes on two cards, together with what `compare` returns."""
-    comparison = compare(candidate, baseline, across_timing=across_timing)
-    cards = as_card(candidate), as_card(baseline)
+    pair = pair_of(candidate, baseline, across_timing)
+    cards, keys, protocol = (pair.candidate, pair.baseline), pair.keys, pair.protocol
     for card in cards:
         if not card.paired:
             raise BadInput(
                 f"the starts of {printable(card.policy)} are unknown, and the gate needs paired episodes; "
                 "leave out --gate"
             )
-    keys = shared_keys(*cards)
     result = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
-    protocol = protocol_of(cards)
     if protocol is None or protocol.benchmark.split == "heldout":
         result["warnings"].append(
             f"these cards {'are' if protocol else 'may be'} on a held-out split, and choosing on it spoils "
             "it: the winner's score is then too high. `hylo bench gate` chooses on other episodes"
         )
     _warn(result)
-    return result | comparison
+    return result | pair.comparison().as_json()
 
 
 def _warn(result: GateResult) -> None:

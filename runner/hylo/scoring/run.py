@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hylo.catalogue.catalogue import load_protocol
 from hylo.catalogue.policy_spec import (
     config_digest,
     names_home_folder,
@@ -17,7 +18,7 @@ from hylo.catalogue.policy_spec import (
     public_agent,
     read_policy,
 )
-from hylo.catalogue.protocol import Protocol, ProtocolLike, load_protocol
+from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
 from hylo.core.models import validated
 from hylo.core.plugins import Spec

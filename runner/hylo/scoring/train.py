@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.protocol import load_protocol
+from hylo.catalogue.catalogue import Catalogue
 from hylo.core.environment import Arrays
 from hylo.core.errors import BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
@@ -74,8 +74,10 @@ def _check_writable(path: Path) -> None:
 
 def _record(name: str, demonstrators: Sequence[Any]) -> Iterator[Arrays]:
     """The trace of each demonstrator's every episode on the training splits."""
+    builtin = Catalogue().named(name)  # never a repository's own namesake
+    assert builtin
     for split in _SPLITS:
-        job = load_protocol(name).on_rsi_split(split).job()
+        job = builtin[1].on_rsi_split(split).job()
         plan = BlockPlan(job.tasks, job.seeds, len(job.seeds))
         with closing(LoadedEnvironment(job)) as simulator:
             for policy in map(load_policy, demonstrators):

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hylo import stats
 from hylo.core.environment import Bools, Floats
-
-Verdict = Literal["established", "ahead when tested alone", "not separated"]
+from hylo.stats.pairs import PairTest
 
 
 class Matrix:
@@ -44,19 +43,25 @@ class Matrix:
 
     @cached_property
     def sensitive(self) -> Bools:
-        """Pairs whose p, in either direction, crosses 0.05 when unscored episodes are left out."""
+        """Pairs whose one-sided or two-sided p crosses 0.05 when unscored episodes are left out."""
         scored = ~np.isnan(self.outcomes)
         if scored.all():
             return np.zeros_like(self.paired)
         without = self._test(_overlap(self._solved, self.outcomes == 0), scored.sum(axis=1))
-        crossed: Bools = (without <= stats.ALPHA) != (self.p_values <= stats.ALPHA)
+        one_sided, two_sided = (
+            (without <= level) != (self.p_values <= level) for level in (stats.ALPHA, stats.ALPHA / 2)
+        )
+        crossed: Bools = one_sided | two_sided
         return crossed | crossed.T
 
-    def verdict(self, i: int, j: int) -> Verdict:
-        """What can be said for row i beating row j."""
-        if self.established[i, j]:
-            return "established"
-        return "ahead when tested alone" if self.p_values[i, j] <= stats.ALPHA else "not separated"
+    def pair(self, i: int, j: int) -> PairTest:
+        """Row i as the first, against row j as the second."""
+        p_values = float(self.p_values[i, j]), float(self.p_values[j, i])
+        established = bool(self.established[i, j] or self.established[j, i])
+        if self.paired[i, j]:
+            return PairTest(int(self.wins[i, j]), int(self.wins[j, i]), *p_values, None, established)
+        first, second = ((int(self._solved[row].sum()), self.outcomes.shape[1]) for row in (i, j))
+        return PairTest(None, None, *p_values, (first, second), established)
 
     def _test(self, wins: NDArray[np.int64], n: NDArray[np.int64]) -> Floats:
         p = _by_distinct(stats.mcnemar, wins, wins.T)

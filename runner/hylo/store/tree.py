@@ -23,32 +23,37 @@ def tree_of(path: Path) -> Path:
     return inside if path.resolve().name != "scorecards" and inside.is_dir() else path
 
 
-def find_cards(paths: Paths) -> list[Path]:
-    """The card files that `paths` name or hold, each once."""
+def trees_of(paths: Paths | None) -> list[Path]:
+    """`tree_of` one path, or of each of several."""
+    return [
+        tree_of(Path(path)) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or [])
+    ]
+
+
+def chosen(paths: Paths | None, root: Path) -> list[Path]:
+    """What a command was asked to look at; by default the repository's tree."""
+    return trees_of(paths) or trees_of(root / "scorecards")
+
+
+def find_cards(trees: list[Path]) -> list[Path]:
+    """The card files that `trees` name or hold, each once."""
     found: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        root = tree_of(path)
+    for root in trees:
         real = root.resolve()
         for file in sorted(root.rglob("*.[jJ][sS][oO][nN]")) if root.is_dir() else [root]:
             found.setdefault(real / file.relative_to(root), file)
     return list(found.values())
 
 
-def load_cards(paths: Paths) -> tuple[dict[Path, Scorecard], list[str]]:
+def load_cards(trees: list[Path]) -> tuple[dict[Path, Scorecard], list[str]]:
     """The readable cards by path, and for each of the others one line with its name and cause."""
     cards, broken = {}, []
-    for file in find_cards(paths):
+    for file in find_cards(trees):
         try:
             cards[file] = Scorecard.load(file)
         except BadInput as error:
             broken.append(printable(str(error)))
     return cards, broken
-
-
-def chosen(paths: Paths | None, root: Path) -> list[Path]:
-    """What a command was asked to look at; by default the repository's tree. OUT stands for its tree."""
-    given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths or []))
-    return list(map(tree_of, given or [root / "scorecards"]))
 
 
 def is_card(path: Path) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
+from hylo.catalogue.catalogue import load_protocol
 from hylo.catalogue.policy_spec import names_home_folder, public_agent, read_policy
-from hylo.catalogue.protocol import ProtocolLike, load_protocol
+from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import Description, Floats, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.plugins import Spec, load_policy, traits_of

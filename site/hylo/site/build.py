@@ -12,7 +12,7 @@ from hylo.site.pages import Pages
 from hylo.site.settings import load_settings
 from hylo.site.theme import build_theme, check_builder
 from hylo.store.report import Report
-from hylo.store.tree import Paths, tree_of
+from hylo.store.tree import Paths, trees_of
 
 _MAX_FAULTS = 50
 
@@ -30,7 +30,9 @@ def build_site(
 
     `verified` is the folder that `verify --out` wrote. On any fault, `out` keeps the site that it had.
     """
-    out, folders = Path(out), _folders(dirs)
+    if dirs is None:
+        dirs = ["scorecards"] if Path("scorecards").exists() else []
+    out, folders = Path(out), trees_of(dirs)
     check_builder(builder)
     _check_apart(folders, out)
     check_ours(out)
@@ -52,14 +54,8 @@ def build_site(
     return out / "index.html"
 
 
-def _folders(dirs: Paths | None) -> list[Path]:
-    if dirs is None:
-        return [Path("scorecards")] if Path("scorecards").exists() else []
-    return [Path(dirs)] if isinstance(dirs, str | os.PathLike) else list(map(Path, dirs))
-
-
 def _check_apart(folders: list[Path], out: Path) -> None:
     """Else the next build would read this site's files as cards, or this one would replace its own input."""
-    for tree in map(tree_of, folders):
+    for tree in folders:
         if out.resolve().is_relative_to(tree.resolve()) or tree.resolve().is_relative_to(out.resolve()):
             raise BadInput(f"--out {out}: it overlaps the cards in {tree}; name a folder of its own")

@@ -1,18 +1,19 @@
 """The parts of the pages about a card that take more than a template."""
 
-import html
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from markupsafe import Markup
 
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.roots import find_root
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
 from hylo.site.listing import ListedCard, Listing, by_task
 
-_LOOKS = {1.0: ("y", "solved"), 0.0: ("n", "unsolved"), None: ("u", "unscored")}
 _PER_EPISODE = ("steps", "status", "interventions")
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -23,22 +24,35 @@ def command(listing: Listing, entry: ListedCard) -> str | None:
     if listing.protocol is None or card.evidence.imported or entry.agent_type in ("", "object"):
         return None
     name = printable(card.policy)
-    words = ["hylo", "bench", "run", listing.source or "protocol.yaml", "--policy", json.dumps(card.agent)]
+    words = ["hylo", "bench", "run", listing.run_as or "protocol.yaml", "--policy", json.dumps(card.agent)]
     return shlex.join([*words, *([f"--name={name}"] if name.startswith("-") else ["--name", name])])
 
 
-def submit_commands(listing: Listing | None) -> str:
-    """How to enter a board, as the front page shows it."""
-    source, name = (listing.source, listing.board.protocol) if listing else ("mujoco-reach",) * 2
-    protocol = shlex.quote(printable(str(source)))
-    return (
-        f"hylo bench run {protocol} --policy mine.py:Policy --name mine\n"
-        f"hylo bench submit scorecards/{slug(name)}/mine.json"
+def first_commands(listings: Sequence[Listing]) -> dict[str, str]:
+    """How to enter a board, and how to fill an empty site, as the front page shows them."""
+    run_as, name = _example(listings)
+    run = f"hylo bench run {shlex.quote(printable(run_as))}"
+    return {
+        "submit": f"{run} --policy mine.py:Policy --name mine\n"
+        f"hylo bench submit scorecards/{slug(name)}/mine.json",
+        "baseline": f"{run} --policy baseline.random --name random\nhylo bench site",
+    }
+
+
+def _example(listings: Sequence[Listing]) -> tuple[str, str]:
+    """The largest current board; else a protocol that needs no set-up, the repository's own if it has one."""
+    for listing in listings:
+        if listing.current and listing.run_as:
+            return listing.run_as, listing.board.protocol
+    first = min(
+        Catalogue(find_root()).current(),
+        key=lambda one: (bool(one.folder.package), bool(one.protocol.runtime)),
     )
+    return first.board[0], first.board[0]
 
 
-def facts(card: Scorecard) -> Markup:
-    """The items of a <dl>: each field that the page does not show elsewhere, by its dotted name."""
+def facts(card: Scorecard) -> list[tuple[str, str]]:
+    """Each field that the page does not show elsewhere, by its dotted name."""
     code = {key: value for key, value in card.code.items() if key != "evidence"}
     evidence = card.code.get("evidence") or {}
     fields = {
@@ -52,7 +66,7 @@ def facts(card: Scorecard) -> Markup:
         "per_task": card.per_task,
         "code": code | {"evidence": {key: v for key, v in evidence.items() if key not in _PER_EPISODE}},
     }
-    return Markup("".join(f"<dt>{_text(name)}<dd>{_text(value)}" for name, value in _flat(fields, "")))
+    return list(_flat(fields, ""))
 
 
 def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
@@ -65,11 +79,11 @@ def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
 
 
 class Grids:
-    """Draws a square for each episode. A site has millions, so what a board's cards share is made once."""
+    """A square for each episode. A site has millions, so each distinct one is rendered once."""
 
-    def __init__(self, listing: Listing) -> None:
-        self._tasks = listing.tasks
-        self._labels = {key: _label(key) for key in listing.board.keys}
+    def __init__(self, listing: Listing, square: Callable[..., str]) -> None:
+        self._tasks, self._square = listing.tasks, lru_cache(maxsize=2**16)(square)
+        self._seeds = {key: _seed(key) for key in listing.board.keys}
 
     def of(self, card: Scorecard) -> list[tuple[str, int, int, Markup]]:
         """For each task: its name, the episodes solved, their number, and the squares."""
@@ -77,29 +91,22 @@ class Grids:
 
     def outside(self, card: Scorecard) -> list[tuple[str, int, int, Markup]]:
         """The same for the card's episodes that are not the board's."""
-        extra = by_task(key for key in card.episodes if key not in self._labels)
+        extra = by_task(key for key in card.episodes if key not in self._seeds)
         return [self._task(card, task, keys) for task, keys in extra.items()]
 
     def _task(self, card: Scorecard, task: str, keys: list[str]) -> tuple[str, int, int, Markup]:
-        episodes, evidence = card.episodes, card.evidence
-        steps, status, interventions = evidence.steps, evidence.status, evidence.interventions or {}
-        squares, solved = [], 0
-        for key in keys:
-            look, text = _LOOKS[episodes.get(key)]
-            solved += look == "y"
-            if key in status:
-                text += f" ({status[key]})"
-            if key in steps:
-                text += f", {steps[key]} steps"
-            if key in interventions:
-                text += f", interventions: {interventions[key]}"
-            squares.append(f'<i class={look} title="{self._labels.get(key) or _label(key)}: {text}"></i>')
-        return task, solved, len(keys), Markup("".join(squares))
+        evidence, outcomes = card.evidence, list(map(card.episodes.get, keys))
+        details = (
+            map(part.get, keys) for part in (evidence.status, evidence.steps, evidence.interventions or {})
+        )
+        seeds = (self._seeds.get(key) or _seed(key) for key in keys)
+        return (
+            task,
+            outcomes.count(1),
+            len(keys),
+            Markup("".join(map(self._square, seeds, outcomes, *details))),
+        )
 
 
-def _label(key: str) -> str:
-    return _text("#" + key.rpartition("#")[2])
-
-
-def _text(text: str) -> str:
-    return html.escape(text if text.isprintable() else printable(text))
+def _seed(key: str) -> str:
+    return key.rpartition("#")[2]

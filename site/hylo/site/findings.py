@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 from hylo.catalogue.policy_spec import without_runtime
 from hylo.results.compare import timeless_digest
@@ -11,36 +12,50 @@ from hylo.results.comparison import Comparison, compare_cards, starts_differ
 from hylo.site.listing import ListedCard, Listing
 from hylo.stats import ALPHA
 from hylo.stats.matrix import Matrix
+from hylo.stats.pairs import Leader, PairTest, Verdict
 
 TOP = 20  # the rows of the matrix, the heat map and the cost table on a board's page
 
 _MAX_DOTS = 200
-_STRENGTH = {"established": 2, "ahead when tested alone": 1, "not separated": 0}
+_COSTS = {
+    Leader.FIRST: "worse in realtime",
+    Leader.SECOND: "better in realtime",
+    Leader.NEITHER: "not separated",
+}
 
 
 class Cell(NamedTuple):
-    """One pair, from the row's side. `p` is that of whichever of the two is ahead."""
+    """One pair of the matrix, with the row as the first."""
 
-    lead: int  # 2: established; 1: ahead when tested alone; 0: not separated; negative: the column leads
-    wins: int | None
-    losses: int | None
-    p: float
-    sensitive: bool
+    test: PairTest
+    sensitive: bool  # to how unscored episodes count
+
+    @classmethod
+    def of(cls, matrix: Matrix, i: int, j: int) -> Self:
+        return cls(matrix.pair(i, j), bool(matrix.sensitive[i, j]))
+
+    @property
+    def lead(self) -> int:
+        """For its sign and colour: 2 is established, 1 ahead when tested alone, and negative the column's."""
+        return self.test.leader * (2 if self.test.verdict is Verdict.ESTABLISHED else 1)
 
 
-def cell(matrix: Matrix, i: int, j: int) -> Cell:
-    paired = matrix.paired[i, j]
-    return Cell(
-        _STRENGTH[matrix.verdict(i, j)] or -_STRENGTH[matrix.verdict(j, i)],
-        int(matrix.wins[i, j]) if paired else None,
-        int(matrix.wins[j, i]) if paired else None,
-        float(min(matrix.p_values[i, j], matrix.p_values[j, i])),
-        bool(matrix.sensitive[i, j]),
-    )
+class TaskScore(NamedTuple):
+    solved: int
+    total: int
+
+    @classmethod
+    def of(cls, entry: ListedCard, keys: Sequence[str]) -> Self:
+        return cls(sum(entry.card.episodes.get(key) == 1 for key in keys), len(keys))
+
+    @property
+    def shade(self) -> int:
+        """From 0 to 5, which only a task with every episode solved gets."""
+        return 5 * self.solved // self.total
 
 
 def holm_cutoff(matrix: Matrix) -> float:
-    """A win between ranked rows is established if its p is below this.
+    """A win between ranked rows is established if its one-sided p is below this.
 
     It lies halfway between two of Holm's steps, so rounding in a browser cannot move a p across it.
     """
@@ -69,12 +84,12 @@ def lead_of(listing: Listing) -> Lead | None:
         sum(entry.rank == 1 for entry in others),
         [entry for entry in others if not matrix.established[leader.index, entry.index]],
         others[0] if others else None,
-        cell(matrix, leader.index, others[0].index) if others else None,
+        Cell.of(matrix, leader.index, others[0].index) if others else None,
         next((entry for entry in listing.ranked if entry.level != "self-reported"), None),
     )
 
 
-class Point(NamedTuple):
+class DatedScore(NamedTuple):
     """`x` runs from 0 to 1 over the board's dates."""
 
     x: float
@@ -83,8 +98,8 @@ class Point(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    records: list[Point]
-    dots: list[Point]
+    records: list[DatedScore]
+    dots: list[DatedScore]
     start: float
     end: float
 
@@ -94,24 +109,17 @@ def timeline_of(listing: Listing) -> Timeline | None:
     if not dated or not listing.board.keys:
         return None
     start, end = dated[0][0], dated[-1][0]
-    records: list[Point] = []
+    records: list[DatedScore] = []
     others = []
     for time, index in dated:
-        point = Point((time - start) / (end - start) if end > start else 0.0, time, listing.entries[index])
+        point = DatedScore(
+            (time - start) / (end - start) if end > start else 0.0, time, listing.entries[index]
+        )
         if not records or point.entry.row.n_solved > records[-1].entry.row.n_solved:
             records.append(point)
         else:
             others.append(point)
     return Timeline(records, others[:: 1 + len(others) // _MAX_DOTS], start, end)
-
-
-class CostTest(NamedTuple):
-    """The episodes that realtime lost and gained (None if unpaired), and the p that sync is ahead."""
-
-    lost: int | None
-    gained: int | None
-    p: float
-    verdict: str
 
 
 @dataclass(frozen=True)
@@ -130,22 +138,20 @@ class Cost:
     def starts_differ(self) -> bool:
         return starts_differ(self.sync.card, self.realtime.card)
 
-    def test(self) -> CostTest:
-        """What `compare SYNC REALTIME --across-timing` finds, with unscored episodes as unsolved."""
-        cards = self.sync.card, self.realtime.card
-        results = compare_cards(*cards, self.keys), compare_cards(cards[1], cards[0], self.keys)
-        counted = [result.get("unscored_as_failure", result) for result in results]
-        verdict, without = _ahead(*counted), _ahead(*results)
-        if without != verdict:
-            verdict += f"; {without} with unscored left out"
-        test = counted[0]
-        return CostTest(test.get("candidate_wins"), test.get("parent_wins"), test["p_value"], verdict)
+    @cached_property
+    def comparison(self) -> Comparison:
+        """What `compare SYNC REALTIME --across-timing` finds."""
+        return compare_cards(self.sync.card, self.realtime.card, self.keys)
 
+    @property
+    def change(self) -> float:
+        """In percentage points."""
+        return 100 * ((self.realtime.row.success_mean or 0) - (self.sync.row.success_mean or 0))
 
-def _ahead(sync: Comparison, realtime: Comparison) -> str:
-    if sync["p_value"] <= ALPHA:
-        return "worse in realtime"
-    return "better in realtime" if realtime["p_value"] <= ALPHA else "not separated"
+    @property
+    def verdict(self) -> str:
+        counted, scored = _COSTS[self.comparison.counted.leader], _COSTS[self.comparison.scored.leader]
+        return counted if counted == scored else f"{counted}; {scored} with unscored left out"
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.known import protocol_of
-from hylo.catalogue.protocol import Protocol, list_protocols, load_protocol
+from hylo.catalogue.folder import BoardStatus, version_order
+from hylo.catalogue.protocol import Protocol
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
-from hylo.core.errors import BadInput
-from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.scorecard import Scorecard
 from hylo.core.text import slug
 from hylo.results.board import Board, Row
 from hylo.store.history import History, read_history
@@ -76,18 +74,29 @@ class ListedCard:
 
 @dataclass(eq=False)
 class Listing:
-    """A board on the site. `source` is how `run` names its protocol, if it can without a download."""
+    """A board on the site."""
 
     board: Board
     slug: str
-    protocol: Protocol | None
-    source: str | None
     entries: list[ListedCard]
-    versions: list["Listing"] = field(default_factory=list)  # of this protocol, the current one first
+    versions: list["Listing"] = field(default_factory=list)  # the boards of this name, by precedence
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return self.board.info.protocol
+
+    @property
+    def run_as(self) -> str | None:
+        return self.board.info.run_as
 
     @property
     def current(self) -> bool:
-        return self.versions[0] is self
+        """Whether this board stands for its name. An unlisted one does only if no protocol has that name."""
+        info = self.board.info
+        unclaimed = info.status is BoardStatus.UNLISTED and not info.name_in_use
+        return self.versions[0] is self and (
+            unclaimed or info.status in (BoardStatus.CURRENT, BoardStatus.DRAFT)
+        )
 
     @cached_property
     def ranked(self) -> list[ListedCard]:
@@ -119,21 +128,16 @@ def by_task(keys: Iterable[str]) -> dict[str, list[str]]:
 def list_boards(boards: Sequence[Board], report: Report, repository: str | None) -> list[Listing]:
     """By protocol, the one with the most entries first; within a protocol, the current board first."""
     histories = read_history(row.path for board in boards for row in board.rows)
-    declared = _declared_protocols()
     slugs = _distinct(
         (f"{b.protocol[:80]}-{b.digest[:16]}", [b.protocol, b.version, b.digest]) for b in boards
     )
     families: dict[str, list[Listing]] = defaultdict(list)
     for board, name in zip(boards, slugs, strict=True):
-        protocol, source = declared.get(board.rows[0].card.board) or (
-            protocol_of(row.card for row in board.rows),
-            None,
-        )
         family = families[board.protocol]
         entries = _entries(board, report, histories, repository)
-        family.append(Listing(board, name, protocol, source, entries, family))
+        family.append(Listing(board, name, entries, family))
     for family in families.values():
-        family.sort(key=_recency, reverse=True)
+        family.sort(key=_precedence, reverse=True)
     ordered = sorted(families.values(), key=lambda family: -len(family[0].entries))
     return [listing for family in ordered for listing in family]
 
@@ -164,18 +168,12 @@ def _distinct(wishes: Iterable[tuple[str, Any]]) -> list[str]:
     return list(taken.values())
 
 
-def _declared_protocols() -> dict[BoardId, tuple[Protocol, str]]:
-    """The working folder's protocols and the built-in ones. Only these have a description."""
-    declared = {}
-    for path in sorted(Path("protocols").glob("*.y*ml")):
-        with suppress(BadInput):  # `check` reports it; here it only costs a description
-            protocol = load_protocol(path)
-            declared[protocol.board] = protocol, path.as_posix()
-    return declared | {protocol.board: (protocol, protocol.name) for protocol in list_protocols()}
-
-
-def _recency(listing: Listing) -> tuple[Any, ...]:
-    parts = re.split(r"([0-9]+)", listing.board.version)
-    version = [int(part) if place % 2 else part for place, part in enumerate(parts)]
-    own = listing.source not in (None, listing.board.protocol)
-    return own, version, listing.source is not None, listing.protocol is not None, listing.time or 0
+def _precedence(listing: Listing) -> tuple[Any, ...]:
+    """The highest of a protocol's boards stands for its name."""
+    info = listing.board.info
+    return (
+        -list(BoardStatus).index(info.status),
+        version_order(info.id[1]),
+        info.protocol is not None,
+        listing.time or 0,
+    )

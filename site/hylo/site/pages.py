@@ -70,9 +70,8 @@ class Pages:
         for pair in (pair for pair in twins if len(pair.costs) > findings.TOP):
             path = f"boards/{pair.realtime.slug}/cost-{pair.sync.slug}.html"
             self._page(path, f"What realtime costs on {pair.sync.board.protocol}", "cost.html", twins=pair)
-        example = next((listing for listing in listings if listing.source), None)
         front = self._render(
-            "front.html", listings=listings, leads=leads, submit=cardpage.submit_commands(example)
+            "front.html", listings=listings, leads=leads, commands=cardpage.first_commands(listings)
         )
         self._file("index.html", self._frames[0].around(self._settings.title, front))
         self._file(".nojekyll", "")
@@ -88,11 +87,8 @@ class Pages:
             lead=lead,
             twins=twins,
             top=top,
-            cells=[[findings.cell(board.matrix, a.index, b.index) for b in top] for a in top],
-            heat=[
-                [sum(e.card.episodes.get(key) == 1 for key in keys) for keys in listing.tasks.values()]
-                for e in top
-            ],
+            cells=[[findings.Cell.of(board.matrix, a.index, b.index) for b in top] for a in top],
+            heat=[[findings.TaskScore.of(e, keys) for keys in listing.tasks.values()] for e in top],
             task_prefix=_task_prefix(listing),
             timeline=findings.timeline_of(listing),
         )
@@ -107,7 +103,7 @@ class Pages:
             self._file(f"{folder}/protocol.yaml", dump_yaml(listing.protocol.measured()))
 
     def _cards(self, listing: Listing) -> None:
-        grids = cardpage.Grids(listing)
+        grids = cardpage.Grids(listing, vars(self._jinja.get_template("parts.html").module)["square"])
         for entry in listing.entries:
             stem = f"cards/{listing.slug}/{entry.slug}"
             self._page(

@@ -25,14 +25,13 @@ def compare(
 ) -> None:
     """Compare two cards episode by episode."""
     from hylo.core.text import printable
-    from hylo.results import compare as api
-    from hylo.results.comparison import verdict
+    from hylo.results.compare import pair_of
 
     if gate:
         from hylo.scoring.gate import gate_cards
 
         report_decision(gate_cards(candidate, baseline, across_timing=across_timing))
         return
-    result = api.compare(candidate, baseline, across_timing=across_timing)
-    print_json(result)
-    say(printable(verdict(result)))
+    comparison = pair_of(candidate, baseline, across_timing).comparison()
+    print_json(comparison.as_json())
+    say(printable(comparison.sentence()))

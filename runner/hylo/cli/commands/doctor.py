@@ -12,7 +12,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PREPARE)
 def doctor(
-    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
     policy: Annotated[
         str | None, typer.Option(metavar="SPEC", help="Also try this policy, given as for run.")
     ] = None,
@@ -22,7 +22,8 @@ def doctor(
     seconds: Annotated[float, typer.Option(help="The time for tasks. The first is always checked.")] = 30,
 ) -> None:
     """Find in a minute what would spoil a long run."""
-    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.catalogue.catalogue import load_protocol
+    from hylo.cli.settings import apply_settings
     from hylo.tools.doctor import diagnose
 
     loaded, _ = apply_settings(load_protocol(protocol), settings or ())

@@ -12,7 +12,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=SCORE)
 def gate(
-    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The candidate, given as for run.")],
     baseline: Annotated[str, typer.Option(metavar="SPEC", help="The policy that it would replace.")],
     looks: Annotated[
@@ -31,7 +31,8 @@ def gate(
     ] = None,
 ) -> None:
     """Decide whether a policy beats a baseline, without touching the held-out episodes."""
-    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.catalogue.catalogue import load_protocol
+    from hylo.cli.settings import apply_settings
     from hylo.scoring import gate as api
     from hylo.scoring.execution import Execution
 

@@ -10,20 +10,27 @@ bench = typer.Typer()
 
 @bench.command("list", rich_help_panel=SCORE)
 def list_command() -> None:
-    """List the built-in protocols."""
-    from hylo.catalogue.protocol import list_protocols
+    """List the protocols: this repository's own, the built-in ones and those of plug-ins."""
+    from hylo.catalogue.catalogue import Catalogue
+    from hylo.catalogue.folder import BoardStatus
+    from hylo.core.text import printable
 
-    protocols = list_protocols()
-    width = max(len(protocol.name) for protocol in protocols)
-    for protocol in protocols:
-        print(f"{protocol.name:{width}}  v{protocol.version}  {protocol.digest}  {protocol.description}")
+    catalogue = Catalogue.around()
+    found = catalogue.current() + catalogue.retired()
+    width, version_width = (max(len(one.board[part]) for one in found) for part in (0, 1))
+    for one in found:
+        name, version, digest = one.board
+        notes = [catalogue.origin(one), None if one.status is BoardStatus.CURRENT else one.status]
+        note = f"({', '.join(filter(None, notes))})" if any(notes) else ""
+        about = " ".join([*one.protocol.description.split(), note]).strip()
+        print(printable(f"{name:{width}}  v{version:{version_width}}  {digest}  {about}"))
 
 
 @bench.command(rich_help_panel=SCORE)
 def show(
-    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
 ) -> None:
-    """Print a protocol as YAML, with its digest first."""
-    from hylo.catalogue.protocol import show_protocol
+    """Print a protocol as YAML, with its digest first. It can be saved as a protocol file."""
+    from hylo.catalogue.catalogue import show_protocol
 
     print(show_protocol(protocol), end="")

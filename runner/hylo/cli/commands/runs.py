@@ -35,7 +35,7 @@ def _long_runs(help: str, *names: str, **options: Any) -> Any:
 
 @bench.command(rich_help_panel=SCORE)
 def run(
-    protocol: Annotated[str, typer.Argument(help="A built-in protocol's name, or a YAML file.")],
+    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
     policy: Annotated[
         str,
         typer.Option(
@@ -73,7 +73,8 @@ def run(
 ) -> None:
     """Score a policy under a protocol, and write its scorecard."""
     gc.disable()  # until the first episode: imports make many objects and no garbage
-    from hylo.catalogue.protocol import apply_settings, load_protocol
+    from hylo.catalogue.catalogue import load_protocol
+    from hylo.cli.settings import apply_settings
     from hylo.scoring.execution import Execution
     from hylo.scoring.run import run_protocol, run_shard
 

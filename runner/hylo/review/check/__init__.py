@@ -10,7 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hylo.catalogue.catalogue import Catalogue
-from hylo.catalogue.roots import find_root, located
+from hylo.catalogue.folder import ProtocolFolder
+from hylo.catalogue.roots import find_root, root_of
 from hylo.core.errors import BadInput, listed
 from hylo.core.faults import Fault, failed
 from hylo.core.files import write_atomic
@@ -43,10 +44,10 @@ def check(
     `base` is the git commit to report changes against, and `summary` a file for the reviewer's Markdown.
     """
     tops = chosen(paths, find_root())
-    root = _root_of(tops[0])
+    root = root_of(tops[0])
     catalogue = Catalogue(root)
     files, faults = survey(tops)
-    result = Checked(files, [*catalogue.faults, *faults])
+    result = Checked(files, [*catalogue.own[0].faults(), *faults])
     names = _Names()
     for path in files:
         try:
@@ -69,16 +70,6 @@ def check(
         text = summary_markdown(len(files), result.faults, result.changes, names.boards, catalogue)
         write_atomic(Path(summary).resolve(), text)
     return result
-
-
-def _root_of(top: Path) -> Path:
-    """The repository that holds the cards, if it has protocols; else the one that we are in."""
-    real = located(top) if top.is_symlink() else top.resolve()
-    here = find_root()
-    if real.is_relative_to(here / "scorecards"):
-        return here
-    roots = (folder.parent for folder in (real, *real.parents) if folder.name == "scorecards")
-    return next((root for root in roots if (root / "protocols").is_dir()), here)
 
 
 class _Names:
@@ -130,7 +121,9 @@ def _compare(
     result: Checked, base: Base, tops: list[Path], catalogue: Catalogue, boards: dict[Path, BoardId]
 ) -> None:
     with TemporaryDirectory() as folder:
-        result.faults += catalogue.since(Catalogue(base.export(Path(folder), "protocols", at_fork=True)))
+        result.faults += catalogue.own[0].faults_since(
+            ProtocolFolder(base.export(Path(folder), "protocols", at_fork=True) / "protocols")
+        )
     scope = [top.resolve() for top in tops]
     for path in sorted(base.touched):
         if is_card(path) and base.change(path) == "removed" and any(map(path.is_relative_to, scope)):
@@ -142,7 +135,7 @@ def _compare(
     for path, change in result.changes.items():
         entry = catalogue.boards.get(boards[path]) if path in boards else None
         if entry and entry.retired and base.change(path):
-            text = f"protocol_digest: the board {entry.digest} of {entry.name}, version {entry.version}"
+            text = "protocol_digest: the board {2} of {0}, version {1}".format(*entry.board)
             result.faults.append(
                 Fault(path, f"{text}, is retired and takes no new cards. Run the current one")
             )

@@ -22,7 +22,8 @@ def card_faults(path: Path, card: Scorecard, catalogue: Catalogue) -> list[Fault
     """The faults of a card's content, wherever it lies."""
     texts = [*_board_faults(card, catalogue), *figure_faults(card), *_other_faults(card)]
     faults = [Fault(path, text) for text in dict.fromkeys(texts)]
-    protocol = catalogue.protocol(card.board) if card.evidence.chunks and card.config_digest else None
+    listed_as = catalogue.listed.get(card.board) or catalogue.boards.get(card.board)
+    protocol = listed_as.protocol if listed_as and card.evidence.chunks and card.config_digest else None
     if protocol and card.config_digest != (expected := config_digest(protocol, card.policy, card.agent)):
         text = f"config_digest: the name and spec give {expected}, so one of them was edited after the run"
         faults.append(Fault(path, text, warning=True))
@@ -48,23 +49,23 @@ def _board_faults(card: Scorecard, catalogue: Catalogue) -> Iterator[str]:
     if entry is None:
         yield _unknown_board(card, catalogue)
     else:
-        yield from _episode_faults(card, entry)
+        yield from _episode_faults(card, entry.episodes)
     copy = card.evidence.protocol
-    respelled = entry and copy == entry.measured  # a formatter may have written 0.0 as 0
+    respelled = entry and copy == entry.episodes.measured  # a formatter may have written 0.0 as 0
     if copy is not None and not respelled and (found := digest(copy)) != card.protocol_digest:
         yield f"code.evidence.protocol: it hashes to {found}, not to protocol_digest. {REMEDY}"
 
 
 def _unknown_board(card: Scorecard, catalogue: Catalogue) -> str:
     known = [
-        f"version {version} is {entry.digest}"
-        for (name, version, _), entry in catalogue.boards.items()
+        f"version {version} is {known_digest}"
+        for (name, version, known_digest), entry in catalogue.boards.items()
         if name == card.protocol and not entry.retired
     ]
     if not known:
         return (
             f"protocol: {card.protocol} is neither built in nor in this repository. Add its file to "
-            "protocols/ and run `hylo bench lock`"
+            "protocols/ and run `hylo bench lock`, or install the plug-in that offers it"
         )
     return (
         f"protocol_digest: {card.protocol} has no version {card.protocol_version} with the digest "

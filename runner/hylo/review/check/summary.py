@@ -10,6 +10,7 @@ from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, p_text, percent
 from hylo.results.board import Board
 from hylo.results.leaderboard import interval_text, rank_range_text
+from hylo.stats.pairs import Leader, Verdict
 from hylo.store.repository import Change
 
 # GitHub drops a summary of more than 1 MiB.
@@ -31,7 +32,7 @@ def summary_markdown(
         cards = {
             path: Scorecard.load(path) for path in boards if boards[path] == board and path not in faulty
         }
-        return Board(cards, list(catalogue.boards[board].limits) if board in catalogue.boards else None)
+        return Board(cards, catalogue.resolve(cards.values()))
 
     tally = ", ".join(
         f"{n} {kind}" for kind in ("added", "changed", "removed") if (n := [*changes.values()].count(kind))
@@ -72,33 +73,38 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
     yield (
         f"{place if i in ranked else 'Privileged, so it has no rank'}. It solved {row.n_solved} of "
         f"{row.n_episodes} episodes ({percent(row.success_mean or 0)}, 95% interval "
-        f"{interval_text(row.success_ci95)}){f', with {row.n_unscored} unscored' * bool(row.n_unscored)}."
+        f"{interval_text(row.success_ci95)}){f', with {row.n_unscored} unscored' if row.n_unscored else ''}."
     )
     above, below = [j for j in ranked if j < i], [j for j in ranked if j > i]
     roles = dict.fromkeys(below[:1], "next below") | dict.fromkeys(above[-1:], "next above")
     if ranked and ranked[0] != i:
         roles[ranked[0]] = "leader"
     if roles:
-        head = ["Against", "Solved", "Only this card solved", "Only the other solved", "p", "Verdict"]
+        head = [
+            "Against",
+            "Solved",
+            "Only this card solved",
+            "Only the other solved",
+            "Two-sided p",
+            "Verdict",
+        ]
         yield markdown_table(head, [_pair(board, i, j, roles[j]) for j in sorted(roles)])
 
 
 def _pair(board: Board, i: int, j: int, role: str) -> list[str]:
-    matrix, other = board.matrix, board.rows[j]
-    first, second = (i, j) if matrix.p_values[i, j] <= matrix.p_values[j, i] else (j, i)
-    who = "this card" if first == i else "the other"
+    test, other = board.matrix.pair(i, j), board.rows[j]
+    who = "this card" if test.leader is Leader.FIRST else "the other"
     verdict = {
-        "established": f"{who} is ahead (established)",
-        "ahead when tested alone": f"{who} is ahead when tested alone",
-        "not separated": "not separated",
-    }[matrix.verdict(first, second)]
+        Verdict.ESTABLISHED: f"{who} is ahead (established)",
+        Verdict.AHEAD: f"{who} is ahead when tested alone",
+        Verdict.NOT_SEPARATED: "not separated",
+    }[test.verdict]
     return [
         f"{markdown(other.card.policy)} ({role})",
         f"{other.n_solved}/{other.n_episodes}",
-        *(
-            str(wins) if matrix.paired[i, j] else "unpaired"
-            for wins in (matrix.wins[i, j], matrix.wins[j, i])
-        ),
-        p_text(float(matrix.p_values[first, second])),
-        verdict + "; this turns on unscored episodes" * bool(matrix.sensitive[i, j]),
+        *("unpaired" if count is None else str(count) for count in (test.wins, test.losses)),
+        p_text(test.p_two_sided),
+        f"{verdict}; this depends on how unscored episodes count"
+        if board.matrix.sensitive[i, j]
+        else verdict,
     ]

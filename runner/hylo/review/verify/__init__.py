@@ -150,7 +150,7 @@ class _Work(NamedTuple):
                     self.faults.append(Fault.of(path, error))
                 continue
             entry = self.session.catalogue.boards.get(card.board)
-            if self.runtime is None or (entry and entry.runtime == self.runtime):
+            if self.runtime is None or (entry and entry.protocol.runtime == self.runtime):
                 yield path, card, asked
 
 

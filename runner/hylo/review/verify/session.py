@@ -108,8 +108,8 @@ class Session:
     def _opened(self, board: BoardId) -> _OpenBoard:
         if self._open is None or self._open.board != board:
             self.close()
-            protocol = self.catalogue.protocol(board)
-            assert protocol
+            listed = self.catalogue.boards[board]
+            protocol = listed.protocol
             plugins: list[PluginInfo] = []
             with suppress(BadInput):  # the replayer will say which one is missing
                 plugins = protocol.plugins()
@@ -122,7 +122,7 @@ class Session:
                     self._exported = self._base.export(self._scratch / "base")
                 folder = self._exported or self._root
                 code.append(source_hash(folder))
-            episodes = self.catalogue.boards[board].limits
+            episodes = listed.episodes.limits
             steps = sum(episodes.values())
             seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
             limits = Limits(self._seconds or round(seconds), self._gib)

@@ -1,4 +1,4 @@
-// The statistics of hylo.core, for the pairs that are too many to compute when the site is built.
+// The statistics of hylo.stats, for the pairs that are too many to compute when the site is built.
 // Browser tests hold them equal to Python's.
 "use strict";
 
@@ -89,8 +89,13 @@ hylo.stats = (() => {
     };
   }
 
-  /** 1 if the first is ahead when tested alone, -1 if the second is, else 0. */
-  const alone = (test) => (test.ahead <= ALPHA ? 1 : test.behind <= ALPHA ? -1 : 0);
+  const twoSided = (test) => Math.min(1, 2 * Math.min(test.ahead, test.behind));
+
+  /** 1 if the first leads at this one-sided level, -1 if the second does, else 0. */
+  const leaderAt = (level, test) => (test.ahead <= level ? 1 : test.behind <= level ? -1 : 0);
+
+  /** Who is ahead when tested alone, by the two-sided p. */
+  const alone = (test) => leaderAt(ALPHA / 2, test);
 
   /** Two rows of a board. `counted` takes unscored episodes as unsolved, and `scored` leaves them out.
       `lead` and `p` are those of the matrix's cell. */
@@ -99,13 +104,13 @@ hylo.stats = (() => {
     const test = isPaired ? paired : unpaired;
     const counted = test(a.outcomes.replaceAll("-", "0"), b.outcomes.replaceAll("-", "0"));
     const scored = test(a.outcomes, b.outcomes);
-    const p = Math.min(counted.ahead, counted.behind);
+    const p = twoSided(counted);
     const ranked = a.rank !== null && b.rank !== null;
     return {
       paired: isPaired, ranked, counted, scored, p,
-      lead: alone(counted) * (ranked && p < board.cutoff ? 2 : 1),
+      lead: alone(counted) * (ranked && p / 2 < board.cutoff ? 2 : 1),
       unscored: isPaired ? counted.n - scored.n : count(a.outcomes + b.outcomes, "-"),
-      sensitive: alone(counted) !== alone(scored),
+      sensitive: [ALPHA, ALPHA / 2].some((level) => leaderAt(level, counted) !== leaderAt(level, scored)),
     };
   }
 
@@ -139,5 +144,5 @@ hylo.stats = (() => {
   const points = (share) => (share > 0 ? "+" : share < 0 ? "−" : "") + fixed(Math.abs(100 * share));
   const successInterval = (solved, n) => rounded(wilson(solved, n));
 
-  return { alone, count, fisher, fixed, mcnemar, pair, percent, points, pText, steps, successInterval };
+  return { alone, count, fisher, fixed, mcnemar, pair, percent, points, pText, steps, successInterval, twoSided };
 })();

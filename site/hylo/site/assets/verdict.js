@@ -3,14 +3,14 @@
 
 hylo.verdict = (() => {
   const { make, stats } = hylo;
-  const { alone, pText, points } = stats;
+  const { alone, pText, points, twoSided } = stats;
 
   /** The counts behind a test, with those of whichever is ahead first. */
   function grounds(test) {
     const counts = test.totals ? test.totals.map((total) => total.join("/")) : [test.wins, test.losses];
     if (alone(test) < 0) counts.reverse();
     const scope = test.totals ? "solved, unpaired Fisher test" : "on the episodes that only one solved";
-    return `${counts.join(" to ")} ${scope}, one-sided p = ${pText(Math.min(test.ahead, test.behind))}`;
+    return `${counts.join(" to ")} ${scope}, two-sided p = ${pText(twoSided(test))}`;
   }
 
   /** `speed` is the test of steps, if there is one. It can separate two that success does not. */
@@ -91,7 +91,7 @@ hylo.verdict = (() => {
     const faster = alone(test);
     const outcome = faster ? `So ${names[faster > 0 ? 0 : 1]} is faster` : "They are not separated on steps";
     return `Of the ${test.n} episodes that both solved, A needed fewer steps on ${test.faster} and B on ${test.slower}. `
-      + `${outcome} (sign test, one-sided p = ${pText(Math.min(test.ahead, test.behind))}).`;
+      + `${outcome} (sign test, two-sided p = ${pText(twoSided(test))}).`;
   }
 
   return { difference, explanation, headline, steps, table };
