@@ -164,7 +164,7 @@ def test_a_submission_that_fails_changes_nothing():
 
 def test_init_writes_a_repository_that_passes_and_loses_nothing(tmp_path, monkeypatch):
     for source in ("one\ntwo", "hylo-bench @ git+https://me:secret@localhost/x"):
-        with pytest.raises(BadInput, match="--source"):
+        with pytest.raises(BadInput, match=r"^source"):
             init("lab", source=source)
     init("lab", source="hylo-bench @ git+ssh://git@localhost/x@abc")
     assert Path("lab/.github/requirements.txt").read_text().endswith("@localhost/x@abc\n")

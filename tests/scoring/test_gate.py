@@ -206,10 +206,10 @@ def test_a_benchmark_without_gate_splits_of_its_own_is_refused(signature, seeds,
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"looks": 0}, "--looks"),
-        ({"alpha": 0}, "--alpha"),
-        ({"alpha": 5}, "--alpha"),
-        ({"alpha": float("nan")}, "--alpha"),
+        ({"looks": 0}, "^looks must"),
+        ({"alpha": 0}, "^alpha must"),
+        ({"alpha": 5}, "^alpha must"),
+        ({"alpha": float("nan")}, "^alpha must"),
         ({"baseline": "baseline.nearest_object"}, "^the baseline: the policy does not fit"),
     ],
 )

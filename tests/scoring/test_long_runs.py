@@ -256,9 +256,9 @@ def test_merge_names_every_shard_at_fault():
     next((cut / "traces").iterdir()).unlink()
     stderr = hylo("bench", "merge", foreign, first, doubled, cut, split, status=2).stderr
     for fault in (
-        f"{foreign} is foreign",
-        f"{split} is foreign",
-        f"1/5 is doubled: {first} and {doubled}",
+        f"{foreign} is from another run",
+        f"{split} is from another run",
+        f"1/5 was given twice: {first} and {doubled}",
         f"3/5 is unfinished: {cut}",
         "missing: shard 2/5, 4/5, 5/5",
     ):

@@ -59,8 +59,8 @@ def test_only_the_search_splits_are_recorded(monkeypatch):
         ("flo", "w.npz", {}, "did you mean 'flow'"),
         ("bc", ".", {}, "this is a folder"),
         ("bc", "kept/w.npz", {}, "cannot write into"),
-        ("bc", "kept", {"seed": -1}, "--seed"),
-        ("bc", "kept", {"steps": 0}, "--steps must lie"),
+        ("bc", "kept", {"seed": -1}, "^seed cannot"),
+        ("bc", "kept", {"steps": 0}, "^steps must lie"),
         ("knn", "kept", {"steps": 5}, "only stores its demonstrations"),
     ],
 )

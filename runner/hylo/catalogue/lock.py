@@ -89,7 +89,14 @@ class _Lock(Model):
 
 
 def lock_protocols(root: str | os.PathLike[str] | None = None) -> list[str]:
-    """Lock each new version in `root`/protocols and retire those that are gone. Returns what changed."""
+    """Record each new version of a repository's protocols in its lock file, and retire those that are gone.
+
+    Args:
+        root: the folder that holds `protocols/`; by default the repository that we are in.
+
+    Returns:
+        A line for each change.
+    """
     folder = Path(root or find_root()) / "protocols"
     if not folder.is_dir():
         raise BadInput(f"{folder}: no such folder. It holds a repository's own protocols")

@@ -9,7 +9,7 @@ from typing import Any
 
 from hylo.catalogue.protocol import Protocol
 from hylo.core.digest import digest
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument, BadInput
 from hylo.core.nested import rewritten, texts
 from hylo.core.parsing import parse_json, read_settings
 from hylo.core.plugins import Spec, as_spec, find_plugin, plugin_info
@@ -27,7 +27,7 @@ _URL_QUERY = re.compile(r"(?<=[?&])([\w.-]+)=[^&#\s]*")
 _HOME = re.compile(r"(?i)(?<![\w.])(?:/home/|/Users/|/root(?:/|$)|[a-z]:[\\/]Users[\\/])")
 
 
-def read_policy(policy: Any) -> Any:
+def read_policy(policy: Any, argument: str = "policy") -> Any:
     """A `Spec` from JSON text, a bare type, a file or a mapping. A policy object is returned as it is."""
     if isinstance(policy, type):
         raise BadInput(f"the policy is the class {policy.__name__}; pass an object of it, or a spec")
@@ -37,17 +37,17 @@ def read_policy(policy: Any) -> Any:
         return policy
     elif (text := str(policy).strip()).startswith(("{", "[")):
         try:
-            spec = _from_data(parse_json(text, "--policy"), "--policy")
+            spec = _from_data(parse_json(text, argument), argument)
         except BadInput as error:
-            raise BadInput(
+            raise BadArgument(
                 f"""{error}. A spec looks like '{{"type": "NAME", "params": {{"kp": 0.3}}}}'"""
             ) from None
     elif text.lower().endswith((".yaml", ".yml", ".json")):
         spec = _from_data(read_settings(Path(text)), text)
     elif text.endswith(".py"):
-        raise BadInput(f"--policy {text}: add the name of the class, as in {text}:MyPolicy")
+        raise BadArgument(f"{argument} {text}: add the name of the class, as in {text}:MyPolicy")
     else:
-        spec = as_spec(text, "--policy")
+        spec = as_spec(text, "policy spec")
     plugin_info("policy", spec.type)
     return spec
 

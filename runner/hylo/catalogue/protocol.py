@@ -56,6 +56,8 @@ class EnvSpec(Spec):
 
 
 class Protocol(Model):
+    """Everything about an evaluation except the policy. Its attributes are the keys of its YAML file."""
+
     schema_version: Literal["hylo.protocol/v0.1"] = "hylo.protocol/v0.1"
     name: Label
     version: Label
@@ -105,6 +107,7 @@ class Protocol(Model):
 
     @property
     def digest(self) -> str:
+        """The hash of the measured fields. Cards with one digest ran the same episodes and rules."""
         return digest(self.measured())
 
     @property
@@ -121,6 +124,7 @@ class Protocol(Model):
         return self._built_benchmark()[:2]
 
     def episode_keys(self) -> list[str]:
+        """Every episode's key, `task#seed`, in the order of a card."""
         tasks, seeds = self.episodes()
         return [episode_key(task.id, seed) for task in tasks for seed in seeds]
 
@@ -148,7 +152,11 @@ class Protocol(Model):
         ]
 
     def on_rsi_split(self, split: str) -> Self:
-        """The same protocol on one of the `rsi` splits, which are for training and choosing a policy."""
+        """The same protocol on one of the `rsi` splits, which are for training and choosing a policy.
+
+        Args:
+            split: such as `search` or `gate`.
+        """
         params = self.benchmark.params | {"protocol": "rsi"}
         benchmark = self.benchmark.model_copy(update={"split": split, "params": params})
         return self.model_copy(update={"benchmark": benchmark})

@@ -11,7 +11,11 @@ FORMATS = ("protocol", "scorecard")
 
 
 def json_schema(name: str) -> dict[str, Any]:
-    """The schema of `protocol` or `scorecard`. It gives the form; `check` holds a card to much more."""
+    """The JSON Schema of a format. It gives the form only; `check` holds a card to much more.
+
+    Args:
+        name: `protocol` or `scorecard`.
+    """
     if name not in FORMATS:
         raise BadInput(unknown("format", name, FORMATS))
     schema = _protocol() if name == "protocol" else _scorecard()

@@ -12,7 +12,7 @@ import typer
 
 from hylo.cli import commands
 from hylo.cli.output import say
-from hylo.core.errors import BadInput, InfraFault, RunFailed
+from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed
 
 
 def _show_version(wanted: bool) -> None:
@@ -63,7 +63,7 @@ def main() -> None:
     try:
         build_app()(prog_name="hylo")
     except (BadInput, OSError) as error:
-        say(f"error: {error}")
+        say(f"error: {error.with_flag() if isinstance(error, BadArgument) else error}")
         sys.exit(2)
     except (InfraFault, RunFailed) as error:
         say(f"error: {error}")

@@ -18,7 +18,13 @@ RUNNING, SUCCESS, FAILURE, DIVERGED = range(4)
 
 @dataclass(frozen=True)
 class Task:
-    """One task of a benchmark. `params` is plain data that its environment needs to set it up."""
+    """One task of a benchmark.
+
+    Args:
+        id: its name on cards.
+        max_steps: the step limit. Reaching it is a failure.
+        params: plain data that the environment needs to set it up.
+    """
 
     id: str
     max_steps: int
@@ -27,7 +33,13 @@ class Task:
 
 @dataclass(frozen=True)
 class ActionSpace:
-    """A box. A hold is zero everywhere but on the `gripper` dimensions, which keep their last command."""
+    """The box that actions lie in.
+
+    Args:
+        low: the least value of each dimension.
+        high: the greatest value of each dimension.
+        gripper: the dimensions that keep their last command while the robot holds. The others are then zero.
+    """
 
     low: tuple[float, ...]
     high: tuple[float, ...]
@@ -42,9 +54,15 @@ class ActionSpace:
 class Description:
     """What is known of a task before any episode runs.
 
-    `state` and `cameras` give each array's shape for one episode. `block_size` is how many episodes the
-    simulator advances in step; a slow simulator takes one. `packages` holds the versions that decide its
-    physics, for the card.
+    Args:
+        action_space: the box that actions lie in.
+        hz: control steps a second.
+        state: the shape of each state array, for one episode.
+        cameras: the shape of each image, for one episode.
+        block_size: how many episodes the simulator can advance side by side. A slow one takes 1.
+        packages: the versions that decide its physics, for the card.
+        artifacts: `{name: sha256}` of other files that decide its episodes, such as a robot model. Its Python
+            source is hashed without being listed.
     """
 
     action_space: ActionSpace
@@ -60,8 +78,11 @@ class Description:
 class Frame:
     """The world at one instant. Every array has a row for each episode, and now belongs to the caller.
 
-    `privileged` is the hidden state, with the same keys throughout an episode. `images` is empty unless
-    they were asked for.
+    Args:
+        state: what policies see.
+        outcome: for each episode: RUNNING, SUCCESS, FAILURE or DIVERGED.
+        privileged: the hidden state, with the same keys throughout an episode.
+        images: the cameras' images, as uint8. Empty unless they were asked for.
     """
 
     state: Arrays
@@ -79,16 +100,31 @@ class Environment(Protocol):
     """
 
     def describe(self, task: Task) -> Description:
-        """Describe `task` cheaply, or raise ValueError if this simulator cannot run it."""
+        """Describe a task cheaply, or raise ValueError if this simulator cannot run it.
+
+        Args:
+            task: one of the benchmark's tasks.
+        """
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        """Start one episode for each seed. Return the first frame and each episode's instruction."""
+        """Start one episode for each seed.
+
+        Args:
+            task: the task of all these episodes.
+            seeds: one for each episode; at most `block_size` of them.
+            render: whether the frame must hold images.
+
+        Returns:
+            The first frame, and each episode's instruction.
+        """
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
-        """Advance the episodes still running by one action each, without changing `actions`.
+        """Advance the episodes that still run by one action each. The step limit is the caller's business.
 
-        `rows` are their ascending positions in `seeds`; one that is left out never returns. The actions are
-        finite and inside the bounds. The step limit is the caller's business.
+        Args:
+            rows: their ascending positions in `seeds`. One that is left out never returns.
+            actions: a row for each, finite and inside the bounds. They must not be changed.
+            render: whether the frame must hold images.
         """
 
     def close(self) -> None:
@@ -102,7 +138,11 @@ class Benchmark(Protocol):
         """The tasks, in the order of a card's episodes."""
 
     def seeds(self, split: str) -> Sequence[int]:
-        """The seeds that every task runs on, or raise ValueError for an unknown split."""
+        """The seeds that every task runs on.
+
+        Args:
+            split: such as `validation` or `heldout`. Raise ValueError for an unknown one.
+        """
 
 
 def episode_key(task: str, seed: int) -> str:

@@ -1,11 +1,26 @@
 """The faults that we explain to people instead of showing a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
 class BadInput(ValueError):
-    """A file, flag or spec cannot be used. The message names the cause and the way out."""
+    """A file, argument or spec cannot be used. The message names the cause and the way out."""
+
+
+class BadArgument(BadInput):
+    """The message begins with the name of a function's argument, where the command line shows its flag."""
+
+    def __init__(self, message: str, flag: str | None = None) -> None:
+        super().__init__(message)
+        self._flag = flag
+
+    def with_flag(self) -> str:
+        def flag(name: re.Match[str]) -> str:
+            return self._flag or f"--{name[0].replace('_', '-')}"
+
+        return re.sub(r"^\w+", flag, str(self))
 
 
 class PolicyLoadError(BadInput):

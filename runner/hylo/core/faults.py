@@ -30,7 +30,7 @@ class Fault(NamedTuple):
         return printable(self.text[:_MAX_CHARACTERS].encode(errors="replace").decode())
 
     def __str__(self) -> str:
-        return f"{self.file}: {'warning: ' * self.warning}{self.message}"
+        return f"{self.file}: {'warning: ' if self.warning else ''}{self.message}"
 
     def annotation(self) -> str:
         """The workflow command that pins this fault to its file in a pull request."""

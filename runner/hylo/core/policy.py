@@ -16,7 +16,15 @@ MAX_CHUNK_STEPS = 10_000
 
 @dataclass(frozen=True)
 class Episode:
-    """What a policy learns when an episode starts. The seed stays out: it would reveal the hidden state."""
+    """What a policy learns when an episode starts.
+
+    Args:
+        task: the task's id.
+        instruction: what to do, in words.
+        action_space: the box that actions lie in.
+        hz: control steps a second.
+        noise_seed: the seed of `rng`, which is not the simulator's seed.
+    """
 
     task: str
     instruction: str
@@ -32,7 +40,16 @@ class Episode:
 
 @dataclass(slots=True)
 class Observation:
-    """One episode at `step`, `time` seconds in. The arrays are the policy's own copies."""
+    """One episode at one step. The arrays are the policy's own copies.
+
+    Args:
+        state: the state arrays, by name.
+        images: the cameras' images, by name: uint8, height × width × 3.
+        instruction: what to do, in words.
+        step: the steps since the episode began.
+        time: the same in seconds.
+        privileged: the simulator's hidden state, for a policy that declares `privileged`.
+    """
 
     state: Arrays
     images: Arrays
@@ -44,7 +61,16 @@ class Observation:
 
 @dataclass(slots=True)
 class Batch:
-    """The episodes of a block that need a chunk now. `rows` are their positions in `reset_batch`'s list."""
+    """The episodes of a block that need a chunk now. Every array has a row for each.
+
+    Args:
+        rows: their positions in the list that `reset_batch` was given.
+        state: the state arrays, by name.
+        images: the cameras' images, by name.
+        step: the steps since these episodes began.
+        time: the same in seconds.
+        privileged: the simulator's hidden state, for a policy that declares `privileged`.
+    """
 
     rows: Ints
     state: Arrays
@@ -58,14 +84,22 @@ class Policy(Protocol):
     """Sees one episode at a time. It may also have `reset(episode)` and the extras of `LoadedPolicy`."""
 
     def act(self, obs: Observation) -> ArrayLike:
-        """Return one action (A,) or a chunk (T, A)."""
+        """Return one action (A,) or a chunk (T, A).
+
+        Args:
+            obs: what the episode looks like now.
+        """
 
 
 class BatchedPolicy(Protocol):
     """Sees a block of one task's episodes. It may also have `reset_batch(episodes)` and the extras."""
 
     def act_batch(self, obs: Batch) -> ArrayLike:
-        """Return for each row one action (N, A) or a chunk (N, T, A)."""
+        """Return for each row one action (N, A) or a chunk (N, T, A).
+
+        Args:
+            obs: the episodes that need a chunk now.
+        """
 
 
 class LoadedPolicy:

@@ -30,7 +30,11 @@ class Shape:
     filled: ArrayLike = True
 
     def over_time(self, frames: int) -> tuple[Floats, Bools]:
-        """`points` and `filled` with a row for each frame, or a ValueError that says what is wrong."""
+        """`points` and `filled` with a row for each frame, or a ValueError that says what is wrong.
+
+        Args:
+            frames: the episode's steps, plus one.
+        """
         points = np.asarray(self.points, np.float64)
         if (
             points.ndim < 2

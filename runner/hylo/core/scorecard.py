@@ -69,10 +69,19 @@ class Scorecard(Model):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a card, or raise BadInput that names the file and the fault."""
+        """Read a card, or raise BadInput that names the file and the fault.
+
+        Args:
+            path: the card's JSON file.
+        """
         return validated(cls, read_json(Path(path)), str(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the card, whole or not at all.
+
+        Args:
+            path: the JSON file to write. Its folder is made if need be.
+        """
         write_atomic(Path(path), self.model_dump_json(indent=2) + "\n")
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 _MAX_SLUG = 120  # leaves room for suffixes within a file name's 255 bytes
 # Control characters, line separators, marks that reorder the text around them, and undecoded bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# An underscore inside a word starts no emphasis, so names like planar_ik stay readable.
+# An underscore inside a word starts no emphasis, so names like my_policy stay readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 

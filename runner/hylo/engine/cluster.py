@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from hylo.core.errors import BadInput, PolicyFault, WorkerLost
+from hylo.core.errors import BadArgument, BadInput, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.bundle import SourceBundle
 from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
@@ -37,7 +37,7 @@ def ray_workers(
     try:
         ray: Any = import_module("ray")
     except ImportError:
-        raise BadInput("--executor ray needs Ray; install this project with its extra `ray`") from None
+        raise BadArgument("executor ray needs Ray; install this project with its extra `ray`") from None
 
     with ExitStack() as stack:
         home = None
@@ -67,7 +67,7 @@ def _connect(ray: Any, address: str | None) -> str | None:
             ray.init("local", include_dashboard=False, **options)
         return str(Path.home())
     except (ConnectionError, ValueError) as error:
-        raise BadInput(f"--address {address}: cannot reach a Ray cluster there ({error})") from None
+        raise BadArgument(f"address {address}: cannot reach a Ray cluster there ({error})") from None
     finally:
         if signal.getsignal(signal.SIGTERM) != handler:  # Ray's own would skip the note on how to resume
             signal.signal(signal.SIGTERM, handler)

@@ -120,7 +120,7 @@ def chunks_by_episode(table: Arrays, size: int) -> list[tuple[NDArray[Any], Floa
 def pack(records: Sequence[Record], table: Arrays) -> bytes:
     """A block as the bytes of an `.npz` file, which holds its records too.
 
-    `np.savez` takes longer than a whole episode of the arm, mostly to spell out headers that repeat.
+    `np.savez` takes longer than a whole episode of a fast simulator, mostly to spell out headers that repeat.
     """
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -16,7 +16,14 @@ _log = logging.getLogger(__name__)
 
 
 def leaderboard(dirs: Paths = "scorecards") -> list[dict[str, Any]]:
-    """The boards of the cards under `dirs`, as JSON data. A broken card is logged as a warning."""
+    """Rank the cards of each board. A card that cannot be read is logged as a warning, and left out.
+
+    Args:
+        dirs: a folder of cards, or several.
+
+    Returns:
+        What `hylo bench leaderboard --json` prints: a dictionary for each board, with its `rows`.
+    """
     boards, broken = load_boards(dirs)
     for fault in broken:
         _log.warning("Not ranked: %s", fault)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hylo.catalogue.lock import LOCK_NAME, lock_protocols
 from hylo.catalogue.policy_spec import without_secrets
-from hylo.core.errors import BadInput, listed
+from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.files import write_atomic
 from hylo.core.text import printable
 from hylo.store.provenance import find_repository
@@ -18,17 +18,22 @@ _log = logging.getLogger(__name__)
 
 
 def init(folder: str | os.PathLike[str], *, source: str | None = None) -> list[Path]:
-    """Write the repository into `folder`, over no file, and return what was written.
+    """Start a leaderboard repository, with its workflows. No file is overwritten.
 
-    `source` is the pip requirement from which its workflows install hylo-bench.
+    Args:
+        folder: where to write it.
+        source: the pip requirement from which its workflows install hylo-bench.
+
+    Returns:
+        The files that were written.
     """
     root = Path(folder)
     if source is not None and (not source.strip() or printable(source) != source):
-        raise BadInput(
-            "--source must be one pip requirement, such as 'hylo-bench @ git+https://HOST/REPO@COMMIT'"
+        raise BadArgument(
+            "source must be one pip requirement, such as 'hylo-bench @ git+https://HOST/REPO@COMMIT'"
         )
     if source is not None and without_secrets(source) != source and "://git@" not in source:
-        raise BadInput("--source: it holds credentials, and would be committed; give it without them")
+        raise BadArgument("source: it holds credentials, and would be committed; give it without them")
     template = Path(str(files("hylo.templates"))) / "lab"
     # A wheel leaves out names that start with a dot.
     contents = {

@@ -38,9 +38,17 @@ class Submission(NamedTuple):
 def submit(
     card: str | os.PathLike[str], *, run_dir: str | os.PathLike[str] | None = None, replay: bool = True
 ) -> Submission:
-    """Attach the replay, check the card, and commit both on a new branch of the repository that we are in.
+    """Check a card, and commit it with its replay on a new branch of the repository that we are in.
 
-    A card from elsewhere is copied into the repository's tree. Nothing is left changed if this fails.
+    Nothing is left changed if this fails.
+
+    Args:
+        card: the card's file. One from elsewhere is copied into the repository's `scorecards/`.
+        run_dir: the run that made the card, if it has moved since.
+        replay: false to submit the card alone.
+
+    Returns:
+        A result with the `branch`, the committed `files` and any `faults`.
     """
     source, root = Path(card), find_root()
     loaded, repo = Scorecard.load(source), find_repository(root)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hylo.catalogue.protocol import MAX_WORKERS, Protocol
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadArgument, BadInput, unknown
 from hylo.core.nested import texts
 from hylo.core.plugins import Spec, is_builtin, policy_traits, traits_of
 from hylo.engine.pool import Pool
@@ -20,7 +20,16 @@ _FAST_EPISODES = 1000  # a fast policy and simulator finish these before worker 
 
 @dataclass(frozen=True, kw_only=True)
 class Execution:
-    """`workers` defaults to the protocol's. The last three apply to the executor `ray`."""
+    """Where a run's episodes are played. Nothing here can change a result.
+
+    Args:
+        workers: how many processes; by default the protocol's `workers`.
+        episode_timeout: the seconds after which a block of episodes ends as `error`.
+        executor: `local` or `ray`.
+        address: the Ray cluster. Without it, Ray starts on this machine.
+        cpus_per_worker: the CPUs that Ray reserves for a worker; by default 1.
+        gpus_per_worker: the GPUs that Ray reserves for a worker; by default none.
+    """
 
     workers: int | None = None
     episode_timeout: float | None = None
@@ -31,47 +40,50 @@ class Execution:
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
-            raise BadInput(f"--workers must lie between 1 and {MAX_WORKERS}, not {self.workers}")
+            raise BadArgument(f"workers must lie between 1 and {MAX_WORKERS}, not {self.workers}")
         if self.episode_timeout is not None and not self.episode_timeout > 0:
-            raise BadInput(f"--episode-timeout must be above 0 seconds, not {self.episode_timeout}")
-        if not all(count is None or count >= 0 for count in (self.cpus_per_worker, self.gpus_per_worker)):
-            raise BadInput("--cpus-per-worker and --gpus-per-worker cannot be negative")
+            raise BadArgument(f"episode_timeout must be above 0 seconds, not {self.episode_timeout}")
         if self.executor not in EXECUTORS:
             raise BadInput(unknown("executor", self.executor, EXECUTORS))
-        if (
-            self.executor != "ray"
-            and (self.address, self.cpus_per_worker, self.gpus_per_worker) != (None,) * 3
-        ):
-            raise BadInput("--address, --cpus-per-worker and --gpus-per-worker need --executor ray")
+        for name in ("address", "cpus_per_worker", "gpus_per_worker"):
+            if (value := getattr(self, name)) is None:
+                continue
+            if name != "address" and not value >= 0:
+                raise BadArgument(f"{name} cannot be negative")
+            if self.executor != "ray":
+                raise BadArgument(f"{name} applies only to the executor `ray`; choose that, or leave it out")
 
-    @contextmanager
-    def pool(self, protocol: Protocol, job: Job, policy: Any, *, apart: bool = False) -> Iterator[Pool]:
-        """`apart` keeps a user's code out of this process, where it would share modules with another's."""
-        episodes = len(job.tasks) * len(job.seeds)
-        workers = self.workers or protocol.workers
-        fast = (
-            isinstance(policy, Spec)
-            and policy_traits(policy.type).fast
-            and traits_of("environment", job.env.type).fast
-        )
-        alone = workers == 1 or (fast and episodes <= _FAST_EPISODES)
-        make_worker: Callable[[], Worker]
-        with ExitStack() as stack:
-            if self.executor == "ray":
-                from hylo.engine.cluster import ray_workers
 
-                make_worker = stack.enter_context(
-                    ray_workers(self.address, self.cpus_per_worker, self.gpus_per_worker)
-                )
-            elif alone and self.episode_timeout is None and not (apart and _names_own_code(policy)):
-                make_worker, workers = InlineWorker, 1
-            else:
-                from hylo.engine.process_worker import ProcessWorker
+@contextmanager
+def open_pool(
+    execution: Execution, protocol: Protocol, job: Job, policy: Any, *, apart: bool = False
+) -> Iterator[Pool]:
+    """`apart` keeps a user's code out of this process, where it would share modules with another's."""
+    episodes = len(job.tasks) * len(job.seeds)
+    workers = execution.workers or protocol.workers
+    fast = (
+        isinstance(policy, Spec)
+        and policy_traits(policy.type).fast
+        and traits_of("environment", job.env.type).fast
+    )
+    alone = workers == 1 or (fast and episodes <= _FAST_EPISODES)
+    make_worker: Callable[[], Worker]
+    with ExitStack() as stack:
+        if execution.executor == "ray":
+            from hylo.engine.cluster import ray_workers
 
-                make_worker = ProcessWorker
-            yield stack.enter_context(
-                Pool(job, policy, make_worker, min(workers, episodes), self.episode_timeout)
+            make_worker = stack.enter_context(
+                ray_workers(execution.address, execution.cpus_per_worker, execution.gpus_per_worker)
             )
+        elif alone and execution.episode_timeout is None and not (apart and _names_own_code(policy)):
+            make_worker, workers = InlineWorker, 1
+        else:
+            from hylo.engine.process_worker import ProcessWorker
+
+            make_worker = ProcessWorker
+        yield stack.enter_context(
+            Pool(job, policy, make_worker, min(workers, episodes), execution.episode_timeout)
+        )
 
 
 def _names_own_code(policy: Any) -> bool:

@@ -9,7 +9,7 @@ from hylo.catalogue.catalogue import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Task
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import BadArgument, BadInput, InfraFault
 from hylo.core.plugins import traits_of
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import Scorecard
@@ -19,7 +19,7 @@ from hylo.engine.pool import Pool
 from hylo.engine.retries import INFRA_STREAK, settle, updated
 from hylo.engine.runner import BlockResult
 from hylo.results.compare import CardLike, pair_of
-from hylo.scoring.execution import Execution
+from hylo.scoring.execution import Execution, open_pool
 from hylo.scoring.gate_rule import GateResult, LookOutcomes, decide
 from hylo.scoring.run import Progress
 from hylo.stats import ALPHA
@@ -41,23 +41,37 @@ def gate(
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> GateResult:
-    """Run two policies, specs or objects, on the gate splits, and return what the command prints.
+    """Decide whether a policy beats a baseline, without touching the held-out episodes or writing a file.
 
-    Nothing is written. Raises BadInput before anything runs, and InfraFault if a simulator or a server stays
-    out of reach, since that says nothing about either policy.
+    Args:
+        protocol: a `Protocol`, a name that `list_protocols` gives, or a file's path.
+        policy: the candidate: a spec (a type, JSON text, a mapping or a file), or an object with `act` or
+            `act_batch`.
+        baseline: the policy that it would replace, given in the same way.
+        looks: the most rounds of fresh episodes to play; by default 3.
+        alpha: the highest chance of promoting a candidate that is no better.
+        execution: where the episodes are played. It never changes the result.
+        progress: called with the number of episodes done, and the most that may be played.
+
+    Returns:
+        What `hylo bench gate` prints. Its `decision` is `promote`, `veto` or `reject`.
+
+    Raises:
+        BadInput: before anything runs, if an argument cannot be used.
+        InfraFault: if a simulator or a server stays out of reach, which says nothing about either policy.
     """
     if not 0 < alpha <= 0.5:
-        raise BadInput(f"--alpha must lie above 0 and at most at 0.5, not {alpha}")
+        raise BadArgument(f"alpha must lie above 0 and at most at 0.5, not {alpha}")
     protocol = load_protocol(protocol)
     splits = _splits(protocol, looks)
     episodes = _episodes(protocol, splits)
-    policies = {"candidate": read_policy(policy), "baseline": read_policy(baseline)}
+    policies = {"candidate": read_policy(policy), "baseline": read_policy(baseline, "baseline")}
     execution, first = execution or Execution(), protocol.on_rsi_split(splits[0])
     job = first.job()
     with ExitStack() as stack:
         # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
         sides = [
-            _Side(name, stack.enter_context(execution.pool(first, job, given, apart=True)))
+            _Side(name, stack.enter_context(open_pool(execution, first, job, given, apart=True)))
             for name, given in policies.items()
         ]
         result = decide(_rounds(sides, episodes, progress), len(splits), alpha)
@@ -70,14 +84,23 @@ def gate(
 
 
 def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> GateResult:
-    """One look and the vetoes on two cards, together with what `compare` returns."""
+    """Apply one look of the gate, and its vetoes, to two cards.
+
+    Args:
+        candidate: the card that may be better, as a `Scorecard` or a path.
+        baseline: the card to beat.
+        across_timing: also admit two protocols that differ only in name, version and timing.
+
+    Returns:
+        The gate's decision, together with what `compare` returns.
+    """
     pair = pair_of(candidate, baseline, across_timing)
     cards, keys, protocol = (pair.candidate, pair.baseline), pair.keys, pair.protocol
     for card in cards:
         if not card.paired:
             raise BadInput(
                 f"the starts of {printable(card.policy)} are unknown, and the gate needs paired episodes; "
-                "leave out --gate"
+                "compare them without the gate"
             )
     result = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
     if protocol is None or protocol.benchmark.split == "heldout":
@@ -104,7 +127,7 @@ def _of_card(card: Scorecard, keys: Sequence[str]) -> LookOutcomes:
 
 def _splits(protocol: Protocol, looks: int | None) -> list[str]:
     if looks is not None and not 1 <= looks <= MAX_LOOKS:
-        raise BadInput(f"--looks must lie between 1 and {MAX_LOOKS}, not {looks}")
+        raise BadArgument(f"looks must lie between 1 and {MAX_LOOKS}, not {looks}")
     if traits_of("benchmark", protocol.benchmark.type).stored_starts:
         if looks not in (None, 1):
             _log.warning(

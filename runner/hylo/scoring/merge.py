@@ -18,7 +18,15 @@ from hylo.store.runfolder import Manifest, RunFolder
 def merge_runs(
     run_dirs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] = "."
 ) -> tuple[Scorecard, Path]:
-    """Copy all shards of one run into a new run in `out`, and return its card and the card's path."""
+    """Join all shards of one run, and write its scorecard.
+
+    Args:
+        run_dirs: the run folder of every shard. They are copied, and stay as they are.
+        out: the folder that gets `runs/` and `scorecards/`.
+
+    Returns:
+        The card, and the path that it was written to.
+    """
     shards = [RunFolder.open(path) for path in run_dirs]
     if not shards:
         raise BadInput("give the run folder of every shard")
@@ -50,10 +58,15 @@ def _faults(shards: list[RunFolder]) -> list[str]:
     model, (_, count) = parts[kinds.index(Counter(kinds).most_common(1)[0][0])]
     found: dict[int, RunFolder] = {}
     for run, (index, of) in parts:
-        if changed := model.manifest.differences(run.manifest) + ["the number of shards"] * (of != count):
-            faults.append(f"{run.path} is foreign: it differs from {model.path} in {' and '.join(changed)}")
+        changed = model.manifest.differences(run.manifest)
+        if of != count:
+            changed.append("the number of shards")
+        if changed:
+            faults.append(
+                f"{run.path} is from another run: it differs from {model.path} in {' and '.join(changed)}"
+            )
         elif index in found:
-            faults.append(f"shard {index}/{count} is doubled: {found[index].path} and {run.path}")
+            faults.append(f"shard {index}/{count} was given twice: {found[index].path} and {run.path}")
         else:
             found[index] = run
             if not all(run.block_records(number) for number in run.numbers):

@@ -19,7 +19,7 @@ from hylo.catalogue.policy_spec import (
     read_policy,
 )
 from hylo.catalogue.protocol import Protocol, ProtocolLike
-from hylo.core.errors import BadInput, InfraFault, RunFailed, RunStopped
+from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed, RunStopped
 from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
@@ -28,7 +28,7 @@ from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
 from hylo.engine.runner import Job, LoadReport
-from hylo.scoring.execution import Execution
+from hylo.scoring.execution import Execution, open_pool
 from hylo.store.cards import check_name, make_card, store_card
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
@@ -52,10 +52,25 @@ def run_protocol(
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> tuple[Scorecard, Path]:
-    """Score `policy`, a spec or an object, and return its card and the card's path.
+    """Score a policy under a protocol, and write its scorecard.
 
-    `progress` is called with the episodes done and their total. Raises BadInput before anything runs, and
-    RunFailed if the run ends without a card.
+    Args:
+        protocol: a `Protocol`, a name that `list_protocols` gives, or a file's path.
+        policy: a spec (a type, JSON text, a mapping or a file), or an object with `act` or `act_batch`.
+        name: the policy's name on the board.
+        out: the folder that gets `runs/` and `scorecards/`.
+        workers: how many processes play episodes; short for `Execution(workers=...)`.
+        notes: text for the card.
+        resume: go on with this name's latest run in `out`, and play only what it lacks.
+        execution: where the episodes are played. It never changes the result.
+        progress: called with the number of episodes done, and their total.
+
+    Returns:
+        The card, and the path that it was written to.
+
+    Raises:
+        BadInput: before anything runs, if an argument cannot be used.
+        RunFailed: if the run ends without a card.
     """
     execution = execution or Execution()
     if workers is not None:
@@ -77,9 +92,24 @@ def run_shard(
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> Path:
-    """Run part I of N, counted from 1, and return its run folder for `merge_runs`."""
+    """Play one part of a run, and write no card.
+
+    Args:
+        protocol: a `Protocol`, a name that `list_protocols` gives, or a file's path.
+        policy: a spec. An object cannot be sharded, since nothing shows that two are the same.
+        name: the policy's name on the board.
+        out: the folder that gets `runs/`.
+        shard: (I, N) for part I of N, counted from 1.
+        notes: text for the card.
+        resume: go on with this name's latest run in `out`, and play only what it lacks.
+        execution: where the episodes are played. It never changes the result.
+        progress: called with the number of episodes done, and their total.
+
+    Returns:
+        The shard's run folder, for `merge_runs`.
+    """
     if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
-        raise BadInput(f"--shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
+        raise BadArgument(f"shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
     request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
     with _played(request, execution or Execution(), progress) as run:
         incidents = _Incidents()
@@ -119,7 +149,7 @@ def _played(request: _Request, execution: Execution, progress: Progress | None) 
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
     job = request.protocol.job()
     with ExitStack() as stack:
-        with execution.pool(request.protocol, job, request.policy) as pool:
+        with open_pool(execution, request.protocol, job, request.policy) as pool:
             run = _run_folder(request.out, _manifest(request, job, pool.start()), request.resume, stack)
             stack.enter_context(_resumable(run))
             plan = BlockPlan(job.tasks, job.seeds, run.manifest.block_size)
@@ -161,7 +191,7 @@ def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -
         try:
             run = RunFolder.create(out, manifest)
         except OSError as error:
-            raise BadInput(f"--out {out}: cannot write a run there ({error.strerror})") from None
+            raise BadArgument(f"out {out}: cannot write a run there ({error.strerror})") from None
         stack.enter_context(run.claimed())
         return run
     if changed := earlier.manifest.differences(manifest):

@@ -10,7 +10,7 @@ from typing import Any
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.environment import Arrays
-from hylo.core.errors import BadInput, InfraFault, unknown
+from hylo.core.errors import BadArgument, BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
 from hylo.core.plugins import is_builtin, load_policy, registered
 from hylo.engine.blocks import BlockPlan
@@ -28,18 +28,25 @@ _log = logging.getLogger(__name__)
 def train(
     family: str, out: str | os.PathLike[str], *, seed: int = 0, steps: int | None = None
 ) -> dict[str, Any]:
-    """Train a family such as `bc`, and write its weights to `out`. Returns what the command prints.
+    """Train a reference policy on demonstrations from the training splits.
 
-    `steps` is the number of gradient steps; without it, as many as the shipped weights had.
+    Args:
+        family: the kind of policy, such as `bc` or `flow`.
+        out: the weights file to write.
+        seed: the training seed.
+        steps: the number of gradient steps; by default as many as the shipped weights had.
+
+    Returns:
+        What `hylo bench train` prints. Its `policy` is a spec that runs the new weights.
     """
     family, path = family.removeprefix(_PREFIX), Path(out)
     learner = _learner(family)
     if seed < 0:
-        raise BadInput(f"--seed cannot be negative, but is {seed}")
+        raise BadArgument(f"seed cannot be negative, but is {seed}")
     if steps is not None and not learner.training_steps:
-        raise BadInput(f"--steps: {family} only stores its demonstrations; leave it out")
+        raise BadArgument(f"steps: {family} only stores its demonstrations; leave it out")
     if steps is not None and not 1 <= steps <= MAX_TRAINING_STEPS:
-        raise BadInput(f"--steps must lie between 1 and {MAX_TRAINING_STEPS:,}, not {steps}")
+        raise BadArgument(f"steps must lie between 1 and {MAX_TRAINING_STEPS:,}, not {steps}")
     _check_writable(path)
     steps = steps or learner.training_steps
     traces = list(_record(learner.protocol, learner.demonstrators))
@@ -66,10 +73,10 @@ def _learner(family: str) -> Any:
 def _check_writable(path: Path) -> None:
     """Refuse now what would otherwise fail once the training is done."""
     if path.is_dir():
-        raise BadInput(f"--out {path}: this is a folder; name a file, such as {path / 'weights.npz'}")
+        raise BadArgument(f"out {path}: this is a folder; name a file, such as {path / 'weights.npz'}")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise BadInput(f"--out {path}: cannot write into {folder}; choose another place")
+        raise BadArgument(f"out {path}: cannot write into {folder}; choose another place")
 
 
 def _record(name: str, demonstrators: Sequence[Any]) -> Iterator[Arrays]:

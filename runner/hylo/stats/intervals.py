@@ -34,12 +34,12 @@ def unpaired_difference_ci95(solved: int, n: int, other_solved: int, other_n: in
 
 
 def _combined(solved: int, n: int, other_solved: int, other_n: int, phi: float) -> tuple[float, float]:
-    def arm(a: float, b: float) -> float:
+    def reach(a: float, b: float) -> float:
         return math.sqrt(max(a * a - 2 * phi * a * b + b * b, 0.0))
 
     rate, other = solved / n, other_solved / other_n
     (low, high), (other_low, other_high) = wilson(solved, n), wilson(other_solved, other_n)
-    below, above = arm(rate - low, other_high - other), arm(high - rate, other - other_low)
+    below, above = reach(rate - low, other_high - other), reach(high - rate, other - other_low)
     return _rounded(rate - other - below, rate - other + above)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hylo.core.digest import combined, digest
 from hylo.core.environment import task_of
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument, BadInput
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import MAX_NAME, SCHEMA, Scorecard
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def check_name(name: str) -> None:
     if not name.strip() or len(name) > MAX_NAME or printable(name) != name:
-        raise BadInput(f"--name must be one line of 1 to {MAX_NAME} characters")
+        raise BadArgument(f"name must be one line of 1 to {MAX_NAME} characters")
 
 
 def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Scorecard:

@@ -13,12 +13,11 @@ from hylo.core.errors import BadInput
 from hylo.core.files import read_limited
 from hylo.core.parsing import MAX_JSON_BYTES, parse_json
 from hylo.core.scene import Drawing, Shape
+from hylo.store.migrations import FIRST_MOTION_SCHEMA, from_first_motion
 
 SCHEMA = "hylo.motion/v0.2"
 # Of one card, since a page fetches the whole file.
 MAX_EPISODES, MAX_BYTES = 2000, 32 * 2**20
-
-_FIRST_SCHEMA = "hylo.motion/v0.1"
 
 
 def episode_motion(drawing: Drawing, trace: Arrays, hz: float) -> str:
@@ -57,11 +56,17 @@ def motion_file(episodes: Mapping[str, str]) -> str:
 def read_motion(path: Path) -> str:
     """A motion file's text in the current format. It is large, so only an older one is parsed."""
     text = read_limited(path, MAX_JSON_BYTES).decode("utf-8-sig", errors="replace")
-    if _FIRST_SCHEMA not in text or (stored := parse_json(text, str(path))).get("schema_version") == SCHEMA:
+    if (
+        FIRST_MOTION_SCHEMA not in text
+        or (stored := parse_json(text, str(path))).get("schema_version") == SCHEMA
+    ):
         return text
     try:
         return motion_file(
-            {key: _from_first_format(old, stored["hz"]) for key, old in stored["episodes"].items()}
+            {
+                key: episode_motion(*from_first_motion(old), stored["hz"])
+                for key, old in stored["episodes"].items()
+            }
         )
     except (LookupError, TypeError, ValueError) as error:
         raise BadInput(
@@ -72,15 +77,3 @@ def read_motion(path: Path) -> str:
 def _until_still(values: Any) -> Any:
     moves = np.flatnonzero((values != values[-1]).reshape(len(values), -1).any(axis=1))
     return values[: moves[-1] + 2 if len(moves) else 1].tolist()
-
-
-def _from_first_format(old: Mapping[str, Any], hz: float) -> str:
-    """That format could hold only the two joint angles of links 0.3 m and 0.25 m long, and round targets."""
-    angles = np.cumsum(old["qpos"], axis=1)
-    links = np.stack([np.cos(angles), np.sin(angles)], axis=2) * [[0.3], [0.25]]
-    joints = np.pad(links.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
-    targets = [Shape([one["pos"]], one["radius"], one["rgb"], one["goal"]) for one in old["targets"]]
-    robot = [Shape(joints, 0.011, trail=True), Shape([(0, 0)], 0.024)]
-    steps = np.arange(len(joints))
-    trace: Arrays = {"step": steps} | {flag: np.isin(steps, old[flag]) for flag in ("held", "intervened")}
-    return episode_motion(Drawing((-0.62, -0.62, 0.62, 0.62), [*targets, *robot]), trace, hz)

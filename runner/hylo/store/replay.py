@@ -53,7 +53,15 @@ def replay_hash(replay: Replay) -> str:
 
 
 def attach_replay(card_path: str | os.PathLike[str], run_dir: str | os.PathLike[str] | None = None) -> Path:
-    """Write the card's replay beside it and return its path. `run_dir` defaults to the card's own."""
+    """Write a card's replay beside it.
+
+    Args:
+        card_path: the card's file.
+        run_dir: the run that made the card, if it has moved since.
+
+    Returns:
+        The replay's path.
+    """
     card = Scorecard.load(card_path)
     if card.evidence.chunks is None:
         raise BadInput(f"{card_path}: code.evidence.chunks is missing, so no replay can be tied to this card")

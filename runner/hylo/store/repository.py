@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from hylo.catalogue.roots import located
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument, BadInput
 from hylo.core.models import validated
 from hylo.core.parsing import MAX_JSON_BYTES, parse_json
 from hylo.core.scorecard import Scorecard
@@ -20,7 +20,7 @@ class Base:
     def __init__(self, root: Path, ref: str) -> None:
         repo = find_repository(root)
         if repo is None:
-            raise BadInput(f"--base needs a git repository, and {root} is in none")
+            raise BadArgument(f"base needs a git repository, and {root} is in none")
         from git import GitCommandError
 
         self._repo, self._top, self.root = repo, Path(repo.working_dir).resolve(), root
@@ -28,8 +28,8 @@ class Base:
             self._tip = repo.git.rev_parse("--verify", "--end-of-options", f"{ref}^{{commit}}")
             self._fork = repo.git.merge_base(self._tip, "HEAD")
         except GitCommandError:
-            raise BadInput(
-                f"--base {ref}: git knows no such commit that shares history with HEAD. Fetch it; "
+            raise BadArgument(
+                f"base {ref}: git knows no such commit that shares history with HEAD. Fetch it; "
                 "in a workflow, check out with fetch-depth: 0"
             ) from None
         self._before = self._paths(repo.git.ls_tree("-r", "-z", "--name-only", self._fork))

@@ -11,7 +11,7 @@ from hylo.catalogue.catalogue import load_protocol
 from hylo.catalogue.policy_spec import names_home_folder, public_agent, read_policy
 from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import Description, Floats, Task
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import BadArgument, BadInput, InfraFault
 from hylo.core.plugins import Spec, load_policy, traits_of
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.refs import user_traceback
@@ -25,13 +25,19 @@ _POLICY_STEPS = 20
 
 
 def diagnose(protocol: ProtocolLike, policy: Any = None, *, seconds: float = 30.0) -> Iterator[Finding]:
-    """Check a protocol's simulator and, if one is given, a policy on it. Nothing is written.
+    """Find what would spoil a long run. Nothing is written.
 
-    Findings come as they are made, and a failure is the last. The first task is always checked, and further
-    ones for as long as they fit into `seconds`.
+    Args:
+        protocol: a `Protocol`, a name that `list_protocols` gives, or a file's path.
+        policy: also try this policy: a spec (a type, JSON text, a mapping or a file), or an object with `act`
+            or `act_batch`.
+        seconds: the time for checking tasks. The first task is always checked.
+
+    Returns:
+        A finding for each check, as soon as it is made. A failure is the last.
     """
     if not seconds >= 0:
-        raise BadInput(f"--seconds cannot be {seconds}; give 0 or more")
+        raise BadArgument(f"seconds cannot be {seconds}; give 0 or more")
     protocol, policy = load_protocol(protocol), None if policy is None else read_policy(policy)
     job = protocol.job()
     size = f"{len(job.tasks)} task(s) on {len(job.seeds)} seed(s)"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadArgument, BadInput, unknown
 from hylo.core.files import exclusive, replacing
 from hylo.core.models import validated
 from hylo.core.parsing import dump_yaml
@@ -26,14 +26,25 @@ def show_profile() -> str:
 
 
 def set_runtime(name: str, python: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> Path:
-    """Add a runtime, or replace its interpreter and variables. Returns the profile's path."""
+    """Add a runtime to this machine's profile, or replace its interpreter and variables.
+
+    Args:
+        name: the name that protocols and policy specs use.
+        python: the interpreter, such as `VENV/bin/python`.
+        env: environment variables for it.
+
+    Returns:
+        The profile's path.
+    """
     if not name.strip() or printable(name) != name:
         raise BadInput("a runtime's name must be one line of text")
     entry = validated(RuntimeSettings, {"python": os.fspath(python), "env": env}, f"runtime {name}")
     given = Path(python).expanduser().absolute()
     if (found := locate(os.fspath(python))) is None:
         if given.is_dir():
-            raise BadInput(f"--python {python}: this is a folder; give an interpreter, as in VENV/bin/python")
+            raise BadArgument(
+                f"python {python}: this is a folder; give an interpreter, as in VENV/bin/python"
+            )
         # It may exist where the run will be: a cluster's nodes share this file.
         _log.warning("%s is not an executable file on this machine.", given)
     with _edited() as runtimes:
@@ -42,7 +53,14 @@ def set_runtime(name: str, python: str | os.PathLike[str], env: Mapping[str, str
 
 
 def remove_runtime(name: str) -> Path:
-    """Take a runtime out of the profile. Its venv stays. Returns the profile's path."""
+    """Take a runtime out of this machine's profile. Its venv stays.
+
+    Args:
+        name: the runtime's name.
+
+    Returns:
+        The profile's path.
+    """
     with _edited() as runtimes:
         if name not in runtimes:
             raise BadInput(f"{profile_path()}: {unknown('runtime', name, runtimes)}")

@@ -28,12 +28,21 @@ class EpisodeTrace(NamedTuple):
 
 
 def list_episodes(run: RunLike) -> list[dict[str, Any]]:
-    """The finished episodes of a run, which is given by its folder or its card."""
+    """The finished episodes of a run, each with its status and steps.
+
+    Args:
+        run: a run folder, or the card that the run wrote.
+    """
     return [_summary(record) for record in _open(run).records()]
 
 
 def read_episode(run: RunLike, episode: str) -> EpisodeTrace:
-    """One episode, by its key or by an end of it that only one key has, such as `random#20003`."""
+    """One episode's record, and the arrays of its trace.
+
+    Args:
+        run: a run folder, or the card that the run wrote.
+        episode: an episode's key, or an end of it that only one key has, such as `random#20003`.
+    """
     folder = _open(run)
     keys = [key for number in folder.numbers for key in folder.plan[number].keys]
     wanted = episode.strip()
@@ -49,7 +58,13 @@ def read_episode(run: RunLike, episode: str) -> EpisodeTrace:
 
 
 def plot_episode(run: RunLike, episode: str, path: str | os.PathLike[str]) -> None:
-    """Draw an episode's path, actions, holds and interventions into an image file."""
+    """Draw an episode's path, actions, holds and interventions.
+
+    Args:
+        run: a run folder, or the card that the run wrote.
+        episode: an episode's key, or an end of it that only one key has, such as `random#20003`.
+        path: the image to write: `.png`, `.jpg`, `.webp` or `.pdf`.
+    """
     from hylo.tools.trace_plot import save_plot
 
     # Only an installed plug-in has traits, so a run folder from elsewhere can make us load no other code.

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hylo.core.environment import Arrays, Floats
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument
 from hylo.core.files import replacing
 from hylo.core.record import Record
 from hylo.core.scene import Scene, Shape, draw_trace
@@ -29,7 +29,7 @@ PATH, HOLD, INTERVENTION = "#0072b2", "#e69f00", "#cc00aa"
 
 def save_plot(record: Record, trace: Arrays, scene: Scene | None, path: Path) -> None:
     if path.suffix.lower() not in _FORMATS or path.is_dir():
-        raise BadInput(f"--plot {path}: name a file that ends in one of {', '.join(_FORMATS)}")
+        raise BadArgument(f"path {path}: name a file that ends in one of {', '.join(_FORMATS)}", "--plot")
     pen = _Pen()
     pen.text((_MARGIN, 28), f"{record.key}: {record.status} after {record.steps} steps", size=17)
     pen.text((_MARGIN, 54), record.instruction)
@@ -58,8 +58,8 @@ class _Pen:
         self._draw.ellipse(_zoomed(np.add(centre, [[-radius], [radius]])), fill, outline, 2 * _ZOOM)
 
     def cross(self, centre: Any) -> None:
-        for arm in ((5, 5), (5, -5)):
-            self.line([np.subtract(centre, arm), np.add(centre, arm)], INTERVENTION, 2.5)
+        for stroke in ((5, 5), (5, -5)):
+            self.line([np.subtract(centre, stroke), np.add(centre, stroke)], INTERVENTION, 2.5)
 
     def text(self, at: tuple[float, float], text: str, anchor: str = "lm", size: int = 14) -> None:
         font = ImageFont.load_default(size * _ZOOM)

@@ -42,9 +42,18 @@ def write_videos(
     run_dir: str | os.PathLike[str],
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
-    """Write an MP4 of each episode to `run_dir/videos`, and return them. Those already there are kept.
+    """Write an MP4 of each episode of a run. Those already there are kept.
 
     A simulator that cannot film, or that does not repeat an episode, gives a warning and no video.
+
+    Args:
+        protocol: the protocol that the run played: a `Protocol`, a name that `list_protocols` gives, or a
+            file's path.
+        run_dir: the run folder. The videos go into its `videos/`.
+        progress: called with the number of episodes done, and their total.
+
+    Returns:
+        The videos' paths.
     """
     check_video()
     protocol, run = load_protocol(protocol), RunFolder.open(run_dir)

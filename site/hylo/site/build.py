@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument, BadInput
 from hylo.results.leaderboard import load_boards
 from hylo.site.folder import check_ours, staged
 from hylo.site.listing import list_boards
@@ -26,9 +26,16 @@ def build_site(
     verified: str | os.PathLike[str] | None = None,
     builder: str = "mkdocs",
 ) -> Path:
-    """Build the site of the cards under `dirs` (`scorecards`, if it exists), and return its front page.
+    """Build the leaderboard as a static site. On any fault, the earlier site stays as it was.
 
-    `verified` is the folder that `verify --out` wrote. On any fault, `out` keeps the site that it had.
+    Args:
+        dirs: a folder of cards, or several; by default `scorecards`, if it exists.
+        out: a new or empty folder, or one that holds an earlier site.
+        verified: the folder that `verify` wrote its report into. Without it, every row is self-reported.
+        builder: what builds the theme and the manual: `mkdocs` or `zensical`.
+
+    Returns:
+        The front page's path.
     """
     if dirs is None:
         dirs = ["scorecards"] if Path("scorecards").exists() else []
@@ -58,4 +65,4 @@ def _check_apart(folders: list[Path], out: Path) -> None:
     """Else the next build would read this site's files as cards, or this one would replace its own input."""
     for tree in folders:
         if out.resolve().is_relative_to(tree.resolve()) or tree.resolve().is_relative_to(out.resolve()):
-            raise BadInput(f"--out {out}: it overlaps the cards in {tree}; name a folder of its own")
+            raise BadArgument(f"out {out}: it overlaps the cards in {tree}; name a folder of its own")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hylo.core.errors import BadInput, listed
+from hylo.core.errors import BadArgument, listed
 from hylo.core.files import exclusive
 
 MARKER = ".hylo-site"
@@ -16,10 +16,10 @@ _OPTIONAL = {"404.html", "boards", "cards"}
 
 def check_ours(out: Path) -> None:
     if out.exists() and not out.is_dir():
-        raise BadInput(f"--out {out}: this is a file; name a new or an empty folder")
+        raise BadArgument(f"out {out}: this is a file; name a new or an empty folder")
     if out.exists() and not (out / MARKER).is_file() and (held := sorted(out.iterdir())):
-        raise BadInput(
-            f"--out {out}: `hylo bench site` did not make this folder, and it holds "
+        raise BadArgument(
+            f"out {out}: `hylo bench site` did not make this folder, and it holds "
             f"{listed((path.name for path in held), 3)}; name a new or an empty folder"
         )
 
@@ -28,7 +28,7 @@ def check_ours(out: Path) -> None:
 def staged(out: Path) -> Iterator[Path]:
     """An empty folder whose entries replace those of `out` at the end. Others, such as CNAME, stay."""
     check_ours(out)
-    with exclusive(out / MARKER, busy=f"--out {out}: another build is writing it; wait for that one"):
+    with exclusive(out / MARKER, busy=f"{out}: another build is writing it; wait for that one"):
         work = out / ".hylo-build"
         shutil.rmtree(work, ignore_errors=True)  # a killed build leaves it
         new, old = work / "new", work / "old"

@@ -5,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -22,4 +22,6 @@ def preview_server(folder: Path, port: int) -> ThreadingHTTPServer:
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, directory=str(folder)))
     except OSError as error:
-        raise BadInput(f"--port {port}: {error.strerror}; give another port, or 0 for any free one") from None
+        raise BadArgument(
+            f"port {port}: {error.strerror}; give another port, or 0 for any free one"
+        ) from None

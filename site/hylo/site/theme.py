@@ -18,20 +18,13 @@ from typing import Any
 
 from markupsafe import escape
 
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadArgument, BadInput, unknown
 from hylo.core.parsing import dump_yaml
 from hylo.core.text import printable
 from hylo.site.settings import Settings
 
 BUILDERS = ("mkdocs", "zensical")
 
-_SECTIONS = {
-    "Start": ["index", "getting-started", "submitting", "statistics"],
-    "Score": ["protocols", "policies", "reference-policies", "scorecards", "importing", "gate", "traces"],
-    "Set up": ["runtimes", "servers", "gymnasium", "libero", "clusters", "doctor"],
-    "Publish": ["site", "hosting"],
-    "Reference": ["cli", "api", "architecture", "figures"],
-}
 # The sitemap holds the day of the build, and the rest serves a search that the site does not have.
 _UNWANTED = (
     "sitemap.xml*",
@@ -61,16 +54,23 @@ class PageFrame:
 
 def manual_pages() -> list[str]:
     """The names of the manual's pages, in reading order."""
-    present = {path.stem for path in _package("hylo.manual").glob("*.md")}
-    ordered = [name for names in _SECTIONS.values() for name in names if name in present]
-    return ordered + sorted(present.difference(ordered))
+    return [name for names in _sections().values() for name in names]
+
+
+def _sections() -> dict[str, list[str]]:
+    """The manual's pages under each heading of its index, which itself comes first."""
+    index = (_package("hylo.manual") / "index.md").read_text(encoding="utf-8")
+    parts = (part.partition("\n") for part in index.split("\n## ")[1:])
+    sections = {title: re.findall(r"\]\(([\w-]+)\.md\)", text) for title, _, text in parts}
+    next(iter(sections.values())).insert(0, "index")
+    return sections
 
 
 def check_builder(builder: str) -> None:
     if builder not in BUILDERS:
-        raise BadInput(f"--builder: {unknown('builder', builder, BUILDERS)}")
+        raise BadArgument(f"builder: {unknown('builder', builder, BUILDERS)}")
     if find_spec(builder) is None:
-        raise BadInput(f"--builder {builder}: it is not installed; run `pip install {builder}`")
+        raise BadArgument(f"builder {builder}: it is not installed; run `pip install {builder}`")
 
 
 def build_theme(out: Path, settings: Settings, builder: str) -> tuple[PageFrame, PageFrame]:
@@ -109,10 +109,6 @@ def _write_sources(project: Path, settings: Settings) -> None:
 
 
 def _config(settings: Settings) -> dict[str, Any]:
-    pages = manual_pages()
-    listed = {name for names in _SECTIONS.values() for name in names}
-    sections = _SECTIONS | {"More": [name for name in pages if name not in listed]}
-    nav = {title: [f"manual/{n}.md" for n in names if n in pages] for title, names in sections.items()}
     return {
         "site_name": printable(settings.title),
         "site_description": printable(settings.description),
@@ -120,7 +116,7 @@ def _config(settings: Settings) -> dict[str, Any]:
         "site_dir": "built",
         "use_directory_urls": False,  # so that links also work from disk
         "plugins": [],
-        "nav": [{title: paths} for title, paths in nav.items() if paths],
+        "nav": [{title: [f"manual/{name}.md" for name in names]} for title, names in _sections().items()],
         "theme": {
             "name": "material",
             "variant": "classic",  # Zensical's name for Material's look
@@ -131,7 +127,7 @@ def _config(settings: Settings) -> dict[str, Any]:
         },
         "markdown_extensions": ["admonition", "pymdownx.highlight", "pymdownx.superfences"],
         # Not `repo_url`: with that, the theme asks the forge for a count of stars.
-        "extra": {"repository": settings.repository or "", "manual": f"manual/{pages[0]}.html"},
+        "extra": {"repository": settings.repository or "", "manual": "manual/index.html"},
     }
 
 

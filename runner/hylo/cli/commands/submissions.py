@@ -92,7 +92,7 @@ def verify(
     ] = None,
     memory_limit: Annotated[float, typer.Option(metavar="GIB", help="For one card.")] = 6.0,
 ) -> None:
-    """Derive each card's episodes again, and give it a level: re-run, replayed or self-reported."""
+    """Play each card's episodes again, and give it a trust level: re-run, replayed or self-reported."""
     from hylo.core.faults import shown
     from hylo.core.files import write_atomic
     from hylo.core.text import printable
@@ -115,7 +115,8 @@ def verify(
             progress=progress,
         )
     for path, entry in result.levels.items():
-        _print(f"{entry.level:13}  {shown(path)}" + printable(f"  ({entry.reason})") * bool(entry.reason))
+        reason = f"  ({printable(entry.reason)})" if entry.reason else ""
+        _print(f"{entry.level:13}  {shown(path)}{reason}")
     _print_faults(result.faults)
     if summary:
         write_atomic(summary.resolve(), result.markdown())
@@ -145,4 +146,4 @@ def _finish(done: str, faults: "list[Fault]") -> None:
 
 
 def _counted(n: int, noun: str) -> str:
-    return f"{n or 'no'} {noun}{'s' * (n != 1)}"
+    return f"{n or 'no'} {noun}{'' if n == 1 else 's'}"

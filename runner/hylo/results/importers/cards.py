@@ -11,10 +11,13 @@ from typing import Any
 
 from hylo.core.digest import digest
 from hylo.core.environment import episode_key, task_of
-from hylo.core.errors import BadInput, listed
+from hylo.core.errors import BadArgument, BadInput, listed
+from hylo.core.parsing import read_json
 from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Scorecard
 from hylo.core.text import printable, slug
-from hylo.results.importers.foreign import ResultFile, Trial, read_results, task_names
+from hylo.results.importers.lerobot import read_lerobot
+from hylo.results.importers.trials import ResultFile, Trial, task_names
+from hylo.results.importers.vla_eval import read_vla_eval
 from hylo.store.cards import check_name, store_card, summarise
 
 SETTINGS_SCHEMA = "hylo.import/v0.1"
@@ -30,9 +33,20 @@ def import_results(
     suite: str | None = None,
     notes: str | None = None,
 ) -> tuple[Scorecard, Path]:
-    """Join one model's result files into a card. `suite` names the benchmark where the files do not."""
+    """Make a scorecard from the result files of vla-eval or lerobot-eval.
+
+    Args:
+        files: one model's file, or all of its shards.
+        name: the policy's name on the board.
+        out: the folder that gets `scorecards/`.
+        suite: the benchmark's name, for files that do not give it.
+        notes: text for the card.
+
+    Returns:
+        The card, and the path that it was written to.
+    """
     check_name(name)
-    parts = [(Path(file), read_results(Path(file))) for file in files]
+    parts = [(Path(file), _read(Path(file))) for file in files]
     if not parts:
         raise BadInput("give at least one result file")
     first = parts[0][1]
@@ -97,6 +111,22 @@ def import_faults(card: Scorecard) -> list[str]:
     return faults
 
 
+def _read(path: Path) -> ResultFile:
+    """Each tool's file is recognised by its keys."""
+    data = read_json(path, allow_nan=True)
+    keys = data.keys() if isinstance(data, dict) else set()
+    if "protocol_digest" in keys:
+        raise BadInput(f"{path}: this is a scorecard already; copy it into scorecards/ as it is")
+    if {"benchmark", "tasks"} <= keys:
+        return read_vla_eval(data, path)
+    if keys & {"per_episode", "per_task"}:
+        return read_lerobot(data, path)
+    raise BadInput(
+        f"{path}: this is neither a vla-eval result (with `benchmark` and `tasks`) nor lerobot-eval's "
+        "eval_info.json (with `per_task` or `per_episode`)"
+    )
+
+
 def _check_one_setup(parts: list[tuple[Path, ResultFile]]) -> None:
     def flat(results: ResultFile) -> dict[str, Any]:
         return {
@@ -137,7 +167,7 @@ def _joined(parts: list[tuple[Path, ResultFile]]) -> dict[str, Trial]:
 def _suite(parts: list[tuple[Path, ResultFile]], given: str | None) -> str:
     named = sorted({suite for _, results in parts if results.suite for suite in results.suite.split("+")})
     if named and given and [given] != named:
-        raise BadInput(f"--suite {given}: the files name their suite, {listed(named)}; leave the option out")
+        raise BadArgument(f"suite {given}: the files name their suite, {listed(named)}; leave the option out")
     if not named and not given:
         _log.warning(
             "These files do not name their benchmark, so any with the same seeds share this card's board. "

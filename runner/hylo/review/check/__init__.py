@@ -39,9 +39,15 @@ class Checked:
 def check(
     paths: Paths | None = None, *, base: str | None = None, summary: str | os.PathLike[str] | None = None
 ) -> Checked:
-    """Find every fault of the cards under `paths` and of their repository's protocols.
+    """Find every fault of cards and of their repository's protocols. Nothing that they name is run.
 
-    `base` is the git commit to report changes against, and `summary` a file for the reviewer's Markdown.
+    Args:
+        paths: cards, or folders of them; by default the repository's `scorecards/`.
+        base: a git commit. What changed since then is reported too.
+        summary: a file to write Markdown for the reviewer into.
+
+    Returns:
+        A result with `passed` and `faults`.
     """
     tops = chosen(paths, find_root())
     root = root_of(tops[0])

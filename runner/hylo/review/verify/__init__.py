@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from hylo.catalogue.roots import find_root
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadArgument, BadInput
 from hylo.core.faults import Fault, failed, shown
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import markdown, markdown_table
@@ -69,14 +69,26 @@ def verify(
     memory_limit: float = MEMORY_GIB,
     progress: Callable[[int, int], None] | None = None,
 ) -> Verified:
-    """Give each card under `paths` its level, and write the site's report into `out`.
+    """Play each card's episodes again, check the result, and give the card its trust level.
 
-    With `base`, only new and changed cards are run, and one that stays self-reported or copies another's
-    actions is a fault unless `accept_unverified`. `runtime` keeps to the protocols that run in it.
-    The limits are seconds and GiB for one card.
+    Args:
+        paths: cards, or folders of them; by default the repository's `scorecards/`.
+        base: a git commit. Only cards that changed since then are played, under that commit's protocols. A
+            new card that stays self-reported, or copies another's actions, is then a fault.
+        out: a folder for the report that `build_site` takes as `verified`.
+        cache: the folder of earlier results; by default `~/.cache/hylo-bench/verify`.
+        accept_unverified: with `base`, let self-reported cards and copies pass.
+        runtime: keep to the cards whose protocol runs in this runtime.
+        time_limit: seconds for each play of a card; by default it grows with the protocol's steps.
+        memory_limit: GiB for the simulator and the policy together.
+        progress: called with the number of a card's episodes done, and their total.
+
+    Returns:
+        A result with `passed`, `faults`, and each card's `levels`.
     """
-    if not (memory_limit > 0 and (time_limit is None or time_limit > 0)):
-        raise BadInput("--time-limit and --memory-limit must be above 0")
+    for name, limit in (("time_limit", time_limit), ("memory_limit", memory_limit)):
+        if limit is not None and not limit > 0:
+            raise BadArgument(f"{name} must be above 0, not {limit}")
     result, entries, motions = Verified(), {}, {}
     with _opened(paths, base, cache, runtime, time_limit, memory_limit) as work:
         originals = work.base and Originals(work.base)
@@ -111,7 +123,14 @@ def pending(
     cache: Folder | None = None,
     runtime: str | None = None,
 ) -> list[Path]:
-    """The cards that `verify` would have to play, since neither reading nor the cache settles them."""
+    """The cards that `verify` would have to play, since neither reading nor the cache settles them.
+
+    Args:
+        paths: cards, or folders of them; by default the repository's `scorecards/`.
+        base: a git commit. Only cards that changed since then are played, under that commit's protocols.
+        cache: the folder of earlier results; by default `~/.cache/hylo-bench/verify`.
+        runtime: keep to the cards whose protocol runs in this runtime.
+    """
     with _opened(paths, base, cache, runtime, None, MEMORY_GIB) as work:
         cards = work.cards(everything=False)
         return [path for path, card, _ in cards if work.session.judgement(path, card, None) is None]

@@ -63,8 +63,8 @@ hylo.episodes = (() => {
       make("h3", { class: "task" }, make("bdi", {}, task)),
       make("div", { class: "squares" }, chips.slice(start, (start += total))))));
     byId("episodes-hint").textContent = rows.some((row) => row.motion)
-      ? "Choose an episode to watch the arms. The arrow keys move between episodes."
-      : "Choose an episode for its details. Machine-checked cards on the planar arm also play here.";
+      ? "Choose an episode to watch both policies. The arrow keys move between episodes."
+      : "Choose an episode for its details. Machine-checked cards also play here, if their simulator offers a scene.";
     close();
     const wanted = board.keys.indexOf(view.get("episode"));
     if (wanted >= 0 && view.get("episode")) open(wanted);

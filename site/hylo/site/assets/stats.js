@@ -48,12 +48,12 @@ hylo.stats = (() => {
 
   /** Newcombe's method 10. `phi` is 0 for independent samples. */
   function differenceInterval(solved, n, otherSolved, otherN, phi) {
-    const arm = (a, b) => Math.sqrt(Math.max(a * a - 2 * phi * a * b + b * b, 0));
+    const reach = (a, b) => Math.sqrt(Math.max(a * a - 2 * phi * a * b + b * b, 0));
     const [rate, other] = [solved / n, otherSolved / otherN];
     const [[low, high], [otherLow, otherHigh]] = [wilson(solved, n), wilson(otherSolved, otherN)];
     return rounded([
-      rate - other - arm(rate - low, otherHigh - other),
-      rate - other + arm(high - rate, other - otherLow),
+      rate - other - reach(rate - low, otherHigh - other),
+      rate - other + reach(high - rate, other - otherLow),
     ]);
   }
 

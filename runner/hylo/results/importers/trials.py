@@ -1,0 +1,50 @@
+"""What another evaluator's result file says, whichever tool wrote it."""
+
+import math
+from collections import defaultdict
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, ConfigDict
+
+from hylo.core.models import Model
+
+
+class Trial(NamedTuple):
+    task: str
+    number: int
+    solved: bool | None  # None: it never got a verdict
+    steps: int | None = None
+    task_id: int | None = None
+
+
+class ResultFile(NamedTuple):
+    """`settings` are those that decide the episodes. `planned` is how many each task was to have."""
+
+    tool: str
+    version: str | None
+    suite: str | None
+    paired: bool
+    settings: dict[str, Any]
+    trials: list[Trial]
+    planned: int | None = None
+    shard: tuple[int, int] | None = None
+
+
+Solved = Annotated[
+    bool | None, BeforeValidator(lambda v: None if isinstance(v, float) and math.isnan(v) else v)
+]
+
+
+class Loose(Model):
+    """A part of another tool's file, whose other keys are no concern of ours."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+def task_names(trials: list[Trial]) -> list[str]:
+    """Each trial's task. Some suites use one instruction in several scenes, which their ids tell apart."""
+    ids: dict[str, set[int]] = defaultdict(set)
+    for trial in trials:
+        if trial.task_id is not None:
+            ids[trial.task].add(trial.task_id)
+    return [f"{t.task} (task {t.task_id})" if len(ids[t.task]) > 1 else t.task for t in trials]

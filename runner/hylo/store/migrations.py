@@ -1,0 +1,23 @@
+"""What earlier releases stored, in today's terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hylo.core.environment import Arrays
+from hylo.core.scene import Drawing, Shape
+
+FIRST_MOTION_SCHEMA = "hylo.motion/v0.1"
+
+
+def from_first_motion(old: Mapping[str, Any]) -> tuple[Drawing, Arrays]:
+    """One episode's drawing and trace. That format held only the planar arm's angles and targets."""
+    angles = np.cumsum(old["qpos"], axis=1)
+    links = np.stack([np.cos(angles), np.sin(angles)], axis=2) * [[0.3], [0.25]]
+    joints = np.pad(links.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+    targets = [Shape([one["pos"]], one["radius"], one["rgb"], one["goal"]) for one in old["targets"]]
+    robot = [Shape(joints, 0.011, trail=True), Shape([(0, 0)], 0.024)]
+    steps = np.arange(len(joints))
+    trace: Arrays = {"step": steps} | {flag: np.isin(steps, old[flag]) for flag in ("held", "intervened")}
+    return Drawing((-0.62, -0.62, 0.62, 0.62), [*targets, *robot]), trace
