@@ -9,19 +9,25 @@ import pkgutil
 import re
 import shutil
 from dataclasses import is_dataclass
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 from pydantic import BaseModel
 
+from hylo import bench
 from hylo.bench import (
+    BadInput,
     build_site,
     check,
     load_protocol,
     merge_runs,
     read_episode,
     run_protocol,
+    run_shard,
     show_profile,
     verify,
 )
@@ -29,7 +35,9 @@ from hylo.cli.app import build_app
 from hylo.core.plugins import registered
 from hylo.core.scorecard import Scorecard
 from hylo.results.importers.cards import import_faults
+from hylo.store.motion import read_motion
 from support import ROOT, hylo
+from support.labs import edit, put
 
 STORED = ROOT / "tests" / "stored"
 PUBLIC = STORED / "public.txt"
@@ -42,6 +50,8 @@ METHODS = {
     "BatchedPolicy": ["act_batch"],
     "Environment": ["describe", "reset", "step", "close"],
     "Benchmark": ["tasks", "seeds"],
+    "Recipe": ["check_assets", "variables", "finish"],
+    "Venv": ["install", "run", "site_packages"],
 }
 
 
@@ -73,7 +83,10 @@ def surface():
         yield from (f"{path} {flag}" for flag in flags(command))
         arguments = [param for param in command.params if param.param_type_name == "argument"]
         yield from (f"{path} argument {place}" for place in range(len(arguments)))
-    for name in re.findall(r"`(hylo\.\w+\.\w+\.\w+)`", (ROOT / "docs" / "api.md").read_text()):
+    longer = re.findall(r"`(hylo\.\w+\.\w+\.\w+)`", (ROOT / "docs" / "api.md").read_text())
+    yield from (f"hylo.bench.{name}" for name in bench.__all__)
+    only_short = set(bench.__all__) - {name.rpartition(".")[2] for name in longer}
+    for name in [*longer, *(f"hylo.bench.{name}" for name in only_short)]:
         yield from signature_lines(name, thing := pkgutil.resolve_name(name))
         for method in METHODS.get(name.rpartition(".")[2], []):
             yield from signature_lines(f"{name}.{method}", getattr(thing, method))
@@ -140,6 +153,48 @@ def test_a_stored_profile_spec_and_weights_open(release, monkeypatch):
     done = hylo("bench", "run", "protocols/stored.yaml", "--policy", "policy.yaml", "--name", "bc")
     card = Scorecard.load(json.loads(done.stdout)["scorecard"])
     assert card.metrics["n_scored"] == 2 and card.evidence.artifacts
+
+
+def test_a_first_releases_motion_becomes_shapes(release):
+    for file in Path("report/motion").iterdir():
+        old, new = json.loads(file.read_text()), json.loads(read_motion(file))
+        assert list(new["episodes"]) == list(old["episodes"]) == list(release.episodes)
+        for before, after in zip(old["episodes"].values(), new["episodes"].values(), strict=True):
+            (target,), (disc, links, _) = before["targets"], after["shapes"]
+            assert (disc["points"], disc["radius"], disc["goal"]) == (
+                [[target["pos"]]],
+                target["radius"],
+                True,
+            )
+            assert (after["steps"], after["hz"]) == (len(before["qpos"]) - 1, old["hz"])
+            assert (after["held"], after["intervened"]) == (before["held"], before["intervened"])
+            angles = np.cumsum(before["qpos"][-1])
+            tip = [0.3, 0.25] @ np.column_stack([np.cos(angles), np.sin(angles)])
+            assert links["points"][2][-1] == pytest.approx(tip, abs=1e-3)
+
+
+@pytest.mark.parametrize("stored", ["0.1-own-code", "0.2-own-code"])
+def test_a_stored_shard_of_a_labs_own_code_is_resumed_and_merged(stored, tmp_path):
+    shutil.copytree(STORED / stored, tmp_path, dirs_exist_ok=True)
+    (manifest,) = Path("runs").glob("*/manifest.json")
+    for name in ("hylo-bench", "numpy"):  # the versions are not what is tested
+        edit(manifest, put("code", "packages", name, version(name)))
+    run = partial(run_shard, "line.yaml", "walker.py:Walker", "walker", resume=True)
+    shards = [run(shard=(index, 2)) for index in (1, 2)]
+    assert shards[0] == manifest.parent and list(merge_runs(shards)[0].episodes.values()) == [1.0, 1.0]
+    Path("walker.py").write_text(Path("walker.py").read_text() + "# edited")
+    with pytest.raises(BadInput, match="the policy's source changed"):
+        run(shard=(1, 2))
+
+
+def test_a_stored_shown_protocol_and_motion_open(tmp_path):
+    shutil.copytree(STORED / "0.2", tmp_path, dirs_exist_ok=True)
+    (card,) = map(Scorecard.load, Path("scorecards").glob("*/*.json"))
+    assert load_protocol("shown.yaml").digest == card.protocol_digest and card.code["sources"] == {}
+    build_site(verified="report")
+    (script,) = Path("_site").rglob("*.motion.js")
+    motion = json.loads(json.loads(script.read_text().partition("JSON.parse(")[2].rstrip(")\n")))
+    assert {key: episode["steps"] for key, episode in motion["episodes"].items()} == card.evidence.steps
 
 
 if __name__ == "__main__":

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from hylo import stats
 from hylo.core.text import p_text, percent
+from hylo.stats.pairs import Leader, PairTest, Verdict
 from support import EXPECTED
 
 COUNTS = st.integers(0, 300)
@@ -69,3 +71,21 @@ def test_the_unpaired_interval():
 def test_rounding_never_changes_what_a_figure_says():
     assert [percent(rate) for rate in (0, 1e-5, 0.99999, 1)] == ["0.0%", "0.1%", "99.9%", "100.0%"]
     assert [p_text(p) for p in (0.0053110, 0.0504, 0.0496)] == ["0.0053", "0.0504", "0.05"]
+
+
+@pytest.mark.parametrize("n", [1, 5, 6, 8, 13, 23, 60])
+def test_two_equal_policies_are_separated_at_most_one_time_in_twenty(n):
+    tests = [PairTest.paired(wins, n - wins) for wins in range(n + 1)]
+    assert sum(comb(n, test.wins) for test in tests if test.leader) / 2**n <= 0.05
+    assert [test.leader for test in tests] == [-test.leader for test in reversed(tests)]
+    assert [test.p_two_sided for test in tests] == pytest.approx(
+        [binomtest(k, n).pvalue for k in range(n + 1)]
+    )
+
+
+def test_words_go_by_the_two_sided_p():
+    close, clear = PairTest.paired(5, 0), PairTest.paired(0, 6)
+    assert (close.p_first, close.p_two_sided, close.verdict) == (1 / 32, 1 / 16, Verdict.NOT_SEPARATED)
+    assert (clear.leader, clear.verdict) == (Leader.SECOND, Verdict.AHEAD)
+    assert PairTest.unpaired((3, 3), (0, 3)).verdict is Verdict.NOT_SEPARATED
+    assert PairTest.unpaired((4, 4), (0, 4)).leader is Leader.FIRST

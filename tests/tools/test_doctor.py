@@ -2,9 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from hylo.bench import diagnose, set_runtime
+from hylo.bench import ContractError, Drawing, Shape, Task, check_environment, diagnose, set_runtime
 from hylo.core.plugins import is_builtin, registered
+from hylo.core.refs import import_ref
 from support import ROOT, RUNTIMES, changed, double, hylo, require
+from support.doubles import Point
 from support.peers import FAR_DOUBLES, gym_protocol, peer_python, point
 
 
@@ -107,3 +109,19 @@ def test_the_command_answers_by_its_exit_status_and_writes_nothing():
     done = hylo("bench", "doctor", "mujoco-reach", "--set", "env.remote.runtime=gpu", status=1)
     assert "hylo profile set-runtime gpu" in done.stdout
     assert not list(Path().iterdir())
+
+
+def test_the_checks_are_a_function_for_a_simulators_own_tests():
+    tasks, flawed = [Task("point", 20)], import_ref(f"{FAR_DOUBLES}:FlawedPoint")[0]
+
+    def scene(state, hidden):
+        return Drawing((-9, -9, 9, 9), [Shape(state["position"][:, None], 0.1)])
+
+    findings = check_environment(lambda: Point(block_size=2), tasks, scene=scene)
+    assert [finding[:2] for finding in findings if finding.level != "ok"] == []
+    assert {finding.check for finding in findings} >= {"shapes", "rendering", "blocks", "history"}
+    with pytest.raises(ContractError, match="after another episode") as caught:
+        check_environment(lambda: flawed("history"), tasks)
+    assert caught.value.check == "history"
+    with pytest.raises(ContractError, match=r"(?s)cannot be drawn.*must be \(K, 2\) or \(21, K, 2\)"):
+        check_environment(Point, tasks, scene=lambda *_: Drawing((0, 0, 1, 1), [Shape([0, 0], 1)]))

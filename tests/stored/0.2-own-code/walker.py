@@ -1,0 +1,6 @@
+from pace import PACE
+
+
+class Walker:
+    def act(self, obs):
+        return [PACE]

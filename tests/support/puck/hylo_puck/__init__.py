@@ -1,0 +1,1 @@
+"""Slide a puck into a hole."""
