@@ -22,7 +22,7 @@ from hylo.bench import (
 )
 from hylo.store.cards import store_card
 from support import EXPECTED, changed, hylo, ik, made_up_card, small_reach, write_protocol
-from support.labs import own, scored, start_lab
+from support.labs import edit, own, put, scored, start_lab
 from support.sites import Page, broken_links
 
 POINT = {"benchmark": own("PointBenchmark", seeds=20), "env": own("Point", goal=1.0)}
@@ -56,6 +56,13 @@ def test_cut_cards_cannot_shrink_a_locked_board(monkeypatch, tmp_path):
     build_site(lab)
     assert "It solved 2 of 20 episodes" in page("cards/*/a.html")
     assert not list(tmp_path.rglob("sprung"))
+
+
+def test_a_lock_file_cannot_shrink_a_built_in_board():
+    start_lab(load_protocol("mujoco-reach"))
+    run_protocol("mujoco-reach", ik(0.025), "ik")
+    edit(Path("protocols/protocols.lock"), put("protocols", 0, "seeds", [[20000, 20001]]))
+    assert leaderboard()[0]["rows"][0]["n_episodes"] == 100
 
 
 def test_a_damaged_lock_file_is_not_passed_over_in_silence(caplog):

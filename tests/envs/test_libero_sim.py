@@ -125,7 +125,8 @@ def scripted_card(folder, builtin, image_every, policy):
 def solved(runtime, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sync")
     # Named like a user's own policy, which verify must replay since it may not run it.
-    policy = "hylo.policies.libero_scripted:LiberoScripted"
+    (folder / "mine.py").write_text("from hylo.policies.libero_scripted import LiberoScripted")
+    policy = "mine.py:LiberoScripted"
     return folder, scripted_card(folder, "libero-10-heldout", image_every=100, policy=policy)
 
 

@@ -228,7 +228,7 @@ def test_compare_with_the_gate(baseline, decision, status):
     verdict = json.loads(done.stdout)
     assert (verdict["decision"], verdict["baseline"], verdict["n_pairs"]) == (decision, baseline, 100)
     assert [look["level"] for look in verdict["looks"]] == [0.05]
-    assert "choosing on it spoils it" in done.stderr
+    assert "makes its reported score too high" in done.stderr
 
 
 def test_cards_count_unscored_and_missing_episodes_as_unsolved():

@@ -13,8 +13,9 @@ from hylo.core.errors import InfraFault
 from hylo.envs.libero import loaded_task
 from hylo.envs.libero import simulator as libero
 from hylo.envs.libero.starts import read_starts
+from hylo.envs.libero.tasks import LiberoBenchmark
 
-TASK = libero.LiberoBenchmark("libero_10", [3]).tasks()[0]
+TASK = LiberoBenchmark("libero_10", [3]).tasks()[0]
 SEED = 7
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (6, 1, 7))
 ROW = np.array([0])

@@ -35,8 +35,8 @@ class BoardInfo:
     protocol: Protocol | None
     keys: Sequence[str]  # the board's episodes
     keys_from_protocol: bool  # else they are the commonest set among its cards
-    run_as: str | None = None  # the name or path that `run` takes for it in this repository
-    name_in_use: bool = False  # whether some protocol with this name can be run here
+    run_as: str | None  # the name or path that `run` takes for it in this repository
+    name_in_use: bool  # whether some protocol with this name can be run here
 
 
 class Catalogue:
@@ -60,10 +60,10 @@ class Catalogue:
 
     def named(self, name: str) -> tuple[Path, Protocol] | None:
         """The file and the protocol that `run NAME` takes."""
-        return next(
-            filter(None, (folder.file_of(name) for folder in self._folders if not _is_builtin_copy(folder))),
-            None,
-        )
+        for folder in self._folders:
+            if not _is_builtin_copy(folder) and (found := folder.file_of(name)):
+                return found
+        return None
 
     @cached_property
     def listed(self) -> dict[BoardId, Listed]:
@@ -88,29 +88,22 @@ class Catalogue:
     def resolve(self, cards: Collection[Scorecard]) -> BoardInfo:
         """The board of `cards`, which all name the same one."""
         board = next(iter(cards)).board
-        in_use = board[0] in self._names_in_use
-        if (listed := self.listed.get(board) or self.boards.get(board)) is None:
+        if listed := self.listed.get(board) or self.boards.get(board):
+            protocol = listed.protocol if listed.protocol.board == board else None
+            # No repository's lock file can give an installed protocol other episodes.
+            authority = _installed_only().listed.get(board, listed)
+            keys = list(authority.episodes.limits) if authority.has_episodes else None
+        else:
             protocol = _protocol_in(cards)
-            keys = protocol and _plausible_keys(protocol, cards)
-            return BoardInfo(
-                board,
-                BoardStatus.UNLISTED,
-                protocol,
-                keys or _commonest_keys(cards),
-                bool(keys),
-                None,
-                in_use,
-            )
-        keys = list(listed.episodes.limits) if listed.has_episodes else None
-        protocol = listed.protocol if listed.protocol.board == board else None
+            keys = _plausible_keys(protocol, cards) if protocol else None
         return BoardInfo(
-            board,
-            listed.status,
-            protocol,
-            keys or _commonest_keys(cards),
-            bool(keys),
-            self._run_as(listed),
-            in_use,
+            id=board,
+            status=listed.status if listed else BoardStatus.UNLISTED,
+            protocol=protocol,
+            keys=keys or _commonest_keys(cards),
+            keys_from_protocol=keys is not None,
+            run_as=_run_as(listed) if listed else None,
+            name_in_use=board[0] in self._names_in_use,
         )
 
     def current(self) -> list[Listed]:
@@ -128,21 +121,11 @@ class Catalogue:
         """For people: the file or the package that a version comes from. None if it is built in."""
         if any(one.board == listed.board for one in _installed()[0].listed):
             return None
-        return listed.folder.package or shown(listed.path or listed.folder.path)
+        return listed.folder.package or (shown(listed.path) if listed.path else None)
 
     @cached_property
     def _names_in_use(self) -> set[str]:
         return {one.board[0] for one in self.current()}
-
-    def _run_as(self, listed: Listed) -> str | None:
-        if listed.path is None or listed.retired or listed.status is BoardStatus.REPLACED:
-            return None
-        with suppress(BadInput):
-            if (found := Catalogue().named(listed.board[0])) and found[1].board == listed.board:
-                return listed.board[0]
-        return (
-            None if listed.folder.package else listed.path.relative_to(listed.folder.path.parent).as_posix()
-        )
 
 
 @cache
@@ -163,6 +146,20 @@ def _installed() -> list[ProtocolFolder]:
                 info.reference,
             )
     return folders
+
+
+@cache
+def _installed_only() -> Catalogue:
+    return Catalogue()
+
+
+def _run_as(listed: Listed) -> str | None:
+    if listed.path is None or listed.retired or listed.status is BoardStatus.REPLACED:
+        return None
+    with suppress(BadInput):
+        if (found := _installed_only().named(listed.board[0])) and found[1].board == listed.board:
+            return listed.board[0]
+    return None if listed.folder.package else listed.path.relative_to(listed.folder.path.parent).as_posix()
 
 
 def _is_builtin_copy(folder: ProtocolFolder) -> bool:
@@ -258,7 +255,7 @@ def _note_namesake(path: Path, protocol: Protocol) -> None:
     if any(path.is_relative_to(folder.path) for folder in _installed()):
         return
     with suppress(BadInput):  # a plug-in's broken file of that name is not the one in use
-        if (found := Catalogue().named(protocol.name)) and found[1].digest != protocol.digest:
+        if (found := _installed_only().named(protocol.name)) and found[1].digest != protocol.digest:
             _log.info(
                 "Using %s, not the installed protocol that is also called %s.", shown(path), protocol.name
             )

@@ -18,6 +18,7 @@ _PLUMBING = (
     "hylo.engine.",
     "hylo.envs.",
     "hylo.policies.",
+    "hylo.review.",
     "hylo.runtimes.",
     "hylo.tools.",
     "importlib",

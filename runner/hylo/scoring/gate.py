@@ -105,8 +105,8 @@ def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool =
     result = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA)
     if protocol is None or protocol.benchmark.split == "heldout":
         result["warnings"].append(
-            f"these cards {'are' if protocol else 'may be'} on a held-out split, and choosing on it spoils "
-            "it: the winner's score is then too high. `hylo bench gate` chooses on other episodes"
+            f"these cards {'are' if protocol else 'may be'} on a held-out split. Choosing a policy there "
+            "makes its reported score too high. `hylo bench gate` chooses on other episodes"
         )
     _warn(result)
     return result | pair.comparison().as_json()

@@ -100,7 +100,7 @@ def _from_above(pen: _Pen, trace: Arrays, shapes: Sequence[Shape]) -> None:
         return np.asarray(centred + np.array([_MARGIN, _TOP]) + _SIDE / 2)
 
     pen.box([(_MARGIN, _TOP), (_MARGIN + _SIDE, _TOP + _SIDE)], outline=FAINT)
-    pen.text((_MARGIN, _TOP + _SIDE + 16), f"From above, {span:.3g} across; x points right and y up")
+    pen.text((_MARGIN, _TOP + _SIDE + 16), f"From above, {span:.3g} units across; x points right and y up")
     for frame in (0, -1):
         # The robot goes behind, so that it hides no goal.
         for shape, points in sorted(moving, key=lambda pair: pair[0].rgb is not None):

@@ -48,7 +48,7 @@ def build_site(
     boards, broken = load_boards(folders)
     if broken:
         more = [f"and {len(broken) - _MAX_FAULTS:,} more"] if len(broken) > _MAX_FAULTS else []
-        opening = "the site was not built. Mend or remove each broken card:"
+        opening = "the site was not built. Fix or remove each broken card:"
         raise BadInput("\n  ".join([opening, *broken[:_MAX_FAULTS], *more]))
     if not boards:
         _log.warning("There is no card, so the site only says how to add one.")

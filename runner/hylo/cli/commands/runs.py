@@ -178,5 +178,5 @@ def _resume_hint() -> Iterator[None]:
     except (KeyboardInterrupt, RunStopped) as stop:
         words = ["hylo", *(word for word in without_secrets(sys.argv[1:]) if word != "--resume"), "--resume"]
         say(f"error: {stop}" if isinstance(stop, RunStopped) else "Stopped. What finished is saved.")
-        say(f"To go on:\n  {shlex.join(words)}")
+        say(f"To resume:\n  {shlex.join(words)}")
         raise typer.Exit(128 + received[0] if received else 1) from None

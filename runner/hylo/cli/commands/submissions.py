@@ -123,7 +123,7 @@ def verify(
     for meaning in result.meanings():
         say(meaning)
     _finish(
-        f"Judged {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
+        f"Looked at {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
     )
 
 

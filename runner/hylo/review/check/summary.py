@@ -50,7 +50,7 @@ def summary_markdown(
         parts.append(f"{len(new) - _MAX_CARDS} more cards are not shown.")
     if new:
         parts.append(
-            "These figures follow from the episodes that the cards state; `verify` derives those again. "
+            "These figures follow from the episodes that the cards state; `verify` plays those again. "
             "An unscored episode counts as unsolved. A lead is established if it survives Holm's correction "
             "over the whole board."
         )

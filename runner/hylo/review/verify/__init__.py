@@ -1,4 +1,4 @@
-"""Deriving the episodes of cards again, without running anything that a card names."""
+"""Playing the episodes of cards again, without running anything that a card names."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Derives one card's episodes again, and gives it the level that they earn."""
+"""Plays one card's episodes again, and gives it the level that they earn."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from hylo.core.models import Model
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.review.check.figures import REMEDY, agrees
-from hylo.review.verify.replayer import Derived, FalseClaim, Progress, Replayer, Unverifiable
+from hylo.review.verify.replayer import FalseClaim, PlayedEpisode, Progress, Replayer, Unverifiable
 from hylo.store import motion
 from hylo.store.replay import Replay
 from hylo.store.report import Level
@@ -33,7 +33,7 @@ def judge(card: Scorecard, replay: Replay | None, replayer: Replayer, progress: 
     """`replay` is already known to match the card's hash."""
     why, settled = why_not_rerun(card.agent), True
     named = why is None
-    rerun: list[Derived] = []
+    rerun: list[PlayedEpisode] = []
     differing: dict[str, str] = {}
     if why is None:
         try:
@@ -78,18 +78,20 @@ def _misnamed(how: str) -> Judgement:
     return Judgement(reason="it did not run the policy that it names", faults=[fault])
 
 
-def _sound(card: Scorecard, derived: list[Derived]) -> list[Derived]:
-    for episode in derived:
+def _sound(card: Scorecard, episodes: list[PlayedEpisode]) -> list[PlayedEpisode]:
+    for episode in episodes:
         if episode.record.status == "infra_invalid":
             cause = (episode.record.error or "?").splitlines()[-1]
             raise Unverifiable(f"the simulator faulted in {episode.record.key} ({cause:.300})")
-    return derived
+    return episodes
 
 
-def _differing(card: Scorecard, derived: Sequence[Derived], replay: Replay | None = None) -> dict[str, str]:
+def _differing(
+    card: Scorecard, episodes: Sequence[PlayedEpisode], replay: Replay | None = None
+) -> dict[str, str]:
     """How each episode differs from what the card states. A card from another tool states less."""
     evidence, found = card.evidence, {}
-    for episode in derived:
+    for episode in episodes:
         record, key = episode.record, episode.record.key
         outcome = card.episodes[key]
         status = evidence.status.get(key) or {1.0: "success", 0.0: "failure", None: "error"}[outcome]
@@ -109,7 +111,10 @@ def _differing(card: Scorecard, derived: Sequence[Derived], replay: Replay | Non
 
 
 def _could_be_arithmetic(
-    card: Scorecard, rerun: Sequence[Derived], played: Sequence[Derived], differing: dict[str, str]
+    card: Scorecard,
+    rerun: Sequence[PlayedEpisode],
+    played: Sequence[PlayedEpisode],
+    differing: dict[str, str],
 ) -> bool:
     """Whether the named policy could have returned the recorded actions on another processor."""
     if inner_traits(card.agent).steady:
@@ -125,39 +130,39 @@ def _could_be_arithmetic(
 
 
 def _refuted(
-    card: Scorecard, derived: Sequence[Derived], differing: dict[str, str], how: str, advice: str
+    card: Scorecard, episodes: Sequence[PlayedEpisode], differing: dict[str, str], how: str, advice: str
 ) -> Judgement:
-    reason = f"{len(differing)} of its {len(derived)} episodes differ when {how}"
-    if _starts_differ(card, derived):
+    reason = f"{len(differing)} of its {len(episodes)} episodes differ when {how}"
+    if _starts_differ(card, episodes):
         advice = "They start differently here too, so compare code.packages with the simulator's version"
     named = [f"episodes.{key}: {text}" for key, text in list(differing.items())[:_MAX_NAMED]]
     return Judgement(reason=reason, faults=[f"episodes: {reason}. {advice}", *named])
 
 
-def _earned(level: Level, reason: str, card: Scorecard, derived: Sequence[Derived]) -> Judgement:
-    if faults := list(_mean_faults(card, derived)):
+def _earned(level: Level, reason: str, card: Scorecard, episodes: Sequence[PlayedEpisode]) -> Judgement:
+    if faults := list(_mean_faults(card, episodes)):
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
-    moves = {episode.record.key: episode.motion for episode in derived if episode.motion}
+    moves = {episode.record.key: episode.motion for episode in episodes if episode.motion}
     playable = 0 < sum(map(len, moves.values())) <= motion.MAX_BYTES
     drift = "code.evidence.starts: the episodes start differently here, though they end alike"
     return Judgement(
         level=level,
         reason=reason,
-        warnings=[drift] if _starts_differ(card, derived) else [],
+        warnings=[drift] if _starts_differ(card, episodes) else [],
         chunks=combined({episode.record.key: episode.record.chunks for episode in derived}),
         motion=motion.motion_file(moves) if playable else None,
     )
 
 
-def _mean_faults(card: Scorecard, derived: Sequence[Derived]) -> Iterator[str]:
+def _mean_faults(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> Iterator[str]:
     """The means that `check` cannot always work out from the card."""
     fields = {"steps_mean": "steps", "safety_interventions_mean": "interventions", "holds_mean": "holds"}
     for name, field in fields.items():
-        mean = sum(getattr(episode.record, field) for episode in derived) / len(derived)
+        mean = sum(getattr(episode.record, field) for episode in episodes) / len(episodes)
         if (stated := card.metrics.get(name)) is not None and not agrees(stated, mean):
             yield f"metrics.{name}: it is {stated}, but the episodes give {mean}. {REMEDY}"
 
 
-def _starts_differ(card: Scorecard, derived: Sequence[Derived]) -> bool:
+def _starts_differ(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> bool:
     here = combined({episode.record.key: episode.record.start for episode in derived})
     return card.evidence.starts not in (None, here)

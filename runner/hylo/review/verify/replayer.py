@@ -23,7 +23,7 @@ _CLOSE_SECONDS = 5
 _WATCH_SECONDS = 0.1
 
 
-class Derived(NamedTuple):
+class PlayedEpisode(NamedTuple):
     record: Record
     opening: Floats  # the first chunk
     motion: str | None
@@ -68,7 +68,7 @@ class Replayer:
 
     def rerun(
         self, agent: Mapping[str, Any], artifacts: Mapping[str, str] | None, progress: Progress
-    ) -> list[Derived]:
+    ) -> list[PlayedEpisode]:
         """Raises BadInput if `agent` cannot be built, or its weights are not `artifacts`."""
         deadline = self._start() + self._limits.seconds
         shipped, blocks = self._ask(deadline, "load_policy", agent)
@@ -76,12 +76,12 @@ class Replayer:
             raise FalseClaim(listed(shipped) or "no files")
         if artifacts is not None and shipped != artifacts:
             raise BadInput("its weights are not the shipped ones")
-        return self._derive(deadline, (("rerun", number) for number in range(blocks)), progress)
+        return self._play(deadline, (("rerun", number) for number in range(blocks)), progress)
 
-    def replay(self, replay: Replay, errors: Mapping[str, int], progress: Progress) -> list[Derived]:
+    def replay(self, replay: Replay, errors: Mapping[str, int], progress: Progress) -> list[PlayedEpisode]:
         """`errors` gives the steps of the episodes that the card says ended in an error."""
         calls = (("replay", key, *replay[key], errors.get(key)) for key in self._keys)
-        return self._derive(self._start() + self._limits.seconds, calls, progress)
+        return self._play(self._start() + self._limits.seconds, calls, progress)
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -111,12 +111,16 @@ class Replayer:
                 raise Unverifiable(self._missing) from None
         return time.monotonic()
 
-    def _derive(self, deadline: float, calls: Iterable[tuple[Any, ...]], progress: Progress) -> list[Derived]:
-        derived: list[Derived] = []
+    def _play(
+        self, deadline: float, calls: Iterable[tuple[Any, ...]], progress: Progress
+    ) -> list[PlayedEpisode]:
+        episodes: list[PlayedEpisode] = []
         for call in calls:
-            derived += [Derived(Record(*record), *rest) for record, *rest in self._ask(deadline, *call)]
-            progress(len(derived))
-        return derived
+            episodes += [
+                PlayedEpisode(Record(*record), *rest) for record, *rest in self._ask(deadline, *call)
+            ]
+            progress(len(episodes))
+        return episodes
 
     def _ask(self, deadline: float, method: str, *args: Any) -> Any:
         process = self._process

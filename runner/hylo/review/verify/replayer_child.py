@@ -1,4 +1,4 @@
-"""The process that derives episodes again, through the same loop as a run. `Replayer` starts it."""
+"""The process that plays episodes again, through the same loop as a run. `Replayer` starts it."""
 
 import logging
 from collections.abc import Mapping
@@ -53,7 +53,7 @@ def main(descriptor: int) -> None:
 
 
 class _Child:
-    """`rerun` and `replay` give the fields of a `Derived` for each episode."""
+    """`rerun` and `replay` give the fields of a `PlayedEpisode` for each episode."""
 
     def __init__(self) -> None:
         self._opened, self._loaded = ExitStack(), ExitStack()
@@ -85,7 +85,7 @@ class _Child:
 
     def rerun(self, number: int) -> list[Any]:
         records, table = self._simulator.run(self._policy, self._plan[number])
-        return [self._derived(record, episode_trace(table, i)) for i, record in enumerate(records)]
+        return [self._fields(record, episode_trace(table, i)) for i, record in enumerate(records)]
 
     def replay(self, key: str, lengths: NDArray[Any], actions: Floats, error_step: int | None) -> list[Any]:
         playback = _Playback(Chunks(lengths, actions))
@@ -93,13 +93,13 @@ class _Child:
         trace = episode_trace(table, 0)
         if error_step is not None and playback.spent_before(error_step) and _still_ran(record, error_step):
             record, trace = _cut(record, trace, error_step)
-        return [self._derived(record, trace)]
+        return [self._fields(record, trace)]
 
     def close(self) -> None:
         with self._opened:
             self._loaded.close()
 
-    def _derived(self, record: Record, trace: Arrays) -> list[Any]:
+    def _fields(self, record: Record, trace: Arrays) -> list[Any]:
         opening = trace["chunks"][: trace["chunk_lengths"][:1].sum()]
         return [list(record), opening, self._motion(record, trace)]
 

@@ -31,7 +31,7 @@
   function cautions(pair, [a, b]) {
     return [
       !pair.paired && "A card's starts are unknown, so episodes cannot be paired. Fisher's exact test compares the totals instead.",
-      !pair.ranked && "A privileged entry read the simulator's hidden state, so it is a reference and no entrant.",
+      !pair.ranked && "A privileged entry read the simulator's hidden state, so it is shown for reference, not ranked.",
       a.starts && b.starts && a.starts !== b.starts
         && "The cards' starts differ: the simulator began these episodes differently, so the pairs may not be alike.",
     ].filter(Boolean).map((text) => make("p", { class: "notice" }, text));
