@@ -101,7 +101,7 @@ def test_divergence_is_reported_and_leaves_no_log_file(probe):
 
 def test_a_reset_that_cannot_succeed_ends_and_the_next_recovers(probe):
     assert probe["faults"] == [
-        "InfraFault: LIBERO placed no scene in 0.2 s: no room",
+        "InfraFault: LIBERO could not place its objects in 0.2 s: no room",
         "OSError: a mesh is gone",
     ]
     assert differences(probe["recovered"], probe["every_step"]) == []

@@ -235,7 +235,7 @@ def test_cards_count_unscored_and_missing_episodes_as_unsolved():
     verdict = gate_cards(made_up_card("new", "11111---"), made_up_card("old", "0000011111"))
     assert verdict["p_value"] < 0.05
     assert (verdict["decision"], verdict["looks"][0]["parent_wins"]) == ("reject", 5)
-    assert "their veto could not be applied" in verdict["warnings"][0]
+    assert "the safety veto was not applied" in verdict["warnings"][0]
 
 
 def test_cards_without_evidence_are_vetoed_by_their_mean_interventions():

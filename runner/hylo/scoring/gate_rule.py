@@ -108,7 +108,9 @@ class _Total:
         """The vetoes and the warnings."""
         vetoes, warnings, n = list[str](), list[str](), self.overall.n_pairs
         if self.more_interventions is None:
-            warnings.append("a card gives no interventions, so their veto could not be applied")
+            warnings.append(
+                "a card does not count its safety interventions, so the safety veto was not applied"
+            )
         elif round(self.more_interventions, 6) > MAX_INTERVENTIONS_RISE * n:
             vetoes.append(
                 f"interventions rise by {self.more_interventions / n:.2f} an episode "

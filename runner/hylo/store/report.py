@@ -21,7 +21,7 @@ MEANINGS: dict[Level, str] = {
     "re-run": "Its built-in policy was run again and gave the same episodes.",
     "replayed": "Its recorded actions were played again and gave the same episodes. This shows that those "
     "actions earn that score, not which policy chose them.",
-    "self-reported": "No machine has confirmed its episodes, so the score is its author's word.",
+    "self-reported": "Its episodes have not been confirmed, so the score is as its author reported it.",
 }
 
 

@@ -120,18 +120,18 @@ def _check_policy(
             f"stale; return more than {delay} actions a call",
         )
     call = duration_text(median(policy.seconds))
-    yield Finding(
-        "ok", "policy", f"it fits every task; a call takes {call} and gives up to {longest} action(s)"
-    )
+    yield Finding("ok", "policy", f"it runs; a call takes {call} and gives up to {longest} action(s)")
     if records[0].chunks != records[2].chunks:
         yield Finding(
             "warning",
             "policy",
-            f"it acts differently when {records[0].key} runs again, so its card will not repeat: it keeps "
+            f"it acts differently when {records[0].key} runs again, so its score will vary: it keeps "
             "state between episodes, or its noise does not come from episode.rng",
         )
     if changed := sum(record.interventions for record in records):
         share = f"{changed} of its {sum(record.steps for record in records)} actions"
-        yield Finding("warning", "policy", f"the shield changed {share}; each drops the rest of its chunk")
+        yield Finding(
+            "warning", "policy", f"the shield changed {share}, and each time the rest of the chunk is dropped"
+        )
     if policy.privileged:
         yield Finding("warning", "policy", "it reads privileged state, so boards show it outside the ranking")

@@ -100,7 +100,7 @@ class LoadedTask:
             except RandomizationError as error:
                 if time.monotonic() > deadline:
                     raise InfraFault(
-                        f"LIBERO placed no scene in {PLACEMENT_DEADLINE_S:g} s: {error}"
+                        f"LIBERO could not place its objects in {PLACEMENT_DEADLINE_S:g} s: {error}"
                     ) from error
 
     def _hidden(self) -> Arrays:

@@ -38,11 +38,11 @@ def judge(card: Scorecard, replay: Replay | None, replayer: Replayer, progress: 
     if why is None:
         try:
             artifacts = card.evidence.artifacts if card.evidence.chunks else None
-            rerun = _sound(card, replayer.rerun(card.agent, artifacts, progress))
+            rerun = _without_faults(replayer.rerun(card.agent, artifacts, progress))
         except FalseClaim as error:
             return _misnamed(f"has {error}, unlike code.evidence.artifacts")
         except BadInput as error:
-            why = f"its policy cannot be run as it is named ({str(error).splitlines()[0]:.300})"
+            why = f"its policy cannot be built from its spec ({str(error).splitlines()[0]:.300})"
         except Unverifiable as error:
             why, settled = f"it cannot be verified here: {error}", False
         else:
@@ -54,13 +54,13 @@ def judge(card: Scorecard, replay: Replay | None, replayer: Replayer, progress: 
     if replay is None:
         # Each tool derives a policy's noise in its own way.
         if differing and (card.evidence.chunks or inner_traits(card.agent).noiseless):
-            advice = "If only this processor's arithmetic differs, attach the replay with `hylo bench submit`"
+            advice = "If rounding on this processor is the cause, attach the replay with `hylo bench submit`"
             return _refuted(card, rerun, differing, "its policy is run again", advice)
         return Judgement(reason=f"{why}, and it has no replay", settled=settled)
 
     errors = {key: card.evidence.steps.get(key, 0) for key, value in card.episodes.items() if value is None}
     try:
-        played = _sound(card, replayer.replay(replay, errors, progress))
+        played = _without_faults(replayer.replay(replay, errors, progress))
     except Unverifiable as error:
         return Judgement(reason=f"it cannot be verified here: {error}", settled=False)
     if unplayed := _differing(card, played, replay):
@@ -78,7 +78,7 @@ def _misnamed(how: str) -> Judgement:
     return Judgement(reason="it did not run the policy that it names", faults=[fault])
 
 
-def _sound(card: Scorecard, episodes: list[PlayedEpisode]) -> list[PlayedEpisode]:
+def _without_faults(episodes: list[PlayedEpisode]) -> list[PlayedEpisode]:
     for episode in episodes:
         if episode.record.status == "infra_invalid":
             cause = (episode.record.error or "?").splitlines()[-1]
@@ -104,7 +104,7 @@ def _differing(
             pairs["interventions"] = evidence.interventions.get(key, 0), record.interventions
         texts = [f"{name} {here}, not {stated}" for name, (stated, here) in pairs.items() if stated != here]
         if not texts and replay is not None and record.chunks != chunks_hash(*replay[key]):
-            texts = ["other chunks were asked for than the replay holds"]
+            texts = ["the episode used a different number of chunks than the replay holds"]
         if texts:
             found[key] = "; ".join(texts)
     return found
@@ -144,12 +144,12 @@ def _earned(level: Level, reason: str, card: Scorecard, episodes: Sequence[Playe
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
     moves = {episode.record.key: episode.motion for episode in episodes if episode.motion}
     playable = 0 < sum(map(len, moves.values())) <= motion.MAX_BYTES
-    drift = "code.evidence.starts: the episodes start differently here, though they end alike"
+    drift = "code.evidence.starts: the start states differ here, though the outcomes are the same"
     return Judgement(
         level=level,
         reason=reason,
         warnings=[drift] if _starts_differ(card, episodes) else [],
-        chunks=combined({episode.record.key: episode.record.chunks for episode in derived}),
+        chunks=combined({episode.record.key: episode.record.chunks for episode in episodes}),
         motion=motion.motion_file(moves) if playable else None,
     )
 
@@ -164,5 +164,5 @@ def _mean_faults(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> Iterator
 
 
 def _starts_differ(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> bool:
-    here = combined({episode.record.key: episode.record.start for episode in derived})
+    here = combined({episode.record.key: episode.record.start for episode in episodes})
     return card.evidence.starts not in (None, here)
