@@ -114,6 +114,34 @@ def test_a_labs_protocol_wins_over_a_built_in_namesake(version):
     assert "hylo bench run protocol.yaml" in theirs and "2 of 100 episodes" in theirs
 
 
+def test_a_retired_namesake_gives_way_to_the_built_in_protocol():
+    start_lab(small_reach(name="mujoco-reach"))
+    run_protocol("mujoco-reach", ik(0.3), "old")
+    Path("protocols/mujoco-reach.yaml").unlink()
+    lock_protocols()
+    assert len(run_protocol("mujoco-reach", ik(0.3), "new")[0].episodes) == 100
+    assert check().passed and [board["status"] for board in leaderboard()].count("retired") == 1
+
+
+def test_a_subfolder_keeps_the_labs_names_but_never_swaps_its_files(monkeypatch, tmp_path):
+    start_lab(small_reach(name="mujoco-reach"), small_reach(name="own", **POINT))
+    (tmp_path / "exp").mkdir()
+    monkeypatch.chdir("exp")
+    assert [len(run_protocol("mujoco-reach", ik(0.3), name)[0].episodes) for name in "ab"] == [6, 6]
+    assert leaderboard()[0]["status"] == "current" and lock_protocols() == []
+    Path("doubles.py").write_text((tmp_path / "doubles.py").read_text())
+    with pytest.raises(BadInput, match=rf"file doubles\.py; run this command in {tmp_path}$"):
+        run_protocol("own", "baseline.random", "p")
+    assert "doubles.py:Point" in show_protocol("own")
+
+
+def test_an_edit_under_a_locked_version_gives_a_warning(caplog):
+    start_lab()
+    write_protocol(Path("protocols/small.yaml"), small_reach(seed=1))
+    list_protocols()
+    assert "small.yaml: version: seed changed under version 1" in caplog.text
+
+
 def test_training_keeps_to_the_built_in_protocol():
     start_lab(small_reach(name="mujoco-reach", **POINT))
     assert train("knn", "knn.npz")["n_episodes"] == 120
@@ -168,8 +196,9 @@ def test_the_site_tells_retired_and_stray_boards_from_current_ones():
         )
     assert "current board (version 1)" in page(f"boards/*{small_reach(version='2').digest}/index.html")
     assert not broken_links(Path("_site"))
-    assert [board["protocol"] for board in leaderboard() if board["retired"]] == ["gone", "small"]
-    assert hylo("bench", "leaderboard").stdout.count("), retired") == 2
+    assert [board["protocol"] for board in leaderboard() if board["status"] == "retired"] == ["gone", "small"]
+    printed = hylo("bench", "leaderboard").stdout
+    assert printed.count("): retired") == printed.count("): not one of this leaderboard's protocols") == 2
 
 
 def test_an_empty_labs_site_suggests_its_own_protocol():

@@ -11,7 +11,7 @@ import pytest
 from support import HYLO, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FIRST_PAGES = ("README.md", "getting-started.md", "submitting.md")
+FIRST_PAGES = ("README.md", "submitting.md")
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 

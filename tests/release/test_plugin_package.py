@@ -98,3 +98,19 @@ def test_from_pip_install_to_the_site_and_through_an_upgrade(machine, tmp_path):
     bench(*run, "--shard", "2/2", "--out", "parts")
     refusal = bench("merge", *Path("parts/runs").iterdir(), status=2).stderr
     assert "the simulator's source" in refusal and "the package versions" in refusal
+
+
+def test_changes_without_a_new_version_and_an_authors_mistakes(machine, tmp_path):
+    bench = machine.bench
+    (package,) = tmp_path.glob("venv/lib/*/site-packages/hylo_puck")
+    (package / "__init__.py").unlink()
+    bench("setup", "puck")
+    bench("run", "puck", "--policy", "baseline.random", "--name", "random")
+    bench("run", "mujoco-reach", "--policy", "baseline.random", "--name", "random")
+    assert bench("verify").stdout.count("re-run") == 2
+    (package / "rink.json").write_text("{}")
+    assert bench("verify", "--pending").stdout == "scorecards/puck/random.json\n"
+    (package / "traits.py").write_text("import puck_physics")
+    fine, broken = bench("verify").stdout.splitlines()
+    assert fine.startswith("re-run") and broken.startswith("self-reported")
+    assert "hylo_puck.traits" in broken and "No module named 'puck_physics'" in broken

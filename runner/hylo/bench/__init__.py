@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hylo.bench.setup import setup_libero as setup_libero
-    from hylo.catalogue.catalogue import list_protocols as list_protocols
-    from hylo.catalogue.catalogue import load_protocol as load_protocol
-    from hylo.catalogue.catalogue import show_protocol as show_protocol
     from hylo.catalogue.lock import lock_protocols as lock_protocols
+    from hylo.catalogue.names import list_protocols as list_protocols
+    from hylo.catalogue.names import load_protocol as load_protocol
+    from hylo.catalogue.names import show_protocol as show_protocol
     from hylo.catalogue.protocol import Protocol as Protocol
     from hylo.catalogue.schema import json_schema as json_schema
     from hylo.core.environment import DIVERGED as DIVERGED
@@ -71,8 +71,8 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "hylo.bench.setup": "setup_libero",
-    "hylo.catalogue.catalogue": "list_protocols load_protocol show_protocol",
     "hylo.catalogue.lock": "lock_protocols",
+    "hylo.catalogue.names": "list_protocols load_protocol show_protocol",
     "hylo.catalogue.protocol": "Protocol",
     "hylo.catalogue.schema": "json_schema",
     "hylo.core.environment": (

@@ -1,7 +1,6 @@
 """The one answer to which protocol a name or a board is, which episodes it has, and whether it is current."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -12,13 +11,13 @@ from pathlib import Path
 from typing import Self
 
 from hylo.catalogue.folder import BoardStatus, Listed, ProtocolFolder, version_order
-from hylo.catalogue.protocol import SUFFIXES, Protocol, ProtocolLike, read_protocol, warn_of_doubts
-from hylo.catalogue.roots import find_root, root_of
+from hylo.catalogue.lock import Version
+from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.roots import find_protocols_root, root_of
 from hylo.core.environment import episode_key
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadInput
 from hylo.core.faults import shown
 from hylo.core.models import validated
-from hylo.core.parsing import dump_yaml
 from hylo.core.plugins import is_builtin, offered
 from hylo.core.scorecard import BoardId, Scorecard
 
@@ -36,7 +35,6 @@ class BoardInfo:
     keys: Sequence[str]  # the board's episodes
     keys_from_protocol: bool  # else they are the commonest set among its cards
     run_as: str | None  # the name or path that `run` takes for it in this repository
-    name_in_use: bool  # whether some protocol with this name can be run here
 
 
 class Catalogue:
@@ -52,9 +50,10 @@ class Catalogue:
     @classmethod
     def around(cls, cards: Iterable[Path] = ()) -> Self:
         """For the repositories that hold these cards or folders of cards, and the one that we are in."""
-        catalogue = cls(*dict.fromkeys([*map(root_of, cards), find_root()]))
+        roots = [root for card in cards for root in (find_protocols_root(card.parent), root_of(card))]
+        catalogue = cls(*dict.fromkeys([*roots, find_protocols_root()]))
         for folder in catalogue._folders:
-            for fault in folder.unreadable:
+            for fault in [*folder.unreadable, *folder.edits()]:
                 _log.warning("%s", fault)
         return catalogue
 
@@ -77,33 +76,38 @@ class Catalogue:
 
     @cached_property
     def boards(self) -> dict[BoardId, Listed]:
-        """The boards that the repository keeps cards for: one digest for each name and version."""
-        versions = {
-            version: one for folder in reversed(self._folders) for version, one in folder.versions.items()
-        }
-        return {
-            one.board: one for one in [*map(Listed.before_renaming, versions.values()), *versions.values()]
-        }
+        """The boards that the repository keeps cards for: one current digest for each name and version."""
+        found: dict[BoardId, Listed] = {}
+        taken: set[Version] = set()
+        for folder in self._folders:
+            for version, one in folder.versions.items():
+                if version not in taken:
+                    for listed in (one, one.before_renaming()):
+                        found.setdefault(listed.board, listed)
+                if not one.retired:
+                    taken.add(version)
+        return found
 
     def resolve(self, cards: Collection[Scorecard]) -> BoardInfo:
         """The board of `cards`, which all name the same one."""
         board = next(iter(cards)).board
         if listed := self.listed.get(board) or self.boards.get(board):
+            status = listed.status
             protocol = listed.protocol if listed.protocol.board == board else None
             # No repository's lock file can give an installed protocol other episodes.
-            authority = _installed_only().listed.get(board, listed)
+            authority = installed_catalogue().listed.get(board, listed)
             keys = list(authority.episodes.limits) if authority.has_episodes else None
         else:
+            status = BoardStatus.STRAY if board[0] in self._names else BoardStatus.UNLISTED
             protocol = _protocol_in(cards)
             keys = _plausible_keys(protocol, cards) if protocol else None
         return BoardInfo(
             id=board,
-            status=listed.status if listed else BoardStatus.UNLISTED,
+            status=status,
             protocol=protocol,
             keys=keys or _commonest_keys(cards),
             keys_from_protocol=keys is not None,
             run_as=_run_as(listed) if listed else None,
-            name_in_use=board[0] in self._names_in_use,
         )
 
     def current(self) -> list[Listed]:
@@ -124,8 +128,8 @@ class Catalogue:
         return listed.folder.package or (shown(listed.path) if listed.path else None)
 
     @cached_property
-    def _names_in_use(self) -> set[str]:
-        return {one.board[0] for one in self.current()}
+    def _names(self) -> set[str]:
+        return {name for name, _, _ in self.listed}
 
 
 @cache
@@ -141,7 +145,8 @@ def _installed() -> list[ProtocolFolder]:
             folders.append(ProtocolFolder(Path(next(iter(places))), info.distribution))
         else:
             _log.warning(
-                "The package %s offers protocols in %s, which cannot be imported as a folder.",
+                "The package %s offers protocols in %s, but no such folder is installed. "
+                "Check its entry point, and that its package data includes the YAML files.",
                 info.distribution,
                 info.reference,
             )
@@ -149,7 +154,7 @@ def _installed() -> list[ProtocolFolder]:
 
 
 @cache
-def _installed_only() -> Catalogue:
+def installed_catalogue() -> Catalogue:
     return Catalogue()
 
 
@@ -157,7 +162,7 @@ def _run_as(listed: Listed) -> str | None:
     if listed.path is None or listed.retired or listed.status is BoardStatus.REPLACED:
         return None
     with suppress(BadInput):
-        if (found := _installed_only().named(listed.board[0])) and found[1].board == listed.board:
+        if (found := installed_catalogue().named(listed.board[0])) and found[1].board == listed.board:
             return listed.board[0]
     return None if listed.folder.package else listed.path.relative_to(listed.folder.path.parent).as_posix()
 
@@ -201,61 +206,3 @@ def _commonest_keys(cards: Collection[Scorecard]) -> list[str]:
         return []
     best = max(counts, key=lambda keys: (counts[keys], len(keys), sorted(keys)))
     return next(list(card.episodes) for card in cards if card.episodes.keys() == best)
-
-
-def list_protocols() -> list[Protocol]:
-    """The protocols that can be run here: this repository's own, the built-in ones and those of plug-ins."""
-    return [one.protocol for one in Catalogue.around().current()]
-
-
-def load_protocol(protocol: ProtocolLike) -> Protocol:
-    """Find and read a protocol.
-
-    Args:
-        protocol: a file's path, or a name that `list_protocols` gives. A `Protocol` is returned as it is.
-    """
-    if isinstance(protocol, Protocol):
-        return protocol
-    name, path = str(protocol), Path(protocol)
-    is_file = os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
-    catalogue, plainly_a_file = Catalogue(find_root()), is_file and path.suffix.lower() in SUFFIXES
-    if not plainly_a_file and (found := catalogue.named(name)):
-        path, loaded = found
-        _note_namesake(path, loaded)
-    elif is_file and not path.is_dir():
-        loaded = read_protocol(path)
-    elif path.suffix.lower() in SUFFIXES:
-        raise BadInput(f"{path}: no such file. `hylo bench list` names the protocols that need no path")
-    elif any(one.board[0] == name for one in catalogue.retired()):
-        raise BadInput(
-            f"the protocol {name} is retired, so it takes no new cards. `hylo bench show {name}` prints it"
-        )
-    else:
-        names = {one.board[0] for one in Catalogue.around().current()}
-        raise BadInput(f"{unknown('protocol', name, names)}. Give any other by its path")
-    warn_of_doubts(path, loaded)
-    return loaded
-
-
-def show_protocol(protocol: ProtocolLike) -> str:
-    """A protocol as YAML that loads again, with its defaults filled in and its digest first.
-
-    Args:
-        protocol: as for `load_protocol`, or the name of a retired protocol.
-    """
-    catalogue, note = Catalogue(find_root()), ""
-    retired = [one for one in catalogue.retired() if one.board[0] == protocol]
-    if retired and not catalogue.named(str(protocol)):
-        protocol, note = retired[-1].protocol, "# Retired: its board takes no new cards.\n"
-    protocol = load_protocol(protocol)
-    return note + dump_yaml({"digest": protocol.digest, **protocol.model_dump()})
-
-
-def _note_namesake(path: Path, protocol: Protocol) -> None:
-    if any(path.is_relative_to(folder.path) for folder in _installed()):
-        return
-    with suppress(BadInput):  # a plug-in's broken file of that name is not the one in use
-        if (found := _installed_only().named(protocol.name)) and found[1].digest != protocol.digest:
-            _log.info(
-                "Using %s, not the installed protocol that is also called %s.", shown(path), protocol.name
-            )

@@ -9,16 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.lock import (
-    LOCK_NAME,
-    Locked,
-    Version,
-    changed_fields,
-    needs_new_version,
-    read_lock,
-    read_protocols,
-)
+from hylo.catalogue.lock import Locked, Version, changed_fields, needs_new_version, read_lock, read_protocols
 from hylo.catalogue.protocol import Protocol, read_protocol
+from hylo.catalogue.roots import LOCK_NAME
 from hylo.core.digest import digest
 from hylo.core.errors import BadInput
 from hylo.core.faults import Fault
@@ -32,10 +25,23 @@ class BoardStatus(StrEnum):
     """Of several boards with one name, the one whose status comes first here stands for that name."""
 
     CURRENT = "current"
-    DRAFT = "not locked yet"
+    DRAFT = "draft"  # not locked yet
     REPLACED = "replaced"  # another protocol goes by its name here, as a lab's own does over a built-in one
     RETIRED = "retired"
-    UNLISTED = "unlisted"  # only its cards tell of it
+    STRAY = "stray"  # it has a listed protocol's name, but none of its versions' digests
+    UNLISTED = "unlisted"  # only its cards tell of it, as for imported results
+
+    @property
+    def caution(self) -> str | None:
+        """Why readers should not take this for the board of its name."""
+        return _CAUTIONS.get(self)
+
+
+_CAUTIONS = {
+    BoardStatus.REPLACED: "replaced by another protocol of this name",
+    BoardStatus.RETIRED: "retired",
+    BoardStatus.STRAY: "not one of this leaderboard's protocols",
+}
 
 
 @dataclass(frozen=True)
@@ -133,11 +139,19 @@ class ProtocolFolder:
         """What each version measures. An edited file does not displace what the lock file says."""
         return {one.board[:2]: one for one in reversed(self.listed) if one.has_episodes}
 
+    def edits(self) -> Iterator[Fault]:
+        """The files that no longer measure what their locked version does."""
+        for path, protocol in self.protocols.items():
+            locked = self._lock[0].get((protocol.name, protocol.version))
+            if locked and (changes := changed_fields(locked.measured, protocol.measured())):
+                yield needs_new_version(path, protocol.version, changes)
+
     def faults(self) -> list[Fault]:
         """Where the files and the lock file disagree, and what cannot be read."""
         faults = self.unreadable
         if not faults:  # else a version may only seem to be gone
             faults += self._retirement_faults()
+        faults += self.edits()
         for path, protocol in self.protocols.items():
             try:
                 faults += self._lock_faults(path, protocol)
@@ -171,9 +185,7 @@ class ProtocolFolder:
         if locked is None:
             if not damage:
                 yield Fault(path, f"version: {protocol.version} is not locked yet; {_RELOCK}")
-        elif changes := changed_fields(locked.measured, protocol.measured()) or locked.changes(
-            fresh or locked
-        ):
+        elif fresh and fresh.digest == locked.digest and (changes := locked.changes(fresh)):
             yield needs_new_version(path, protocol.version, changes)
 
 

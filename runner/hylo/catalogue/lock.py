@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import chdir
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from hylo.catalogue.protocol import SUFFIXES, Protocol, Remote, read_protocol, warn_of_doubts
-from hylo.catalogue.roots import find_root
+from hylo.catalogue.roots import LOCK_NAME, find_protocols_root
 from hylo.core.digest import digest
 from hylo.core.environment import episode_key
 from hylo.core.errors import BadInput, listed
@@ -19,8 +20,6 @@ from hylo.core.files import write_json
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
 from hylo.core.scorecard import MAX_EPISODES, BoardId
-
-LOCK_NAME = "protocols.lock"
 
 Version = tuple[str, str]
 
@@ -97,7 +96,7 @@ def lock_protocols(root: str | os.PathLike[str] | None = None) -> list[str]:
     Returns:
         A line for each change.
     """
-    folder = Path(root or find_root()) / "protocols"
+    folder = Path(root or find_protocols_root()) / "protocols"
     if not folder.is_dir():
         raise BadInput(f"{folder}: no such folder. It holds a repository's own protocols")
     protocols, faults = read_protocols(folder)
@@ -105,7 +104,8 @@ def lock_protocols(root: str | os.PathLike[str] | None = None) -> list[str]:
     new = {version: entry.model_copy(update={"retired": True}) for version, entry in old.items()}
     for path, protocol in protocols.items():
         warn_of_doubts(path, protocol)
-        entry = new[protocol.name, protocol.version] = Locked.of(protocol)
+        with chdir(folder.parent):  # where its relative paths start when `verify` plays it
+            entry = new[protocol.name, protocol.version] = Locked.of(protocol)
         if changes := old.get((entry.name, entry.version), entry).changes(entry):
             faults.append(needs_new_version(path, entry.version, changes))
     if faults:

@@ -174,7 +174,7 @@ class Protocol(Model):
         runtime = traits_of("environment", self.env.type).runtime
         if runtime is None or self.env.remote is not None:
             return ""
-        return f"\nIt needs a runtime: give the protocol's env `remote: {{runtime: {runtime}}}`"
+        return f"\nIf a package is missing, give the protocol's env `remote: {{runtime: {runtime}}}`"
 
     def _needs(self) -> str:
         return f"\nThis protocol requires: {'; '.join(self.requires)}" if self.requires else ""

@@ -22,7 +22,7 @@ from hylo.core.former import FORMER_REFERENCES
 from hylo.core.models import Model, explain, validated
 from hylo.core.policy import LoadedPolicy
 from hylo.core.refs import check_params, construct, import_ref, source_file, user_traceback
-from hylo.core.sources import find_source, is_installed, source_hashes
+from hylo.core.sources import files_hash, find_package, find_source, is_installed
 from hylo.core.traits import PolicyTraits, Traits
 
 OUR_DISTRIBUTION = "hylo-bench"
@@ -85,10 +85,14 @@ class PluginInfo:
         name = self.distribution or self._installed_by()
         return {name: distribution(name).version} if name and not self.builtin else {}
 
-    def sources(self) -> dict[str, str]:
-        """The hashes of another package's plug-in, as it is on disk now."""
-        file = find_source(self.module) if self.distribution and not self.builtin else None
-        return source_hashes(self.module, file) if file else {}
+    def files_hash(self) -> str | None:
+        """One hash over all files of another package's plug-in, its data too, as they are on disk now."""
+        found = find_package(self.module) if self.distribution and not self.builtin else None
+        if found is None:
+            return None
+        name, file = found
+        lone_module = "." not in name and file.name != "__init__.py"
+        return files_hash(file.parent, [file] if lone_module else file.parent.rglob("*"))
 
     def load(self) -> Any:
         """What an entry point names. Unlike `build`, this never imports from the working folder."""

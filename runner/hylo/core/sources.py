@@ -4,7 +4,7 @@ import ast
 import hashlib
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
@@ -94,3 +94,11 @@ def _imports(source: bytes, package: str) -> list[str]:
             start = package.rsplit(".", node.level - 1)[0] if node.level else ""
             names += [".".join(filter(None, (start, node.module, alias.name))) for alias in node.names]
     return names
+
+
+def files_hash(root: Path, files: Iterable[Path]) -> str:
+    """One hash over the names and contents of `files`, less the caches that running them leaves."""
+    total = hashlib.sha256()
+    for file in sorted(file for file in files if file.is_file() and "__pycache__" not in file.parts):
+        total.update(bytes(file.relative_to(root)) + b"\0" + hashlib.sha256(file.read_bytes()).digest())
+    return total.hexdigest()

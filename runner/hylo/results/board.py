@@ -93,7 +93,7 @@ class Board:
             "protocol": self.protocol,
             "version": self.version,
             "digest": self.digest,
-            "retired": self.retired,
+            "status": self.info.status.value,
             "rows": rows,
         }
 

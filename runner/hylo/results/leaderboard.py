@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.folder import BoardStatus
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, percent, printable
 from hylo.results.board import Board
@@ -80,5 +81,6 @@ def board_markdown(board: Mapping[str, Any]) -> str:
         for row in board["rows"]
     ]
     title = markdown(f"{board['protocol']}, version {board['version']} (digest {board['digest']})")
-    retired = ", retired" if board["retired"] else ""
-    return f"## {title}{retired}\n\n{markdown_table(head, lines)}"
+    if caution := BoardStatus(board["status"]).caution:
+        title += f": {caution}"
+    return f"## {title}\n\n{markdown_table(head, lines)}"

@@ -7,8 +7,9 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
-from hylo.catalogue.lock import LOCK_NAME, lock_protocols
+from hylo.catalogue.lock import lock_protocols
 from hylo.catalogue.policy_spec import without_secrets
+from hylo.catalogue.roots import LOCK_NAME
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.files import write_atomic
 from hylo.core.text import printable

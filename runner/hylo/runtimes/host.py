@@ -29,7 +29,13 @@ class _LentPackage:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name == self._name:
             return spec_from_file_location(name, self._file)
-        return ModuleSpec(name, None, is_package=True) if self._name.startswith(f"{name}.") else None
+        if not self._name.startswith(f"{name}."):
+            return None
+        # A folder above it that has no `__init__.py`.
+        depth = self._name.count(".") - name.count(".") - (0 if self._file.name == "__init__.py" else 1)
+        spec = ModuleSpec(name, None)
+        spec.submodule_search_locations = [str(self._file.parents[depth])]
+        return spec
 
 
 class _Host:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from hylo.catalogue.catalogue import load_protocol
+from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Task

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hylo.catalogue.catalogue import load_protocol
+from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import (
     config_digest,
     names_home_folder,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
-from hylo.catalogue.catalogue import load_protocol
+from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import names_home_folder, public_agent, read_policy
 from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import Description, Floats, Task

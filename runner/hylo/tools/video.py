@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hylo.catalogue.catalogue import load_protocol
+from hylo.catalogue.names import load_protocol
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Arrays, Environment, Frame, Task
 from hylo.core.errors import BadInput, InfraFault

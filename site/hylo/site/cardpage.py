@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from hylo.catalogue.catalogue import Catalogue
-from hylo.catalogue.roots import find_root
+from hylo.catalogue.roots import find_protocols_root
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
 from hylo.site.listing import ListedCard, Listing, by_task
@@ -45,7 +45,7 @@ def _example(listings: Sequence[Listing]) -> tuple[str, str]:
         if listing.current and listing.run_as:
             return listing.run_as, listing.board.protocol
     first = min(
-        Catalogue(find_root()).current(),
+        Catalogue(find_protocols_root()).current(),
         key=lambda one: (bool(one.folder.package), bool(one.protocol.runtime)),
     )
     return first.board[0], first.board[0]

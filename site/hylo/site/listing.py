@@ -91,12 +91,8 @@ class Listing:
 
     @property
     def current(self) -> bool:
-        """Whether this board stands for its name. An unlisted one does only if no protocol has that name."""
-        info = self.board.info
-        unclaimed = info.status is BoardStatus.UNLISTED and not info.name_in_use
-        return self.versions[0] is self and (
-            unclaimed or info.status in (BoardStatus.CURRENT, BoardStatus.DRAFT)
-        )
+        """Whether this board stands for its name."""
+        return self.versions[0] is self and not self.board.info.status.caution
 
     @cached_property
     def ranked(self) -> list[ListedCard]:

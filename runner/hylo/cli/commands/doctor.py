@@ -22,7 +22,7 @@ def doctor(
     seconds: Annotated[float, typer.Option(help="The time for tasks. The first is always checked.")] = 30,
 ) -> None:
     """Check a simulator and a policy in about a minute, before a long run."""
-    from hylo.catalogue.catalogue import load_protocol
+    from hylo.catalogue.names import load_protocol
     from hylo.cli.settings import apply_settings
     from hylo.tools.doctor import diagnose
 

@@ -31,7 +31,7 @@ def gate(
     ] = None,
 ) -> None:
     """Decide whether a policy beats a baseline, without touching the held-out episodes."""
-    from hylo.catalogue.catalogue import load_protocol
+    from hylo.catalogue.names import load_protocol
     from hylo.cli.settings import apply_settings
     from hylo.scoring import gate as api
     from hylo.scoring.execution import Execution

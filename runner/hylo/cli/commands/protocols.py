@@ -20,7 +20,10 @@ def list_command() -> None:
     width, version_width = (max(len(one.board[part]) for one in found) for part in (0, 1))
     for one in found:
         name, version, digest = one.board
-        notes = [catalogue.origin(one), None if one.status is BoardStatus.CURRENT else one.status]
+        notes = [
+            catalogue.origin(one),
+            "not locked yet" if one.status is BoardStatus.DRAFT else one.status.caution,
+        ]
         note = f"({', '.join(filter(None, notes))})" if any(notes) else ""
         about = " ".join([*one.protocol.description.split(), note]).strip()
         print(printable(f"{name:{width}}  v{version:{version_width}}  {digest}  {about}"))
@@ -31,6 +34,6 @@ def show(
     protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
 ) -> None:
     """Print a protocol as YAML, with its digest first. It can be saved as a protocol file."""
-    from hylo.catalogue.catalogue import show_protocol
+    from hylo.catalogue.names import show_protocol
 
     print(show_protocol(protocol), end="")

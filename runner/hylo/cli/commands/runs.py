@@ -73,7 +73,7 @@ def run(
 ) -> None:
     """Score a policy under a protocol, and write its scorecard."""
     gc.disable()  # until the first episode: imports make many objects and no garbage
-    from hylo.catalogue.catalogue import load_protocol
+    from hylo.catalogue.names import load_protocol
     from hylo.cli.settings import apply_settings
     from hylo.scoring.execution import Execution
     from hylo.scoring.run import run_protocol, run_shard

@@ -24,7 +24,7 @@ def setup(
     ] = None,
 ) -> None:
     """Install a simulator in a venv of its own, and register it as a runtime."""
-    from hylo.catalogue.catalogue import list_protocols
+    from hylo.catalogue.names import list_protocols
     from hylo.tools.setup import find_recipe, setup_runtime
 
     print(setup_runtime(simulator, folder, assets))

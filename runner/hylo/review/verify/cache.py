@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from hylo.core.errors import BadInput
 from hylo.core.files import write_atomic
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
+from hylo.core.sources import files_hash
 from hylo.review.verify.judge import Judgement
 from hylo.review.verify.replayer import SimulatorBuild
 
@@ -64,7 +65,7 @@ def source_hash(root: Path) -> str:
             if name[0] not in "._" and name != "runs" and not Path(folder, name, "pyvenv.cfg").exists()
         ]
         found += [Path(folder, name) for name in files if name.endswith(_SOURCES)]
-    return _files_hash(root, found)
+    return files_hash(root, found)
 
 
 @cache
@@ -72,12 +73,5 @@ def _our_code() -> list[str]:
     """By content, since a version number does not change with each commit. Shipped weights are in it."""
     root = Path(hylo.core.__file__).parent.parent
     packages = (marker.parent for marker in root.glob("*/__init__.py"))
-    files = (file for package in packages for file in package.rglob("*") if "__pycache__" not in file.parts)
-    return [_files_hash(root, files), version("numpy"), version("scipy")]
-
-
-def _files_hash(root: Path, files: Iterable[Path]) -> str:
-    total = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, files)):
-        total.update(bytes(file.relative_to(root)) + b"\0" + hashlib.sha256(file.read_bytes()).digest())
-    return total.hexdigest()
+    files = (file for package in packages for file in package.rglob("*"))
+    return [files_hash(root, files), version("numpy"), version("scipy")]

@@ -1,5 +1,6 @@
 """One protocol's simulator in a process of its own, held to limits of time and memory."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -107,7 +108,7 @@ class Replayer:
                 self._build = SimulatorBuild(packages=packages, sources=sources)
             except (BadInput, Unverifiable) as error:
                 self.close()
-                self._missing = f"its simulator does not start ({str(error).splitlines()[0]})"
+                self._missing = f"its simulator does not start ({_cause(error):.300})"
                 raise Unverifiable(self._missing) from None
         return time.monotonic()
 
@@ -150,3 +151,10 @@ class Replayer:
         except BaseException:
             process.end()
             raise
+
+
+def _cause(error: Exception) -> str:
+    """A message's first line and, where a traceback follows it, the exception that it ends with."""
+    first, *rest = str(error).splitlines()
+    raised = [line for line in rest if re.match(r"[\w.]+(Error|Exception)\b", line)]
+    return " ".join([first, *raised[-1:]])

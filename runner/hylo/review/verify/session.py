@@ -110,14 +110,12 @@ class Session:
             self.close()
             listed = self.catalogue.boards[board]
             protocol = listed.protocol
-            plugins: list[PluginInfo] = []
-            with suppress(BadInput):  # the replayer will say which one is missing
+            folder, code, needs_repository = self._scratch, list[Any](), True
+            with suppress(BadInput):  # the replayer will say which plug-in is missing or broken
                 plugins = protocol.plugins()
-            folder, code = (
-                self._scratch,
-                list[Any]([info.packages(), info.sources()] for info in plugins if info.distribution),
-            )
-            if not plugins or _may_load_repository_code(protocol, plugins):
+                code += [[info.packages(), info.files_hash()] for info in plugins if info.distribution]
+                needs_repository = _may_load_repository_code(protocol, plugins)
+            if needs_repository:
                 if self._base and not self._exported:
                     self._exported = self._base.export(self._scratch / "base")
                 folder = self._exported or self._root
