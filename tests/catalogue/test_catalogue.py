@@ -95,6 +95,7 @@ def test_a_labs_protocols_go_by_their_names():
         load_protocol("smal")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["1", "0.5"])
 def test_a_labs_protocol_wins_over_a_built_in_namesake(version):
     builtin, _ = run_protocol("mujoco-reach", ik(0.3), "ik", "elsewhere")
@@ -201,6 +202,7 @@ def test_the_site_tells_retired_and_stray_boards_from_current_ones():
     assert printed.count("): retired") == printed.count("): not one of this leaderboard's protocols") == 2
 
 
+@pytest.mark.slow
 def test_an_empty_labs_site_suggests_its_own_protocol():
     start_lab()
     build_site()

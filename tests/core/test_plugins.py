@@ -51,6 +51,7 @@ def card_of(machine, protocol, policy):
     return Scorecard.load(json.loads(done.stdout)["scorecard"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "policy",
     [
@@ -65,6 +66,7 @@ def test_a_strangers_module_in_our_namespace_is_hashed_and_versioned(machine, po
     assert card.code["packages"]["hylo-contrib"] == "0.7"
 
 
+@pytest.mark.slow
 def test_so_is_a_simulator_that_has_no_entry_point(machine):
     parts = {"benchmark": "PointBenchmark", "env": "Point"}
     protocol = small_reach(**{part: {"type": f"hylo.contrib.world:{name}"} for part, name in parts.items()})
@@ -72,6 +74,7 @@ def test_so_is_a_simulator_that_has_no_entry_point(machine):
     assert "world.py" in code["sources"]["environment"] and code["packages"]["hylo-contrib"] == "0.7"
 
 
+@pytest.mark.slow
 def test_a_package_cannot_pass_for_built_in(machine):
     assert card_of(machine, small_reach(1), ik(0.3)).metrics["success_mean"] == 1
     machine.bench("run", "mujoco-reach", "--policy", "contrib.still", "--name", "still")
@@ -80,6 +83,7 @@ def test_a_package_cannot_pass_for_built_in(machine):
     assert not Path("sprung").exists()
 
 
+@pytest.mark.slow
 def test_a_broken_package_is_named_and_stops_nothing_else(machine):
     done = machine.bench("list")
     assert done.stdout == hylo("bench", "list").stdout

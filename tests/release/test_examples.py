@@ -11,6 +11,8 @@ import pytest
 from hylo.core.scorecard import Scorecard
 from support import ROOT, hylo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("example", "protocol", "episodes"),

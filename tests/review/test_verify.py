@@ -240,6 +240,7 @@ def test_the_allow_list_knows_every_built_in_policy():
         assert why_not_rerun(agent)
 
 
+@pytest.mark.slow
 def test_a_pull_request_needs_a_label_for_what_cannot_be_verified():
     start_lab()
     original = scored(own("Noisy"), "original")
@@ -296,6 +297,7 @@ def test_an_episode_that_only_the_lock_file_lists_earns_no_level():
     assert entry.level == "self-reported" and "other episodes than the lock file" in entry.reason
 
 
+@pytest.mark.slow
 def test_nothing_is_played_twice_and_main_trusts_no_pull_request(caplog):
     start_lab()
     card = scored(own("Noisy"), "mine")
@@ -326,6 +328,7 @@ def test_a_simulator_of_another_version_plays_a_card_again():
     assert levels(verify(cache="cache")) == {"mine": "re-run"}
 
 
+@pytest.mark.slow
 def test_a_runtime_that_is_not_set_up_is_no_mismatch():
     set_runtime("arm", python=sys.executable)
     start_lab(small_reach(env={"type": "mujoco.planar_reach", "remote": {"runtime": "arm"}}))

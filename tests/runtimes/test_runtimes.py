@@ -128,6 +128,7 @@ def test_the_far_side_takes_only_our_package_from_an_installed_copy():
     assert Path(where.strip()) == Path("site-packages/hylo/core/policy.py").resolve()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "said"),
     [
@@ -159,6 +160,7 @@ def test_a_remote_policy_may_report_an_outage():
         run_protocol(point(seeds=1), far("Unplugged"), "p")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "said"), [("kill", "SIGKILL"), ("hang", "no answer to `step` within 2 s")])
 def test_a_simulator_that_dies_is_restarted_and_costs_the_policy_nothing(how, said):
     env = {"type": f"{FAR_DOUBLES}:FragilePoint", "params": {"how": how}}

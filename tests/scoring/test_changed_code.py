@@ -8,6 +8,8 @@ import pytest
 from hylo.bench import Scorecard, run_protocol
 from support import DOUBLES, SUPPORT, double, hylo, small_reach, write_protocol
 
+pytestmark = pytest.mark.slow
+
 GUARD = """
 class Guard:
     def check(self, description): pass

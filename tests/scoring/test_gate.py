@@ -84,6 +84,7 @@ def promotions(rates, looks, alpha, trials):
     return np.mean([decide(rounds(), looks, alpha)["decision"] == "promote" for _ in range(trials)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate", "looks", "alpha"), [(0.5, 3, 0.05), (0.85, 3, 0.05), (0.5, 1, 0.05), (0.5, 6, 0.2)]
 )
@@ -125,6 +126,7 @@ def test_later_looks_run_on_fresh_seeds_and_never_on_heldout(monkeypatch):
     assert seen == {30060 + 100 * k + i for k in range(3) for i in range(20)}
 
 
+@pytest.mark.slow
 def test_workers_and_objects_give_the_same_looks():
     alone = gate("mujoco-reach", RepeatedIK(0.3), ik(0.025), looks=2)
     pooled = gate(

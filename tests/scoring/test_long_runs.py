@@ -66,6 +66,7 @@ def test_a_signal_ends_the_run_and_says_how_to_go_on(number, workers):
     assert result() == straight()
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing():
     def no_room_for_long_episodes():
         resource.setrlimit(resource.RLIMIT_FSIZE, (14_000, 14_000))
@@ -210,6 +211,7 @@ def test_a_streak_of_faults_stops_the_run_early():
     assert result(card) == result(run_protocol(protocol, double("NoisyBlock"), "n", "straight")[0])
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_into_one_folder():
     with start([*command(SLOW), "--name", "a b"]) as one, start([*command(SLOW), "--name", "a/b"]) as other:
         paths = [json.loads(process.communicate()[0])["scorecard"] for process in (one, other)]

@@ -78,6 +78,7 @@ def test_noise_follows_the_protocols_seed_and_starts_do_not():
     assert noise_seed(0, "task#1") == int(expected, 16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["mine.py:Mine", "mine:Mine", "spec.yaml", "experiment.json"])
 def test_ways_to_name_ones_own_policy(spec, tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
@@ -133,6 +134,7 @@ def test_a_plugin_is_found_through_its_entry_point(tmp_path):
     assert json.loads(run("lab.still", protocol=protocol, env={"PYTHONPATH": str(tmp_path)}).stdout)["n"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "policy", "more", "message"),
     [
@@ -242,6 +244,7 @@ def test_secrets_and_interpreters_stay_out_of_a_card():
     }
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     ours, theirs = pty.openpty()
     command = [HYLO, "bench", "run", write_protocol(tmp_path / "p.yaml", small_reach(3)), "--name", "[b]n"]
@@ -258,6 +261,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     assert b"[b]n on small" in shown and b"6/6" in shown and b"left" in shown
 
 
+@pytest.mark.slow
 def test_reading_cards_and_running_import_no_more_than_they_need():
     script = """
 import sys

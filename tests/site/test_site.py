@@ -232,6 +232,7 @@ def test_no_link_is_broken(lab):
     assert len(page(lab, "manual/site.html").links) > len(list(ROOT.glob("docs/*.md")))
 
 
+@pytest.mark.slow
 def test_a_rebuild_gives_the_same_bytes_and_keeps_only_what_is_not_ours(lab, tmp_path):
     out = tmp_path / "site"
     (out / "boards" / "gone").mkdir(parents=True)
@@ -241,6 +242,7 @@ def test_a_rebuild_gives_the_same_bytes_and_keeps_only_what_is_not_ours(lab, tmp
     assert contents(out) == contents(lab / "_site") | {Path("CNAME"): b""}
 
 
+@pytest.mark.slow
 def test_a_failed_build_leaves_the_site_whole(lab, tmp_path, monkeypatch):
     before = contents(lab / "_site")
     (tmp_path / "cut.json").write_text('{"policy": ')
@@ -302,6 +304,7 @@ def test_settings_as_people_save_them():
     assert (settings.title, settings.url, settings.repository) == ("2026", None, "https://example.org/x")
 
 
+@pytest.mark.slow
 def test_serve_previews_a_helpful_page_when_there_is_no_card():
     with subprocess.Popen(
         [HYLO, "bench", "site", "--serve", "--port", "0"], stdout=subprocess.PIPE

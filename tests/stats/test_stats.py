@@ -47,6 +47,7 @@ def test_fisher_is_the_exact_tail(a, b, c, d):
     assert stats.fisher(a, a + b, c, c + d) == pytest.approx(tail / comb(a + b + c + d, a + c), rel=1e-8)
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([1e-6, 0.001, 0.004, 0.009, 0.012, 0.02, 0.049, 0.3, 1.0]), min_size=1))
 def test_holm(p_values):
     assert stats.holm(np.array(p_values)).tolist() == multipletests(p_values, method="holm")[0].tolist()

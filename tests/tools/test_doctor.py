@@ -82,6 +82,7 @@ class Forgetful:
         return [1 / self.calls, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "policy", "level", "said"),
     [
@@ -102,6 +103,7 @@ def test_policies(protocol, policy, level, said):
     assert findings[-1][:2] == (level, "policy") and said in findings[-1].message
 
 
+@pytest.mark.slow
 def test_the_command_answers_by_its_exit_status_and_writes_nothing():
     done = hylo("bench", "doctor", "mujoco-reach", "--policy", "baseline.planar_ik", "--seconds", 0)
     assert [line.split()[0] for line in done.stdout.splitlines()] == ["ok"] * 6
