@@ -53,6 +53,8 @@ class Catalogue:
         roots = [root for card in cards for root in (find_protocols_root(card.parent), root_of(card))]
         catalogue = cls(*dict.fromkeys([*roots, find_protocols_root()]))
         for folder in catalogue._folders:
+            if _is_builtin_copy(folder):
+                folder.same_as = _installed()[0]
             for fault in [*folder.unreadable, *folder.edits()]:
                 _log.warning("%s", fault)
         return catalogue

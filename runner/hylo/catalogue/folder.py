@@ -84,10 +84,11 @@ class ProtocolFolder:
 
     def __init__(self, path: Path, package: str | None = None) -> None:
         self.path, self.package = path, package
+        self.same_as: ProtocolFolder | None = None  # another view of these files, which reads them for both
 
     @cached_property
     def _files(self) -> tuple[dict[Path, Protocol], list[Fault]]:
-        return read_protocols(self.path)
+        return self.same_as._files if self.same_as else read_protocols(self.path)
 
     @cached_property
     def _lock(self) -> tuple[dict[Version, Locked], list[Fault]]:
@@ -106,7 +107,7 @@ class ProtocolFolder:
 
     def file_of(self, name: str) -> tuple[Path, Protocol] | None:
         """The highest version of `name`. Raises BadInput if that may be in a file that cannot be read."""
-        if self.package and "/" not in name:
+        if self.package and "/" not in name and "_files" not in vars(self):
             with suppress(BadInput):  # most are called after their name, which spares reading the others
                 if (protocol := read_protocol(path := self.path / f"{name}.yaml")).name == name:
                     return path, protocol
