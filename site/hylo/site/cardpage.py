@@ -2,8 +2,9 @@
 
 import json
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, starmap
 from typing import Any
 
 from markupsafe import Markup
@@ -51,7 +52,7 @@ def _example(listings: Sequence[Listing]) -> tuple[str, str]:
     return first.board[0], first.board[0]
 
 
-def facts(card: Scorecard) -> list[tuple[str, str]]:
+def _facts(card: Scorecard) -> list[tuple[str, str]]:
     """Each field that the page does not show elsewhere, by its dotted name."""
     code = {key: value for key, value in card.code.items() if key != "evidence"}
     evidence = card.code.get("evidence") or {}
@@ -78,14 +79,20 @@ def _flat(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
             yield name, value if isinstance(value, str) else _json(value)
 
 
-class Grids:
-    """A square for each episode. A site has millions, so each distinct one is rendered once."""
+class CardParts:
+    """The squares and facts of a board's cards. A site has millions, so each distinct one is made once."""
 
-    def __init__(self, listing: Listing, square: Callable[..., str]) -> None:
-        self._tasks, self._square = listing.tasks, lru_cache(maxsize=2**16)(square)
+    def __init__(self, listing: Listing, macros: Mapping[str, Callable[..., str]]) -> None:
+        self._start, self._end, self._fact = (
+            lru_cache(maxsize=2**16)(macros[name]) for name in ("square_start", "square_end", "fact")
+        )
+        self._tasks = listing.tasks
         self._seeds = {key: _seed(key) for key in listing.board.keys}
 
-    def of(self, card: Scorecard) -> list[tuple[str, int, int, Markup]]:
+    def facts(self, card: Scorecard) -> Markup:
+        return Markup("".join(starmap(self._fact, _facts(card))))
+
+    def grids(self, card: Scorecard) -> list[tuple[str, int, int, Markup]]:
         """For each task: its name, the episodes solved, their number, and the squares."""
         return [self._task(card, task, keys) for task, keys in self._tasks.items()]
 
@@ -100,12 +107,8 @@ class Grids:
             map(part.get, keys) for part in (evidence.status, evidence.steps, evidence.interventions or {})
         )
         seeds = (self._seeds.get(key) or _seed(key) for key in keys)
-        return (
-            task,
-            outcomes.count(1),
-            len(keys),
-            Markup("".join(map(self._square, seeds, outcomes, *details))),
-        )
+        halves = zip(map(self._start, seeds, outcomes), map(self._end, *details), strict=True)
+        return task, outcomes.count(1), len(keys), Markup("".join(chain.from_iterable(halves)))
 
 
 def _seed(key: str) -> str:

@@ -103,7 +103,7 @@ class Pages:
             self._file(f"{folder}/protocol.yaml", dump_yaml(listing.protocol.measured()))
 
     def _cards(self, listing: Listing) -> None:
-        grids = cardpage.Grids(listing, vars(self._jinja.get_template("parts.html").module)["square"])
+        parts = cardpage.CardParts(listing, vars(self._jinja.get_template("parts.html").module))
         for entry in listing.entries:
             stem = f"cards/{listing.slug}/{entry.slug}"
             self._page(
@@ -113,9 +113,9 @@ class Pages:
                 listing=listing,
                 entry=entry,
                 command=cardpage.command(listing, entry),
-                facts=cardpage.facts(entry.card),
-                grids=grids.of(entry.card),
-                outside=grids.outside(entry.card),
+                facts=parts.facts(entry.card),
+                grids=parts.grids(entry.card),
+                outside=parts.outside(entry.card),
             )
             self._file(f"{stem}.svg", self._render("badge.svg", listing=listing, entry=entry))
             shutil.copyfile(entry.row.path, self._out / f"{stem}.json")
