@@ -94,6 +94,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i
         (REACH + "name: other", "line 6: the key 'name' appears twice"),
         (REACH + "seed: 010", "010 is ambiguous"),
         (REACH + "seed: 1.5", "seed: should be a valid integer"),
+        (REACH + "safety: {max_delta: big}", "max_delta: should be a number or a list of numbers, not 'big'"),
         (REACH + "safety: {max_delta: .nan}", "only finite numbers"),
         (REACH + "digest: abc", "remove this line"),
         (REACH + "schema_version: hylo.protocol/v9", "schema_version"),

@@ -249,6 +249,7 @@ def test_cards_of_other_tools(tmp_path, caplog):
         ('"episodes": {"t#0": NaN}', "finite"),
         ('"notes": null,', "comma"),
         pytest.param('"per_task": {"t": {"n": 1' + "0" * 400 + "}}", "per_task.t.n", id="huge"),
+        ('"per_task": {"t": {"success": "0.87"}}', "per_task.t.success: should be a number, not '0.87'$"),
         ("// mine", "but found '// mine}'"),
         ('"episode": {}', "did you mean 'episodes'"),
         ('"notes": "\\ud800"', "not valid Unicode"),

@@ -139,6 +139,10 @@ def test_the_oldest_lerobot_files_on_the_command_line():
         ({"per_task": []}, "0 episodes"),
         ({"per_episode": [{"success": 0.5}]}, "per_episode.0.success"),
         ({"benchmark": "b", "tasks": [{"task": "t", "episodes": [{"episode_id": "x"}]}]}, "_ep<N>"),
+        (
+            {"benchmark": "b", "tasks": [{"task": "t", "episodes": [{"episode_id": -1}]}]},
+            "episode_id: should be a name or a whole number from 0, not -1$",
+        ),
     ],
 )
 def test_what_cannot_be_imported(content, message):

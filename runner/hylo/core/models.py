@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError, model_validator
 from pydantic.fields import FieldInfo
+from pydantic_core.core_schema import custom_error_schema
 
 from hylo.core.errors import BadInput, listed, unknown
 
@@ -34,6 +35,15 @@ class Model(BaseModel):
 
 def _is_empty(field: FieldInfo) -> bool:
     return field.default_factory is not None or field.default in ({}, [], "")
+
+
+def should_be(what: str) -> GetPydanticSchema:
+    """Annotates a union with one message, where pydantic would give one for each of its types."""
+    return GetPydanticSchema(
+        lambda union, schema_of: custom_error_schema(
+            schema_of(union), "union", custom_error_message=f"should be {what}"
+        )
+    )
 
 
 def validated(model: type[M], data: Any, source: str) -> M:

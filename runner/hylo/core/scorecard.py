@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 
 from hylo.core.errors import listed
 from hylo.core.files import write_atomic
-from hylo.core.models import Model, explain, validated
+from hylo.core.models import Model, explain, should_be, validated
 from hylo.core.parsing import read_json
 from hylo.core.record import Status
 
@@ -20,7 +20,10 @@ MAX_EPISODES = 1_000_000
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
-Number = Annotated[int, Field(strict=True, ge=-(2**63), le=2**63)] | Annotated[float, Field(strict=True)]
+Number = Annotated[
+    Annotated[int, Field(strict=True, ge=-(2**63), le=2**63)] | Annotated[float, Field(strict=True)],
+    should_be("a number"),
+]
 BoardId = tuple[str, str, str]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from hylo.core.models import Model
+from hylo.core.models import Model, should_be
 from hylo.core.plugins import Spec
 
 
@@ -32,7 +32,7 @@ class Timing(Model):
 
 
 class Safety(Model):
-    max_delta: float | list[float] | None = None
+    max_delta: Annotated[float | list[float], should_be("a number or a list of numbers")] | None = None
     guards: list[Spec] = []
     clip_tolerance: NonNegativeFloat = 0.05
 

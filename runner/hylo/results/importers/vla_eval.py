@@ -3,13 +3,13 @@
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, NonNegativeInt
 
 from hylo.catalogue.policy_spec import names_home_folder, without_secrets
 from hylo.core.errors import BadInput
-from hylo.core.models import validated
+from hylo.core.models import should_be, validated
 from hylo.core.nested import rewritten
 from hylo.core.scorecard import Count
 from hylo.results.importers.trials import Loose, ResultFile, Solved, Trial
@@ -28,7 +28,7 @@ class _VlaMetrics(Loose):
 
 
 class _VlaEpisode(Loose):
-    episode_id: NonNegativeInt | str
+    episode_id: Annotated[NonNegativeInt | str, should_be("a name or a whole number from 0")]
     episode_idx: NonNegativeInt | None = None
     task_id: Any = None
     success: Solved = None
