@@ -61,7 +61,11 @@ class Stuck(Noisy):
     def reset(self, episode):
         super().reset(episode)
         self.episodes += 1
-        if self.episodes == 2 and not Path("pids").exists():
+        if self.episodes == 2:
+            try:
+                Path("stuck").touch(exist_ok=False)  # of several workers, only the first gets stuck
+            except FileExistsError:
+                return
             helpers = [subprocess.Popen(["sleep", "600"], start_new_session=own) for own in (False, True)]
             Path("pids.tmp").write_text(
                 " ".join(str(pid) for pid in (os.getpid(), *(h.pid for h in helpers)))
