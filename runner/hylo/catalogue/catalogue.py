@@ -90,10 +90,14 @@ class Catalogue:
                     taken.add(version)
         return found
 
+    def find(self, board: BoardId) -> Listed | None:
+        """The version with this digest, even if it was hashed under the older schema id."""
+        return self.listed.get(board) or self.boards.get(board)
+
     def resolve(self, cards: Collection[Scorecard]) -> BoardInfo:
         """The board of `cards`, which all name the same one."""
         board = next(iter(cards)).board
-        if listed := self.listed.get(board) or self.boards.get(board):
+        if listed := self.find(board):
             status = listed.status
             protocol = listed.protocol if listed.protocol.board == board else None
             # No repository's lock file can give an installed protocol other episodes.

@@ -92,6 +92,8 @@ class ProtocolFolder:
 
     @cached_property
     def _lock(self) -> tuple[dict[Version, Locked], list[Fault]]:
+        if self.same_as:
+            return self.same_as._lock
         try:
             return read_lock(self.path), []
         except BadInput as error:

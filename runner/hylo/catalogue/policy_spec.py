@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.protocol import SUFFIXES, Protocol
 from hylo.core.digest import digest
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.nested import rewritten, texts
@@ -42,7 +42,7 @@ def read_policy(policy: Any, argument: str = "policy") -> Any:
             raise BadArgument(
                 f"""{error}. A spec looks like '{{"type": "NAME", "params": {{"kp": 0.3}}}}'"""
             ) from None
-    elif text.lower().endswith((".yaml", ".yml", ".json")):
+    elif text.lower().endswith(SUFFIXES):
         spec = _from_data(read_settings(Path(text)), text)
     elif text.endswith(".py"):
         raise BadArgument(f"{argument} {text}: add the name of the class, as in {text}:MyPolicy")

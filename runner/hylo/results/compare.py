@@ -53,7 +53,10 @@ def pair_of(candidate: CardLike, baseline: CardLike, across_timing: bool) -> Car
         if not card.episodes:
             raise BadInput(f"{label}: episodes is missing or empty, so there is nothing to compare")
     catalogue = Catalogue.around(Path(card) for card in given if not isinstance(card, Scorecard))
-    boards = [catalogue.resolve([other for other in cards if other.board == card.board]) for card in cards]
+    if cards[0].board == cards[1].board:
+        boards = [catalogue.resolve(cards)] * 2
+    else:
+        boards = [catalogue.resolve([card]) for card in cards]
     protocols = [board.protocol for board in boards]
     if cards[0].protocol_digest != cards[1].protocol_digest:
         _check_across_timing(cards, protocols, labels, across_timing)

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.catalogue import installed_catalogue
 from hylo.core.environment import Arrays
 from hylo.core.errors import BadArgument, BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
@@ -81,7 +81,7 @@ def _check_writable(path: Path) -> None:
 
 def _record(name: str, demonstrators: Sequence[Any]) -> Iterator[Arrays]:
     """The trace of each demonstrator's every episode on the training splits."""
-    builtin = Catalogue().named(name)  # never a repository's own namesake
+    builtin = installed_catalogue().named(name)  # never a repository's own namesake
     assert builtin
     for split in _SPLITS:
         job = builtin[1].on_rsi_split(split).job()

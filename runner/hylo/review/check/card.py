@@ -22,7 +22,7 @@ def card_faults(path: Path, card: Scorecard, catalogue: Catalogue) -> list[Fault
     """The faults of a card's content, wherever it lies."""
     texts = [*_board_faults(card, catalogue), *figure_faults(card), *_other_faults(card)]
     faults = [Fault(path, text) for text in dict.fromkeys(texts)]
-    listed_as = catalogue.listed.get(card.board) or catalogue.boards.get(card.board)
+    listed_as = catalogue.find(card.board)
     protocol = listed_as.protocol if listed_as and card.evidence.chunks and card.config_digest else None
     if protocol and card.config_digest != (expected := config_digest(protocol, card.policy, card.agent)):
         text = f"config_digest: the name and spec give {expected}, so one of them was edited after the run"
