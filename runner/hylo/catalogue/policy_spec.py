@@ -12,7 +12,7 @@ from hylo.core.digest import digest
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.nested import rewritten, texts
 from hylo.core.parsing import parse_json, read_settings
-from hylo.core.plugins import Spec, as_spec, find_plugin, plugin_info
+from hylo.core.plugins import Spec, as_spec, find_plugin, plugin_info, policy_traits
 
 EXPERIMENT = "hylo.experiment/v0.1"
 REDACTED = "<redacted>"
@@ -136,11 +136,13 @@ def names_home_folder(value: Any) -> bool:
 
 
 def _without_remote(value: Any, keys: set[str]) -> Any:
-    """Drop `keys` from the params of every `remote` spec, however deep a wrapper holds it."""
+    """Drop `keys` from the params of every spec that runs in a runtime, however deep a wrapper holds it."""
 
     def trimmed(_: str, part: Any) -> Any:
-        remote = isinstance(part, dict) and "remote" in (part.get("type"), part.get("ref"))
-        if not remote or not isinstance(part.get("params"), dict):
+        if not isinstance(part, dict) or not isinstance(part.get("params"), dict):
+            return part
+        kinds = (kind for kind in (part.get("type"), part.get("ref")) if isinstance(kind, str))
+        if not any(kind == "remote" or policy_traits(kind).runtime for kind in kinds):
             return part
         return part | {"params": {name: item for name, item in part["params"].items() if name not in keys}}
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from hylo.core.text import percent, printable
 
 if TYPE_CHECKING:
+    from hylo.core.faults import Fault
     from hylo.core.scorecard import Scorecard
 
 # The panels of `hylo bench --help`.
@@ -33,6 +34,7 @@ def card_summary(card: "Scorecard", path: Path) -> dict[str, Any]:
         "success_ci95": card.success_ci95,
         "n": len(card.episodes) - unscored,
         "n_unscored": unscored,
+        **({"score_mean": card.metrics["score_mean"]} if card.evidence.scores else {}),
     }
 
 
@@ -87,3 +89,13 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
                 bar.reset(task, completed=done, total=total)
 
         yield update
+
+
+def print_faults(faults: "list[Fault]") -> None:
+    for fault in faults:
+        print_line(fault.annotation() if os.getenv("GITHUB_ACTIONS") == "true" else str(fault))
+
+
+def print_line(line: str) -> None:
+    # The Actions runner obeys its older command syntax anywhere in a line.
+    print(line.replace("##[", "## ["))

@@ -39,11 +39,16 @@ class ActionSpace:
         low: the least value of each dimension.
         high: the greatest value of each dimension.
         gripper: the dimensions that keep their last command while the robot holds. The others are then zero.
+        absolute: true if an action is a place to be, not a motion. A hold then repeats the last action.
+        position: for absolute actions, the state that says where the robot is, in the actions' units. Before
+            the first action, a hold stays there. Without it, that hold is the middle of the box.
     """
 
     low: tuple[float, ...]
     high: tuple[float, ...]
     gripper: tuple[int, ...] = ()
+    absolute: bool = False
+    position: str | None = None
 
     @property
     def dim(self) -> int:
@@ -83,12 +88,15 @@ class Frame:
         outcome: for each episode: RUNNING, SUCCESS, FAILURE or DIVERGED.
         privileged: the hidden state, with the same keys throughout an episode.
         images: the cameras' images, as uint8. Empty unless they were asked for.
+        score: each episode's score so far, such as its highest reward. Give it in every frame, the first one
+            too, or in none. A card keeps the last.
     """
 
     state: Arrays
     outcome: NDArray[np.int8]
     privileged: Arrays = field(default_factory=dict)
     images: Arrays = field(default_factory=dict)
+    score: Floats | None = None
 
 
 class Environment(Protocol):

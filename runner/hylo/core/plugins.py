@@ -38,6 +38,7 @@ _GROUPS: dict[Kind, str] = {
     "recipe": "hylo.recipes",
     "traits": "hylo.traits",
 }
+_PLACEMENT = ("runtime", "python", "env", "timeout_s")  # the params that say where and how `remote` runs
 
 
 class Spec(Model):
@@ -198,7 +199,17 @@ def build(kind: Kind, spec: Spec) -> Built:
 
 def load_policy(spec: Any) -> LoadedPolicy:
     """Build the policy of a spec, or of a bare type, in the batched form."""
-    return LoadedPolicy(*build("policy", as_spec(spec, "policy spec")))
+    return LoadedPolicy(*build("policy", hosted(as_spec(spec, "policy spec"))))
+
+
+def hosted(spec: Spec) -> Spec:
+    """A built-in policy that declares a runtime, as the `remote` spec that it stands for. Others stay."""
+    if (runtime := policy_traits(spec.type).runtime) is None:
+        return spec
+    where = {name: value for name, value in spec.params.items() if name in _PLACEMENT}
+    params = {name: value for name, value in spec.params.items() if name not in _PLACEMENT}
+    default = {} if "python" in where else {"runtime": runtime}
+    return Spec(type="remote", params={"ref": spec.type, "params": params, **default, **where})
 
 
 def checked_params(factory: Any, params: Mapping[str, Any], label: str) -> dict[str, Any]:

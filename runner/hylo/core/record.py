@@ -25,3 +25,4 @@ class Record(NamedTuple):
     chunks: str | None = None  # hash of all that the policy returned
     error: str | None = None  # why the episode is unscored
     trace: str | None = None  # the file with its steps, relative to the run folder
+    score: float | None = None  # where the protocol has one, and the episode is scored

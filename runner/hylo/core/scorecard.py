@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
@@ -35,6 +36,13 @@ class Imported(Model):
     paired: bool = False
 
 
+class MethodTag(Model):
+    """`code.method`: the recipe that a card's checkpoint comes from. `id` also names `methods/<id>.yaml`."""
+
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
+    training_seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None
+
+
 class Evidence(Model):
     """`code.evidence`. A card from another tool has none, which reads as all of these defaults."""
 
@@ -44,6 +52,7 @@ class Evidence(Model):
     steps: dict[str, Count] = {}
     status: dict[str, Status] = {}
     interventions: dict[str, Count] | None = None
+    scores: dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]] = {}  # of the scored episodes
     starts: str | None = None
     chunks: str | None = None
     artifacts: dict[str, str] = {}
@@ -94,6 +103,14 @@ class Scorecard(Model):
     @cached_property
     def evidence(self) -> Evidence:
         return Evidence.model_validate(self.code.get("evidence") or {})
+
+    @property
+    def method(self) -> MethodTag | None:
+        """None without a usable `code.method`: `code` is free-form, so another tool may mean something else."""
+        if given := self.code.get("method"):
+            with suppress(ValidationError):
+                return MethodTag.model_validate(given)
+        return None
 
     @property
     def paired(self) -> bool:

@@ -36,7 +36,10 @@ class Traits:
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyTraits(Traits):
-    """What only a built-in policy can declare, since it decides what a stranger's card can make us run."""
+    """What only a built-in policy can declare, since it decides what a stranger's card can make us run.
+
+    One that declares a `runtime` is built there, and also takes `remote`'s params for choosing another.
+    """
 
     rerunnable: bool = False  # `verify` may build it from a card's spec
     privileged: bool = False  # it reads the simulator's hidden state

@@ -1,6 +1,11 @@
-"""The episode loop. It runs a block of episodes in step; an ordinary policy's block holds one."""
+"""The episode loop. It runs a block of episodes in step; an ordinary policy's block holds one.
 
+It also runs inside runtimes, so it and all that it imports need only NumPy.
+"""
+
+import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +24,15 @@ from hylo.core.environment import (
 )
 from hylo.core.errors import InfraFault, PolicyFault
 from hylo.core.policy import Batch, Episode, LoadedPolicy
-from hylo.core.record import Record, Status
+from hylo.core.record import OUTCOMES, Record, Status
 from hylo.core.refs import user_traceback
 from hylo.engine.blocks import Block
 from hylo.engine.queue import ActionQueue
-from hylo.engine.settings import Timing, Tracing
 from hylo.engine.shield import Shield
 from hylo.engine.trace import Recorder, chunks_by_episode
+
+if TYPE_CHECKING:
+    from hylo.engine.settings import Timing, Tracing
 
 _MAX_ERROR_CHARACTERS = 8000
 _ENDINGS: dict[int, tuple[Status, str | None]] = {
@@ -41,8 +48,8 @@ class Rules:
 
     description: Description
     shield: Shield
-    timing: Timing
-    tracing: Tracing
+    timing: "Timing"
+    tracing: "Tracing"
     seed: int
 
 
@@ -88,7 +95,7 @@ class _BlockRun:
         self._reset()
         while len(self.rows) and self.step < self.block.task.max_steps:
             self._ask()
-            proposed, held = self.queue.take(self.step, self.last)
+            proposed, held = self.queue.take(self.step, self.last, self.frame.state)
             executed = proposed
             if held is not None or not self.rules.shield.passes(proposed):
                 proposed = self._screen(proposed, held)
@@ -213,7 +220,7 @@ class _BlockRun:
 
     def result(self) -> tuple[list[Record], Arrays]:
         table, size = self.recorder.table(self.steps), len(self.keys)
-        steps = self.steps.tolist()
+        steps, scores = self.steps.tolist(), self._scores(table)
         interventions, holds = (
             np.bincount(table["episode"][table[flag]], minlength=size).tolist()
             for flag in ("intervened", "held")
@@ -230,10 +237,24 @@ class _BlockRun:
                 digest.chunks_hash(*chunks),
                 self.endings[i][1],
                 self.block.trace,
+                scores[i],
             )
             for i, chunks in enumerate(chunks_by_episode(table, size))
         ]
         return records, table
+
+    def _scores(self, table: Arrays) -> list[float | None]:
+        """Each scored episode's last score. One that is no number is the simulator's fault."""
+        scores: list[float | None] = [None] * len(self.keys)
+        if "score" in table:
+            for i, score in enumerate(table["score"][(self.steps + 1).cumsum() - 1].tolist()):
+                if OUTCOMES[self.endings[i][0]] is None:
+                    continue
+                if math.isfinite(score):
+                    scores[i] = score
+                else:
+                    self.endings[i] = "infra_invalid", f"the simulator gave the score {score}"
+        return scores
 
 
 def _taken(arrays: Arrays, rows: Ints | None) -> Arrays:

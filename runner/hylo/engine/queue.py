@@ -1,11 +1,14 @@
 """The actions that wait to be executed, in sync and in realtime."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hylo.core.environment import ActionSpace, Bools, Floats, Ints
-from hylo.engine.settings import Timing
+from hylo.core.environment import ActionSpace, Arrays, Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from hylo.engine.settings import Timing
 
 
 class ActionQueue:
@@ -14,7 +17,7 @@ class ActionQueue:
     Actions are stored by the step they are meant for, so those that go stale are simply never read.
     """
 
-    def __init__(self, timing: Timing, hz: float, space: ActionSpace, size: int, max_steps: int) -> None:
+    def __init__(self, timing: "Timing", hz: float, space: ActionSpace, size: int, max_steps: int) -> None:
         self.delay = self._refill = 0
         if timing.mode == "realtime":
             lag = (timing.latency_s or 0.0) * hz
@@ -22,7 +25,7 @@ class ActionQueue:
             # Before a first chunk the queue is empty or a call is out, so one threshold serves throughout.
             self._refill = max(timing.refill_steps, math.ceil(lag) + 1 if timing.adaptive_refill else 0)
         self._max_holds = timing.max_hold_steps
-        self._gripper = list(space.gripper)
+        self._space = space
         self._plan = np.zeros((size, max_steps, space.dim))
         self._rows = np.arange(size)  # the plan is too large to shrink whenever an episode ends
         self._until = np.zeros(size, np.intp)  # the step at which the queue runs dry
@@ -53,7 +56,7 @@ class ActionQueue:
         (self._next_until if self.delay else self._until)[rows] = until
         self._dry_by = max(self._dry_by, until)
 
-    def take(self, step: int, last: Floats | None) -> tuple[Floats, Bools | None]:
+    def take(self, step: int, last: Floats | None, state: Arrays) -> tuple[Floats, Bools | None]:
         """The actions of `step`, and which of them are holds (None if none can be)."""
         if self._direct is not None:
             actions, self._direct = self._direct, None
@@ -64,11 +67,22 @@ class ActionQueue:
         np.copyto(self._until, self._next_until, where=self._arrival == step)
         held = self._until <= step
         self._streak = (self._streak + 1) * held
-        actions[held] = 0.0
-        if self._gripper and last is not None:
-            grip = held.nonzero()[0][:, None], self._gripper
-            actions[grip] = last[grip]
+        if np.count_nonzero(held):
+            actions[held] = self._holds(last, state)[held]
         return actions, held
+
+    def _holds(self, last: Floats | None, state: Arrays) -> Floats:
+        """For each episode, the action that keeps the robot still."""
+        space, holds = self._space, np.zeros((len(self._rows), self._space.dim))
+        if last is not None:
+            kept = slice(None) if space.absolute else list(space.gripper)
+            holds[:, kept] = last[:, kept]
+        elif space.absolute:
+            holds[:] = np.nan_to_num(np.array([space.low, space.high]) / 2).sum(axis=0)
+            if space.position:
+                place = state[space.position].reshape(len(holds), -1)[:, : space.dim]
+                holds[:, : place.shape[1]] = place
+        return holds
 
     def starved(self) -> Bools:
         """The episodes that have held for longer than the watchdog allows."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from hylo.core.environment import Arrays, Floats, Frame, Ints
 from hylo.core.errors import BadInput
 from hylo.core.record import Record
-from hylo.engine.settings import Tracing
+
+if TYPE_CHECKING:
+    from hylo.engine.settings import Tracing
 
 _RECORDS = "records.json"
 _DAMAGE = (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
@@ -26,7 +28,7 @@ _DAMAGE = (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.e
 class Recorder:
     """Keeps references while the loop runs, and sorts them by episode only once."""
 
-    def __init__(self, tracing: Tracing, dim: int) -> None:
+    def __init__(self, tracing: "Tracing", dim: int) -> None:
         self._tracing, self._dim = tracing, dim
         self._frames: list[tuple[Ints, Frame]] = []
         self._images: list[tuple[int, Ints, Arrays]] = []
@@ -41,7 +43,7 @@ class Recorder:
         if frame.images:
             if self.keeps_images(len(self._frames)):
                 self._images.append((len(self._frames), rows, frame.images))
-            frame = Frame(frame.state, frame.outcome, frame.privileged)
+            frame = Frame(frame.state, frame.outcome, frame.privileged, score=frame.score)
         self._frames.append((rows, frame))
 
     def call(self, rows: Ints, chunks: Floats) -> None:
@@ -73,6 +75,8 @@ class Recorder:
             )
             for part in ("state", "privileged") if self._tracing.record_privileged else ("state",):
                 table |= _joined(part, [getattr(frame, part) for _, frame in self._frames], order)
+            if scores := [frame.score for _, frame in self._frames if frame.score is not None]:
+                table["score"] = np.concatenate(scores, dtype=np.float64)[slice(None) if alone else order]
         table["proposed"], table["executed"] = np.full((2, len(episode), self._dim), np.nan)
         if self._actions:
             at = places(self._actions)

@@ -29,7 +29,7 @@ from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
 from hylo.engine.runner import Job, LoadReport
 from hylo.scoring.execution import Execution, open_pool
-from hylo.store.cards import check_name, make_card, store_card
+from hylo.store.cards import check_name, make_card, method_fields, store_card
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
 
@@ -48,6 +48,8 @@ def run_protocol(
     *,
     workers: int | None = None,
     notes: str | None = None,
+    method: str | None = None,
+    training_seed: int | None = None,
     resume: bool = False,
     execution: Execution | None = None,
     progress: Progress | None = None,
@@ -61,6 +63,8 @@ def run_protocol(
         out: the folder that gets `runs/` and `scorecards/`.
         workers: how many processes play episodes; short for `Execution(workers=...)`.
         notes: text for the card.
+        method: the recipe that this checkpoint comes from. Tables give a method one row.
+        training_seed: which of the method's training runs made this checkpoint.
         resume: go on with this name's latest run in `out`, and play only what it lacks.
         execution: where the episodes are played. It never changes the result.
         progress: called with the number of episodes done, and their total.
@@ -75,7 +79,10 @@ def run_protocol(
     execution = execution or Execution()
     if workers is not None:
         execution = replace(execution, workers=workers)
-    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), None, notes, resume)
+    labels = method_fields(method, training_seed)
+    request = _Request(
+        load_protocol(protocol), read_policy(policy), name, Path(out), None, notes, labels, resume
+    )
     with _played(request, execution, progress) as run:
         return finish(run, Path(out))
 
@@ -88,6 +95,8 @@ def run_shard(
     *,
     shard: tuple[int, int],
     notes: str | None = None,
+    method: str | None = None,
+    training_seed: int | None = None,
     resume: bool = False,
     execution: Execution | None = None,
     progress: Progress | None = None,
@@ -101,6 +110,8 @@ def run_shard(
         out: the folder that gets `runs/`.
         shard: (I, N) for part I of N, counted from 1.
         notes: text for the card.
+        method: the recipe that this checkpoint comes from. Tables give a method one row.
+        training_seed: which of the method's training runs made this checkpoint.
         resume: go on with this name's latest run in `out`, and play only what it lacks.
         execution: where the episodes are played. It never changes the result.
         progress: called with the number of episodes done, and their total.
@@ -110,7 +121,10 @@ def run_shard(
     """
     if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
         raise BadArgument(f"shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
-    request = _Request(load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, resume)
+    labels = method_fields(method, training_seed)
+    request = _Request(
+        load_protocol(protocol), read_policy(policy), name, Path(out), shard, notes, labels, resume
+    )
     with _played(request, execution or Execution(), progress) as run:
         incidents = _Incidents()
         deque(incidents.watch(run.logged()), maxlen=0)
@@ -139,6 +153,7 @@ class _Request(NamedTuple):
     out: Path
     shard: tuple[int, int] | None
     notes: str | None
+    labels: dict[str, Any]  # for the card's `code`
     resume: bool
 
 
@@ -170,7 +185,9 @@ def _manifest(request: _Request, job: Job, loaded: LoadReport) -> Manifest:
         "policy": request.name,
         "agent": agent,
         "config_digest": config_digest(protocol, request.name, agent),
-        "code": describe_code(request.out, packages | loaded.packages) | {"sources": loaded.sources},
+        "code": describe_code(request.out, packages | loaded.packages)
+        | {"sources": loaded.sources}
+        | request.labels,
         "notes": request.notes and request.notes.encode(errors="replace").decode(),
         "created_at": time.time(),
         "shard": request.shard,

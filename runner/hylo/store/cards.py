@@ -1,17 +1,20 @@
 """Turning a finished run into a card, and finding a card its place in the tree."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from hylo.core.digest import combined, digest
 from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import MAX_NAME, SCHEMA, Scorecard
+from hylo.core.scorecard import MAX_NAME, SCHEMA, MethodTag, Scorecard
 from hylo.core.text import printable, slug
 from hylo.stats import success_ci95
 from hylo.store.runfolder import Manifest
@@ -24,6 +27,23 @@ def check_name(name: str) -> None:
         raise BadArgument(f"name must be one line of 1 to {MAX_NAME} characters")
 
 
+def method_fields(method: str | None, training_seed: int | None) -> dict[str, Any]:
+    """What `--method` and `--training-seed` add to a card's `code`."""
+    if method is None:
+        if training_seed is not None:
+            raise BadArgument("training_seed needs a method: add --method, the same for each of its seeds")
+        return {}
+    try:
+        return {"method": MethodTag(id=method, training_seed=training_seed).model_dump()}
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("training_seed",):
+            raise BadArgument(f"training_seed must be a whole number from 0, not {training_seed!r}") from None
+        raise BadArgument(
+            f"method {method!r} names the file methods/ID.yaml, so it must be up to 100 of the characters "
+            f"A-Z a-z 0-9 _ . + -, such as {slug(method)[:100].lstrip('_')}. That file can give any title"
+        ) from None
+
+
 def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Scorecard:
     episodes: dict[str, float | None] = {}
     evidence: dict[str, Any] = {"protocol": manifest.protocol, "steps": {}, "status": {}, "interventions": {}}
@@ -33,6 +53,8 @@ def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Sc
         episodes[key], evidence["steps"][key] = OUTCOMES[record.status], record.steps
         starts[key], chunks[key] = record.start, record.chunks
         holds += record.holds
+        if record.score is not None:
+            evidence.setdefault("scores", {})[key] = record.score
         if record.status not in ("success", "failure"):
             evidence["status"][key] = record.status
         if record.interventions:
@@ -41,7 +63,7 @@ def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Sc
     if manifest.privileged:
         evidence["privileged"] = True
 
-    summary, n = summarise(episodes), len(episodes)
+    summary, n = summarise(episodes, evidence.get("scores")), len(episodes)
     summary["metrics"]["steps_mean"] = sum(evidence["steps"].values()) / n
     summary["metrics"]["safety_interventions_mean"] = sum(evidence["interventions"].values()) / n
     if manifest.protocol.get("timing", {}).get("mode") == "realtime":
@@ -104,16 +126,21 @@ def _same_entry(path: Path, card: Scorecard) -> bool:
     return (other.policy, other.board) == (card.policy, card.board)
 
 
-def summarise(episodes: Mapping[str, float | None]) -> dict[str, Any]:
-    """The `metrics`, `success_ci95` and `per_task` that follow from a card's episodes alone."""
+def summarise(
+    episodes: Mapping[str, float | None], scores: Mapping[str, float] | None = None
+) -> dict[str, Any]:
+    """The `metrics`, `success_ci95` and `per_task` that follow from a card's episodes and scores alone."""
     tasks: dict[str, list[float]] = {}
     for key, outcome in episodes.items():
         scored = tasks.setdefault(task_of(key), [])
         if outcome is not None:
             scored.append(outcome)
     solved, n = sum(int(sum(scored)) for scored in tasks.values()), sum(map(len, tasks.values()))
+    metrics = {"success_mean": solved / n if n else None, "n_episodes": len(episodes), "n_scored": n}
+    if scores:
+        metrics["score_mean"] = math.fsum(scores.values()) / len(scores)
     return {
-        "metrics": {"success_mean": solved / n if n else None, "n_episodes": len(episodes), "n_scored": n},
+        "metrics": metrics,
         "success_ci95": success_ci95(solved, n),
         "per_task": {
             task: {"success": sum(scored) / len(scored) if scored else None, "n": len(scored)}

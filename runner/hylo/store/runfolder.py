@@ -61,6 +61,8 @@ class Manifest(Model):
             "the package versions": lambda m: m.code.get("packages") or {},
         }
         changed = [name for name, part in parts.items() if part(self) != part(other)]
+        if (ours := self.code.get("method")) and other.code.get("method", ours) != ours:
+            changed.append("the method or its training seed")
         earlier, later = sorted((self, other), key=lambda m: "sources" in m.code)
         # A run without `sources` recorded fewer files and packages, and only those can be compared.
         fewer = "sources" in later.code and "sources" not in earlier.code
@@ -75,7 +77,10 @@ class Manifest(Model):
     def joined(self, other: "Manifest") -> Self:
         """This manifest, for a run that `other`'s code had a part in. Two commits make it dirty."""
         same = self.code.get("git_sha") == other.code.get("git_sha") and not other.code.get("git_dirty")
-        return self if same else self.model_copy(update={"code": self.code | {"git_dirty": True}})
+        code = self.code if same else self.code | {"git_dirty": True}
+        if "method" in other.code:  # a label that was forgotten at first need not cost the run
+            code = code | {"method": other.code["method"]}
+        return self.model_copy(update={"code": code})
 
 
 class RunFolder:

@@ -54,6 +54,12 @@ def run(
         typer.Option("--set", metavar="KEY=VALUE", help="Set env.remote.*, workers or output_dir."),
     ] = None,
     notes: Annotated[str | None, typer.Option(help="Text for the card.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="ID", help="The recipe behind this checkpoint: its row in a table.")
+    ] = None,
+    training_seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which of the method's training runs this is.")
+    ] = None,
     video: Annotated[
         bool, typer.Option("--video", help="Then save an MP4 of each episode in the run.")
     ] = False,
@@ -105,6 +111,8 @@ def run(
 
             options: dict[str, Any] = {
                 "notes": notes,
+                "method": method,
+                "training_seed": training_seed,
                 "resume": resume,
                 "execution": execution,
                 "progress": progress,

@@ -1,11 +1,9 @@
-import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hylo.cli.output import PUBLISH, progress_bar, say
+from hylo.cli.output import PUBLISH, print_faults, print_line, progress_bar, say
 
 if TYPE_CHECKING:
     from hylo.core.faults import Fault
@@ -21,27 +19,6 @@ Summary = Annotated[Path | None, typer.Option(metavar="FILE", help="Write Markdo
 
 
 @bench.command(rich_help_panel=PUBLISH)
-def submit(
-    card: Annotated[Path, typer.Argument(help="The card that `run` or `import` wrote.")],
-    run: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The card's run, if it has moved since.")
-    ] = None,
-    no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the card alone.")] = False,
-) -> None:
-    """Commit a card and its replay on a new branch, ready for a pull request."""
-    from hylo.review.submit import submit
-
-    done = submit(card, run_dir=run, replay=not no_replay)
-    _print_faults(done.faults)
-    if done.branch is None:
-        say("The check failed, so nothing was committed.")
-        raise typer.Exit(1)
-    say(f"Committed {' and '.join(file.name for file in done.files)} on the new branch {done.branch}.")
-    say("Push it to your fork and open the pull request, here or on GitHub's page:")
-    print(f"git push --set-upstream origin {shlex.quote(done.branch)}\ngh pr create --fill")
-
-
-@bench.command(rich_help_panel=PUBLISH)
 def check(
     paths: Cards = None,
     base: Annotated[
@@ -53,7 +30,7 @@ def check(
     from hylo.review.check import check
 
     result = check(paths, base=base, summary=summary)
-    _print_faults(result.faults)
+    print_faults(result.faults)
     _finish(f"Checked {_counted(len(result.cards), 'card')}", result.faults)
 
 
@@ -100,7 +77,7 @@ def verify(
 
     if pending:
         for path in api.pending(paths, base=base, cache=cache, runtime=runtime):
-            _print(shown(path))
+            print_line(shown(path))
         return
     with progress_bar("Episodes") as progress:
         result = api.verify(
@@ -116,8 +93,8 @@ def verify(
         )
     for path, entry in result.levels.items():
         reason = f"  ({printable(entry.reason)})" if entry.reason else ""
-        _print(f"{entry.level:13}  {shown(path)}{reason}")
-    _print_faults(result.faults)
+        print_line(f"{entry.level:13}  {shown(path)}{reason}")
+    print_faults(result.faults)
     if summary:
         write_atomic(summary.resolve(), result.markdown())
     for meaning in result.meanings():
@@ -125,16 +102,6 @@ def verify(
     _finish(
         f"Looked at {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
     )
-
-
-def _print_faults(faults: "list[Fault]") -> None:
-    for fault in faults:
-        _print(fault.annotation() if os.getenv("GITHUB_ACTIONS") == "true" else str(fault))
-
-
-def _print(line: str) -> None:
-    # The Actions runner obeys its older command syntax anywhere in a line.
-    print(line.replace("##[", "## ["))
 
 
 def _finish(done: str, faults: "list[Fault]") -> None:

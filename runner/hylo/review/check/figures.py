@@ -16,7 +16,7 @@ def figure_faults(card: Scorecard) -> Iterator[str]:
         return
     evidence, n = card.evidence, len(card.episodes)
     complete = evidence.chunks is not None
-    expected = summarise(card.episodes)
+    expected = summarise(card.episodes, evidence.scores)
     metrics = expected["metrics"]
     if evidence.steps.keys() == card.episodes.keys():
         metrics["steps_mean"] = sum(evidence.steps.values()) / n
@@ -77,6 +77,10 @@ def _evidence_faults(card: Scorecard, complete: bool) -> Iterator[str]:
     evidence, episodes = card.evidence, card.episodes
     if (complete or evidence.steps) and evidence.steps.keys() != episodes.keys():
         yield f"code.evidence.steps: it {key_difference(evidence.steps, episodes)}. {REMEDY}"
+    scored = {key for key, outcome in episodes.items() if outcome is not None}
+    claims_score = evidence.scores or (complete and card.metrics.get("score_mean") is not None)
+    if claims_score and evidence.scores.keys() != scored:
+        yield f"code.evidence.scores: it {key_difference(evidence.scores, sorted(scored))}. {REMEDY}"
     if complete and evidence.interventions is None:
         yield f"code.evidence.interventions is missing. {REMEDY}"
     for field, keys in (("status", evidence.status), ("interventions", evidence.interventions or {})):

@@ -6,14 +6,12 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, Floats, task_of
-from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.errors import BadInput
 from hylo.core.plugins import load_policy, traits_of
-from hylo.core.policy import LoadedPolicy, Observation
 from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.core.scene import draw_trace
@@ -23,29 +21,10 @@ from hylo.engine.settings import Tracing
 from hylo.engine.trace import episode_trace
 from hylo.runtimes.serving import serve
 from hylo.store import motion
+from hylo.store.playback import replay_episode
 from hylo.store.replay import Chunks
 
 _log = logging.getLogger(__name__)
-
-
-class _Playback:
-    """Returns one episode's recorded chunks in turn."""
-
-    needs_images = False
-
-    def __init__(self, chunks: Chunks) -> None:
-        self._chunks, self._calls, self._row = chunks, 0, 0
-        self._last_call = -1
-
-    def act(self, obs: Observation) -> Floats:
-        if self._calls == len(self._chunks.lengths):
-            raise PolicyFault("the replay holds no further chunk")
-        first, self._row = self._row, self._row + int(self._chunks.lengths[self._calls])
-        self._calls, self._last_call = self._calls + 1, obs.step
-        return self._chunks.actions[first : self._row]
-
-    def spent_before(self, step: int) -> bool:
-        return self._calls == len(self._chunks.lengths) and self._last_call < step
 
 
 def main(descriptor: int) -> None:
@@ -88,11 +67,9 @@ class _Child:
         return [self._fields(record, episode_trace(table, i)) for i, record in enumerate(records)]
 
     def replay(self, key: str, lengths: NDArray[Any], actions: Floats, error_step: int | None) -> list[Any]:
-        playback = _Playback(Chunks(lengths, actions))
-        [record], table = self._simulator.run(LoadedPolicy(playback), self._episodes[key])
-        trace = episode_trace(table, 0)
-        if error_step is not None and playback.spent_before(error_step) and _still_ran(record, error_step):
-            record, trace = _cut(record, trace, error_step)
+        record, trace = replay_episode(
+            self._simulator, self._episodes[key], Chunks(lengths, actions), error_step
+        )
         return [self._fields(record, trace)]
 
     def close(self) -> None:
@@ -113,17 +90,3 @@ class _Child:
             _log.warning("The site cannot play %s:\n%s", record.key, user_traceback(error))
             self._scene = None
             return None
-
-
-def _still_ran(record: Record, step: int) -> bool:
-    """A batched policy that raises also ends the episodes that had actions left. Alone, those go on."""
-    return record.steps > step or (record.steps == step and record.status == "safety_abort")
-
-
-def _cut(record: Record, trace: Arrays, step: int) -> tuple[Record, Arrays]:
-    flags = {name: trace[name][:step] for name in ("held", "intervened")}
-    by_frame = ("step", "state.", "privileged.")
-    frames = {name: array[: step + 1] for name, array in trace.items() if name.startswith(by_frame)}
-    holds, interventions = (int(np.count_nonzero(flag)) for flag in flags.values())
-    record = record._replace(status="error", steps=step, holds=holds, interventions=interventions)
-    return record, trace | flags | frames
