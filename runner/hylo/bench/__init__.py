@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from hylo.results.compare import compare as compare
     from hylo.results.importers.cards import import_results as import_results
     from hylo.results.leaderboard import leaderboard as leaderboard
+    from hylo.results.plan import plan as plan
+    from hylo.results.table import table as table
     from hylo.review.check import check as check
     from hylo.review.init import init as init
     from hylo.review.submit import submit as submit
@@ -54,6 +56,8 @@ if TYPE_CHECKING:
     from hylo.scoring.merge import merge_runs as merge_runs
     from hylo.scoring.run import run_protocol as run_protocol
     from hylo.scoring.run import run_shard as run_shard
+    from hylo.scoring.select import select as select
+    from hylo.scoring.suite import run_suite as run_suite
     from hylo.scoring.train import train as train
     from hylo.site.build import build_site as build_site
     from hylo.store.replay import attach_replay as attach_replay
@@ -85,12 +89,16 @@ _NAMES = {
     "hylo.core.traits": "Traits",
     "hylo.results.compare": "compare",
     "hylo.results.importers.cards": "import_results",
+    "hylo.results.plan": "plan",
+    "hylo.results.table": "table",
     "hylo.review.verify": "pending",
     "hylo.runtimes.recipe": "Recipe Venv",
     "hylo.scoring.execution": "Execution",
     "hylo.scoring.gate": "gate_cards",
     "hylo.scoring.merge": "merge_runs",
     "hylo.scoring.run": "run_protocol run_shard",
+    "hylo.scoring.select": "select",
+    "hylo.scoring.suite": "run_suite",
     "hylo.site.build": "build_site",
     "hylo.store.replay": "attach_replay",
     "hylo.tools.contract": "check_environment",
