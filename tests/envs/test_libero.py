@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hylo.bench import load_protocol
 from hylo.core.environment import ActionSpace, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.policy import Episode, Observation
@@ -38,6 +39,13 @@ def test_suites_have_their_tasks_and_step_limits(suite, count, limit):
     assert len({task.id for task in tasks}) == count
     assert {task.max_steps for task in tasks} == {limit}
     assert all(task.id == f"libero/{suite}/{task.params['name']}" for task in tasks)
+
+
+@pytest.mark.parametrize(("suite", "limit"), [("spatial", 220), ("object", 280), ("goal", 300)])
+def test_the_short_suites_are_played_as_papers_do(suite, limit):
+    tasks, seeds = load_protocol(f"libero-{suite}").episodes()
+    assert [task.id for task in tasks] == [task.id for task in LiberoBenchmark(f"libero_{suite}").tasks()]
+    assert ({task.max_steps for task in tasks}, list(seeds)) == ({limit}, list(range(50)))
 
 
 def test_chosen_tasks_keep_liberos_order():
@@ -72,6 +80,7 @@ def test_splits(params, split, seeds):
         ({"protocol": "rs"}, "did you mean 'rsi'"),
         ({"n_heldout": 26}, "at most 50"),
         ({"n_validation": -1}, "from 0 up"),
+        ({"max_steps": 0}, "1 or more"),
         ({"task_indices": [10]}, "from 0 to 9"),
         ({"task_indices": [-1]}, "from 0 to 9"),
         ({"task_indices": [1, 1]}, "different numbers"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
-from hylo.bench import attach_replay
+from hylo.bench import attach_replay, load_protocol, read_episode, run_protocol
 from hylo.core.environment import DIVERGED
 from hylo.core.scorecard import Scorecard
 from support import ROOT, RUNTIMES, SUPPORT, changed, hylo, require, write_protocol
@@ -152,3 +152,24 @@ def test_its_recorded_actions_verify_the_card(solved, tmp_path):
     attach_replay(folder / CARD)
     done = hylo("bench", "verify", CARD, "--cache", tmp_path, cwd=folder, env=WITH_LIBERO)
     assert done.stdout.split()[:2] == ["replayed", CARD]
+
+
+@pytest.mark.parametrize(
+    ("suite", "index", "instruction"),
+    [
+        ("spatial", 2, "pick up the black bowl from table center and place it on the plate"),
+        ("object", 7, "pick up the milk and place it in the basket"),
+        ("goal", 7, "turn on the stove"),
+    ],
+)
+def test_the_short_suites_play(runtime, monkeypatch, suite, index, instruction):
+    monkeypatch.setenv("HYLO_PROFILE", str(PROFILE))
+    benchmark = load_protocol(f"libero-{suite}").benchmark.model_dump()
+    benchmark["params"] |= {"task_indices": [index], "n_heldout": 2, "max_steps": 5}
+    protocol = changed(f"libero-{suite}", name="short", benchmark=benchmark, trace={"image_every": 0})
+    card, path = run_protocol(protocol, "baseline.random", "random", workers=1)
+    assert list(card.episodes.values()) == [0.0, 0.0]
+    first, second = (read_episode(path, key) for key in card.episodes)
+    assert (first.record.instruction, first.record.steps) == (instruction, 5)
+    assert first.record.start != second.record.start
+    assert np.ptp(first.arrays["state.eef_pos"], axis=0).max() > 1e-3

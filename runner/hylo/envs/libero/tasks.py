@@ -24,7 +24,10 @@ def suites() -> dict[str, Any]:
 
 
 class LiberoBenchmark:
-    """One of LIBERO's five suites. A seed picks one of each task's 50 stored starts."""
+    """One of LIBERO's five suites. A seed picks one of each task's 50 stored starts.
+
+    `max_steps` replaces the suite's own step limit.
+    """
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class LiberoBenchmark:
         protocol: str = "standard",
         n_validation: int = 25,
         n_heldout: int = 25,
+        max_steps: int | None = None,
     ) -> None:
         check_scheme(protocol)
         if suite not in suites():
@@ -42,9 +46,11 @@ class LiberoBenchmark:
                 f"params.n_validation is {n_validation} and params.n_heldout is {n_heldout}, but a task has "
                 f"{N_STARTS} stored starts: give two counts from 0 up whose sum is at most {N_STARTS}"
             )
-        names, max_steps = suites()[suite]["tasks"], suites()[suite]["max_steps"]
+        if max_steps is not None and max_steps < 1:
+            raise BadInput(f"params.max_steps must be 1 or more, not {max_steps}")
+        names, limit = suites()[suite]["tasks"], max_steps or suites()[suite]["max_steps"]
         chosen = [names[index] for index in _chosen(task_indices, suite, len(names))]
-        self._tasks = [Task(f"libero/{suite}/{n}", max_steps, {"suite": suite, "name": n}) for n in chosen]
+        self._tasks = [Task(f"libero/{suite}/{n}", limit, {"suite": suite, "name": n}) for n in chosen]
         standard = {
             "validation": range(n_validation),
             "heldout": range(n_validation, n_validation + n_heldout),
