@@ -74,6 +74,7 @@ def test_a_damaged_lock_file_is_not_passed_over_in_silence(caplog):
 
 
 def test_a_labs_protocols_go_by_their_names():
+    installed = {protocol.name for protocol in list_protocols()}
     old, new = small_reach(version="9"), small_reach(4, version="10", description="Two\nlines \x1b[2J")
     start_lab(small_reach(name="gone"), old)
     Path("protocols/gone.yaml").unlink()
@@ -85,7 +86,7 @@ def test_a_labs_protocols_go_by_their_names():
     assert lines["small", "v10"].endswith(f"{new.digest}  Two lines \\x1b[2J (protocols/any/file.yml)")
     assert lines["small", "v9"].endswith("(protocols/small.yaml)")
     assert lines["draft", "v1"].endswith("not locked yet)") and lines["gone", "v1"].endswith("retired)")
-    assert {protocol.name for protocol in list_protocols()} == {"small", "draft", *EXPECTED["digests"]}
+    assert {protocol.name for protocol in list_protocols()} == {"small", "draft", *installed}
     assert yaml.safe_load(hylo("bench", "show", "small").stdout)["digest"] == new.digest
     assert run_protocol("small", ik(0.3), "ik")[0].protocol_version == "10"
     assert show_protocol("gone").startswith("# Retired")

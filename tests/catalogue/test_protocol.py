@@ -163,7 +163,7 @@ def test_settings_change_nothing_that_is_measured():
 
 def test_list_and_show():
     lines = hylo("bench", "list").stdout.splitlines()
-    assert {line.split()[0]: line.split()[2] for line in lines} == EXPECTED["digests"]
+    assert {line.split()[0]: line.split()[2] for line in lines}.items() >= EXPECTED["digests"].items()
     shown = yaml.safe_load(hylo("bench", "show", "libero-10").stdout)
     assert next(iter(shown.items())) == ("digest", EXPECTED["digests"]["libero-10"])
 

@@ -10,8 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from hylo.catalogue.folder import BoardStatus, Listed, ProtocolFolder, version_order
-from hylo.catalogue.lock import Version
+from hylo.catalogue.folder import BoardStatus, Listed, ListedSuite, ProtocolFolder, version_order
+from hylo.catalogue.lockfile import Version
+from hylo.catalogue.methods import Method, read_methods
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.roots import find_protocols_root, root_of
 from hylo.core.environment import episode_key
@@ -126,6 +127,30 @@ class Catalogue:
     def retired(self) -> list[Listed]:
         found = (one for one in self.listed.values() if one.retired)
         return sorted(found, key=lambda one: (one.board[0], version_order(one.board[1])))
+
+    @cached_property
+    def suites(self) -> list[ListedSuite]:
+        """The suite that each name stands for: the highest version of the first folder that has it in use."""
+        found: dict[str, ListedSuite] = {}
+        for retired in (False, True):
+            for folder in self._folders:
+                for (name, _), one in sorted(
+                    folder.suites.items(), key=lambda pair: version_order(pair[0][1]), reverse=True
+                ):
+                    if (one.status is BoardStatus.RETIRED) == retired and not _is_builtin_copy(folder):
+                        found.setdefault(name, one)
+        return [found[name] for name in sorted(found)]
+
+    @cached_property
+    def methods(self) -> dict[str, Method]:
+        """The repositories' method records, by id. One that cannot be read is logged, and left out."""
+        found: dict[str, Method] = {}
+        for folder in self.own:
+            methods, faults = read_methods(folder.path.parent)
+            found = methods | found
+            for fault in faults:
+                _log.warning("%s", fault)
+        return found
 
     def origin(self, listed: Listed) -> str | None:
         """For people: the file or the package that a version comes from. None if it is built in."""

@@ -9,9 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.lock import Locked, Version, changed_fields, needs_new_version, read_lock, read_protocols
+from hylo.catalogue.lockfile import (
+    Definitions,
+    Lock,
+    Locked,
+    Version,
+    changed_fields,
+    needs_new_version,
+    read_definitions,
+    read_lock,
+)
 from hylo.catalogue.protocol import Protocol, read_protocol
 from hylo.catalogue.roots import LOCK_NAME
+from hylo.catalogue.suite import LockedSuite, Suite
 from hylo.core.digest import digest
 from hylo.core.errors import BadInput
 from hylo.core.faults import Fault
@@ -79,6 +89,17 @@ class Listed:
         return replace(self, board=(*self.board[:2], older), status=BoardStatus.RETIRED, path=None)
 
 
+@dataclass(frozen=True)
+class ListedSuite:
+    """One version of a suite that a folder has, or once had. A file given by its path has no `folder`."""
+
+    suite: Suite
+    status: BoardStatus
+    folder: "ProtocolFolder | None"
+    path: Path | None = None
+    locked: LockedSuite | None = None
+
+
 class ProtocolFolder:
     """Reads its files when first asked, and runs no code that they name. A repository's has no `package`."""
 
@@ -87,25 +108,25 @@ class ProtocolFolder:
         self.same_as: ProtocolFolder | None = None  # another view of these files, which reads them for both
 
     @cached_property
-    def _files(self) -> tuple[dict[Path, Protocol], list[Fault]]:
-        return self.same_as._files if self.same_as else read_protocols(self.path)
+    def _files(self) -> Definitions:
+        return self.same_as._files if self.same_as else read_definitions(self.path)
 
     @cached_property
-    def _lock(self) -> tuple[dict[Version, Locked], list[Fault]]:
+    def _lock(self) -> tuple[Lock, list[Fault]]:
         if self.same_as:
             return self.same_as._lock
         try:
             return read_lock(self.path), []
         except BadInput as error:
-            return {}, [Fault.of(self.path / LOCK_NAME, error)]
+            return Lock({}, {}), [Fault.of(self.path / LOCK_NAME, error)]
 
     @property
     def protocols(self) -> dict[Path, Protocol]:
-        return self._files[0]
+        return self._files.protocols
 
     @property
     def unreadable(self) -> list[Fault]:
-        return self._files[1] + self._lock[1]
+        return self._files.faults + self._lock[1]
 
     def file_of(self, name: str) -> tuple[Path, Protocol] | None:
         """The highest version of `name`. Raises BadInput if that may be in a file that cannot be read."""
@@ -114,10 +135,14 @@ class ProtocolFolder:
                 if (protocol := read_protocol(path := self.path / f"{name}.yaml")).name == name:
                     return path, protocol
         found = [(path, protocol) for path, protocol in self.protocols.items() if protocol.name == name]
-        if broken := self._files[1]:
+        if broken := self._files.faults:
             # Falling back on another version, or on a built-in namesake, would measure the wrong thing.
             present = {protocol.version for _, protocol in found}
-            locked = (entry for entry in self._lock[0].values() if entry.name == name and not entry.retired)
+            locked = (
+                entry
+                for entry in self._lock[0].protocols.values()
+                if entry.name == name and not entry.retired
+            )
             lost = any(entry.version not in present for entry in locked)
             if faults := [fault for fault in broken if lost or fault.path.stem == name]:
                 raise BadInput("\n".join(map(str, faults)))
@@ -127,7 +152,7 @@ class ProtocolFolder:
     def listed(self) -> list[Listed]:
         files = {protocol.board: (path, protocol) for path, protocol in self.protocols.items()}
         found = []
-        for entry in self._lock[0].values():
+        for entry in self._lock[0].protocols.values():
             path, protocol = files.pop(entry.board, (None, entry.protocol))
             status = BoardStatus.RETIRED if entry.retired else BoardStatus.CURRENT
             found.append(Listed(entry.board, protocol, status, self, path, entry))
@@ -138,6 +163,21 @@ class ProtocolFolder:
         ]
 
     @cached_property
+    def suites(self) -> dict[Version, ListedSuite]:
+        """An edited file does not displace what the lock file says."""
+        status = BoardStatus.CURRENT if self.package else BoardStatus.DRAFT
+        found = {
+            (suite.name, suite.version): ListedSuite(suite, status, self, path)
+            for path, suite in self._files.suites.items()
+        }
+        for version, entry in self._lock[0].suites.items():
+            file = found.get(version)
+            suite = file.suite if file and entry.fits(file.suite) else entry.as_suite()
+            status = BoardStatus.RETIRED if entry.retired else BoardStatus.CURRENT
+            found[version] = ListedSuite(suite, status, self, file.path if file else None, entry)
+        return found
+
+    @cached_property
     def versions(self) -> dict[Version, Listed]:
         """What each version measures. An edited file does not displace what the lock file says."""
         return {one.board[:2]: one for one in reversed(self.listed) if one.has_episodes}
@@ -145,9 +185,12 @@ class ProtocolFolder:
     def edits(self) -> Iterator[Fault]:
         """The files that no longer measure what their locked version does."""
         for path, protocol in self.protocols.items():
-            locked = self._lock[0].get((protocol.name, protocol.version))
+            locked = self._lock[0].protocols.get((protocol.name, protocol.version))
             if locked and (changes := changed_fields(locked.measured, protocol.measured())):
                 yield needs_new_version(path, protocol.version, changes)
+        for path, suite in self._files.suites.items():
+            if (entry := self._lock[0].suites.get((suite.name, suite.version))) and not entry.fits(suite):
+                yield needs_new_version(path, suite.version, ["boards"])
 
     def faults(self) -> list[Fault]:
         """Where the files and the lock file disagree, and what cannot be read."""
@@ -160,6 +203,9 @@ class ProtocolFolder:
                 faults += self._lock_faults(path, protocol)
             except BadInput as error:
                 faults.append(Fault.of(path, error))
+        for (_, version), one in self.suites.items():
+            if one.path and not one.locked and not self._lock[1]:
+                faults.append(Fault(one.path, f"version: {version} is not locked yet; {_RELOCK}"))
         return faults
 
     def faults_since(self, base: "ProtocolFolder") -> list[Fault]:
@@ -171,19 +217,29 @@ class ProtocolFolder:
                 faults.append(Fault(lock, f"{gone}. Restore it; a version is retired, never removed"))
             elif changes := old.episodes.changes(new.episodes):
                 faults.append(needs_new_version(new.path or lock, version[1], changes))
+        for version, entry in base._lock[0].suites.items():
+            if (now := self._lock[0].suites.get(version)) is None or now.digest != entry.digest:
+                gone = "suites: {}, version {}, no longer has its boards".format(*version)
+                faults.append(Fault(lock, f"{gone}. Restore it; a version is retired, never changed"))
         return faults
 
     def _retirement_faults(self) -> Iterator[Fault]:
-        present = {(protocol.name, protocol.version) for protocol in self.protocols.values()}
-        for version, entry in self._lock[0].items():
-            if entry.retired == (version in present):
-                state = "is retired, but has a file" if entry.retired else "has no file, but is not retired"
-                text = f"protocols: {entry.name}, version {entry.version}, {state}; {_RELOCK}"
-                yield Fault(self.path / LOCK_NAME, text)
+        for kind, files, lock in (
+            ("protocols", self._files.protocols, self._lock[0].protocols),
+            ("suites", self._files.suites, self._lock[0].suites),
+        ):
+            present = {(one.name, one.version) for one in files.values()}
+            for version, entry in lock.items():
+                if entry.retired == (version in present):
+                    state = (
+                        "is retired, but has a file" if entry.retired else "has no file, but is not retired"
+                    )
+                    text = f"{kind}: {entry.name}, version {entry.version}, {state}; {_RELOCK}"
+                    yield Fault(self.path / LOCK_NAME, text)
 
     def _lock_faults(self, path: Path, protocol: Protocol) -> Iterator[Fault]:
         lock, damage = self._lock
-        locked = lock.get((protocol.name, protocol.version))
+        locked = lock.protocols.get((protocol.name, protocol.version))
         fresh = Locked.of(protocol) if is_builtin("benchmark", protocol.benchmark.type) else None
         if locked is None:
             if not damage:

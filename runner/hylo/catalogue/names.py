@@ -8,6 +8,7 @@ from pathlib import Path
 from hylo.catalogue.catalogue import Catalogue, installed_catalogue
 from hylo.catalogue.protocol import SUFFIXES, Protocol, ProtocolLike, read_protocol, warn_of_doubts
 from hylo.catalogue.roots import find_protocols_root
+from hylo.catalogue.suites import show_suite, suite_meant
 from hylo.core.errors import BadInput, unknown
 from hylo.core.faults import shown
 from hylo.core.nested import texts
@@ -43,10 +44,12 @@ def show_protocol(protocol: ProtocolLike) -> str:
     """A protocol as YAML that loads again, with its defaults filled in and its digest first.
 
     Args:
-        protocol: as for `load_protocol`, or the name of a retired protocol.
+        protocol: as for `load_protocol`, or the name of a retired protocol, or a suite's name or file.
     """
     note = ""
     if not isinstance(protocol, Protocol):
+        if suite := suite_meant(protocol):
+            return show_suite(suite)
         try:
             protocol, _ = _find(protocol)
         except _Retired as retired:
@@ -69,6 +72,8 @@ def _find(given: str | os.PathLike[str]) -> tuple[Protocol, Path | None]:
         if path.is_relative_to(root / "protocols"):
             lab = root
             _note_namesake(path, protocol)
+    elif suite_meant(given):
+        raise BadInput(f"{name} is a suite, but this takes one protocol. `hylo bench show` lists its boards")
     elif is_file:
         protocol = read_protocol(path)
     elif has_suffix:
@@ -80,7 +85,9 @@ def _find(given: str | os.PathLike[str]) -> tuple[Protocol, Path | None]:
         error.protocol = versions[-1]
         raise error
     else:
-        names = {protocol.name for protocol in list_protocols()}
+        names = {protocol.name for protocol in list_protocols()} | {
+            one.suite.name for one in catalogue.suites
+        }
         raise BadInput(f"{unknown('protocol', name, names)}. Give any other by its path")
     warn_of_doubts(path, protocol)
     return protocol, lab

@@ -1,24 +1,26 @@
-"""JSON Schemas of the two public formats, for editors and other tools."""
+"""JSON Schemas of the public formats, for editors and other tools."""
 
 from typing import Any
 
+from hylo.catalogue.methods import Method
 from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.suite import Suite
 from hylo.core.errors import BadInput, unknown
 from hylo.core.scorecard import Evidence, Scorecard
 from hylo.engine.settings import Safety
 
-FORMATS = ("protocol", "scorecard")
+FORMATS = ("protocol", "scorecard", "suite", "method")
 
 
 def json_schema(name: str) -> dict[str, Any]:
     """The JSON Schema of a format. It gives the form only; `check` holds a card to much more.
 
     Args:
-        name: `protocol` or `scorecard`.
+        name: `protocol`, `scorecard`, `suite` or `method`.
     """
     if name not in FORMATS:
         raise BadInput(unknown("format", name, FORMATS))
-    schema = _protocol() if name == "protocol" else _scorecard()
+    schema = {"protocol": _protocol, "scorecard": _scorecard, "suite": _suite, "method": _method}[name]()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
@@ -43,6 +45,24 @@ def _scorecard() -> dict[str, Any]:
     fields["code"]["properties"] = {"evidence": {"anyOf": [evidence, {"type": "null"}]}}
     for name in ("per_task", "episodes", "code"):
         fields[name]["type"] = ["object", "null"]
+    return schema
+
+
+def _suite() -> dict[str, Any]:
+    schema = Suite.model_json_schema()
+    fields = schema["properties"]
+    fields["version"]["type"] = ["string", "integer"]
+    schema["$defs"]["BoardRef"]["properties"]["version"]["anyOf"].append({"type": "integer"})
+    fields["boards"]["items"] = {"anyOf": [{"type": "string"}, fields["boards"]["items"]]}
+    return schema
+
+
+def _method() -> dict[str, Any]:
+    schema = Method.model_json_schema()
+    fields = schema["properties"]
+    fields["authors"]["type"] = ["array", "string"]
+    for link in ("paper", "code", "weights"):
+        fields[link]["anyOf"][0]["pattern"] = "^https?://"
     return schema
 
 

@@ -10,30 +10,34 @@ bench = typer.Typer()
 
 @bench.command("list", rich_help_panel=SCORE)
 def list_command() -> None:
-    """List the protocols: this repository's own, the built-in ones and those of plug-ins."""
+    """List the protocols and suites: this repository's own, the built-in ones and those of plug-ins."""
     from hylo.catalogue.catalogue import Catalogue
     from hylo.catalogue.folder import BoardStatus
+    from hylo.catalogue.suites import suite_origin
     from hylo.core.text import printable
 
     catalogue = Catalogue.around()
-    found = catalogue.current() + catalogue.retired()
-    width, version_width = (max(len(one.board[part]) for one in found) for part in (0, 1))
-    for one in found:
-        name, version, digest = one.board
-        notes = [
-            catalogue.origin(one),
-            "not locked yet" if one.status is BoardStatus.DRAFT else one.status.caution,
-        ]
+    lines = [
+        (*one.board, one.protocol.description, catalogue.origin(one), one.status)
+        for one in catalogue.current() + catalogue.retired()
+    ]
+    for entry in catalogue.suites:
+        suite = entry.suite
+        size = f"suite of {len(suite.boards)}"
+        lines.append((suite.name, suite.version, size, suite.description, suite_origin(entry), entry.status))
+    width, version_width = (max(len(line[part]) for line in lines) for part in (0, 1))
+    for name, version, digest, description, origin, status in lines:
+        notes = [origin, "not locked yet" if status is BoardStatus.DRAFT else status.caution]
         note = f"({', '.join(filter(None, notes))})" if any(notes) else ""
-        about = " ".join([*one.protocol.description.split(), note]).strip()
-        print(printable(f"{name:{width}}  v{version:{version_width}}  {digest}  {about}"))
+        about = " ".join([*description.split(), note]).strip()
+        print(printable(f"{name:{width}}  v{version:{version_width}}  {digest:16}  {about}"))
 
 
 @bench.command(rich_help_panel=SCORE)
 def show(
     protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
 ) -> None:
-    """Print a protocol as YAML, with its digest first. It can be saved as a protocol file."""
+    """Print a protocol as YAML, with its digest first, or a suite. It can be saved as a file of your own."""
     from hylo.catalogue.names import show_protocol
 
     print(show_protocol(protocol), end="")

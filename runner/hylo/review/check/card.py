@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hylo.catalogue.catalogue import Catalogue
-from hylo.catalogue.lock import Locked
+from hylo.catalogue.lockfile import Locked
 from hylo.catalogue.policy_spec import config_digest, names_home_folder, without_secrets
 from hylo.catalogue.rerun import inner_traits
 from hylo.core.digest import digest

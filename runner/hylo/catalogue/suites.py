@@ -1,0 +1,131 @@
+"""Suites as people ask for them, by name or by path, and which boards they mean."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hylo.catalogue.catalogue import Catalogue, installed_catalogue
+from hylo.catalogue.folder import BoardStatus, ListedSuite, version_order
+from hylo.catalogue.protocol import SUFFIXES
+from hylo.catalogue.roots import find_protocols_root
+from hylo.catalogue.suite import BoardRef, Suite, read_definition
+from hylo.core.errors import BadInput, listed, unknown
+from hylo.core.faults import shown
+from hylo.core.parsing import dump_yaml
+from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.text import slug
+
+Named = str | os.PathLike[str]
+
+
+def find_suite(given: Named, catalogue: Catalogue) -> ListedSuite:
+    """The suite of this name, or in this file."""
+    name = str(given)
+    if Path(given).suffix.lower() in SUFFIXES and all(one.suite.name != name for one in catalogue.suites):
+        if suite := _in_file(Path(given), catalogue):
+            return suite
+        raise BadInput(f"{name}: this is a protocol. A suite has a `name`, a `version` and `boards`")
+    # Falling back on another version, or on a built-in namesake, would report the wrong boards.
+    for folder in catalogue.own:
+        lost = any(
+            one.suite.name == name and not one.path and one.status is BoardStatus.CURRENT
+            for one in folder.suites.values()
+        )
+        if faults := [fault for fault in folder.unreadable if lost or fault.path.stem == name]:
+            raise BadInput("\n".join(map(str, faults)))
+    for one in catalogue.suites:
+        if one.suite.name == name:
+            return one
+    raise BadInput(unknown("suite", name, (one.suite.name for one in catalogue.suites)))
+
+
+def suite_meant(given: Named) -> ListedSuite | None:
+    """The suite, where a command takes a protocol or a suite. Only a lab's own displaces a protocol."""
+    catalogue, name = Catalogue(find_protocols_root()), str(given)
+    is_file = os.path.isfile(given)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if is_file and Path(given).suffix.lower() in SUFFIXES:
+        return _in_file(Path(given), catalogue)
+    protocol = catalogue.named(name)
+    own = [one for one in catalogue.own[0].suites.values() if one.suite.name == name and one.path]
+    if protocol and (not own or protocol[0].is_relative_to(catalogue.own[0].path)):
+        return None
+    if any(one.suite.name == name for one in catalogue.suites):
+        retired = any(one.board[0] == name and not one.folder.package for one in catalogue.retired())
+        return None if retired and not own else find_suite(name, catalogue)
+    return None
+
+
+def suite_boards(
+    suite: ListedSuite, catalogue: Catalogue, present: Collection[BoardId] | None = None
+) -> list[BoardId]:
+    """Its boards, in order. Until it is locked, a name means the protocol that `run` takes by it.
+
+    Any other board is one of those `present`: by default, those that the repositories have cards of.
+    """
+    if suite.locked:
+        return suite.locked.boards
+    known = installed_catalogue() if suite.folder and suite.folder.package else catalogue
+    boards = []
+    for ref in suite.suite.boards:
+        try:
+            boards.append(_board(ref, known, _with_cards(ref, catalogue) if present is None else present))
+        except BadInput as error:
+            raise BadInput(f"{shown(suite.path or Path(suite.suite.name))}: boards: {error}") from None
+    if len(set(boards)) < len(boards):
+        raise BadInput(f"{shown(suite.path or Path(suite.suite.name))}: boards: one is listed twice")
+    return boards
+
+
+def show_suite(suite: ListedSuite) -> str:
+    """YAML that loads again, with each board's version and digest."""
+    boards = suite_boards(suite, Catalogue(find_protocols_root()))
+    fields = suite.suite.model_dump(exclude_none=True)
+    for ref, board in zip(fields["boards"], boards, strict=True):
+        ref.update(zip(("name", "version", "digest"), board, strict=True))
+    return ("# Retired.\n" if suite.status is BoardStatus.RETIRED else "") + dump_yaml(fields)
+
+
+def suite_origin(suite: ListedSuite) -> str | None:
+    """For people: the file or the package that it comes from. None if it is built in."""
+    if suite.folder and suite.folder.package:
+        return None if suite.folder.package == "hylo-bench" else suite.folder.package
+    return shown(suite.path) if suite.path else None
+
+
+def _in_file(path: Path, catalogue: Catalogue) -> ListedSuite | None:
+    if not isinstance(suite := read_definition(path), Suite):
+        return None
+    for folder in catalogue.own:
+        known = folder.suites.get((suite.name, suite.version))
+        if known and known.path and known.path.samefile(path):
+            return known
+    return ListedSuite(suite, BoardStatus.DRAFT, None, path)
+
+
+def _board(ref: BoardRef, catalogue: Catalogue, present: Collection[BoardId]) -> BoardId:
+    if ref.version and ref.digest:
+        return ref.name, ref.version, ref.digest
+    if (named := catalogue.named(ref.name)) and ref.admits(named[1].board):
+        return named[1].board
+    found = [board for board in catalogue.listed if ref.admits(board)][:1] if ref.version else []
+    found = found or sorted(filter(ref.admits, set(present)), key=lambda board: version_order(board[1]))
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = listed(f"{{name: {name}, version: '{v}', digest: '{pin}'}}" for name, v, pin in found)
+        raise BadInput(f"{ref.name} could be {choices}; write one of these in its place")
+    names = {board[0] for board in (*catalogue.listed, *present)}
+    if ref.name in names:
+        raise BadInput(f"{ref.name} has no board with this version or digest; `hylo bench list` gives them")
+    raise BadInput(f"{unknown('board', ref.name, names)}. An imported board needs a card in scorecards/")
+
+
+def _with_cards(ref: BoardRef, catalogue: Catalogue) -> list[BoardId]:
+    def boards() -> Iterator[BoardId]:
+        for folder in catalogue.own:
+            for path in (folder.path.parent / "scorecards" / slug(ref.name)).glob("*.json"):
+                with suppress(BadInput):  # `check` reports it
+                    yield Scorecard.load(path).board
+
+    return [] if ref.digest and ref.version else list(boards())
