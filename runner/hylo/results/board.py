@@ -1,6 +1,7 @@
 """A board: the cards of one protocol digest, ranked from their episodes alone."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from hylo.catalogue.catalogue import BoardInfo
 from hylo.catalogue.folder import BoardStatus
 from hylo.core.scorecard import Scorecard
+from hylo.results.importers.settings import judged_by_person, on_own_trials
 from hylo.stats import success_ci95
 from hylo.stats.matrix import Matrix
 
@@ -27,6 +29,19 @@ class Row:
     steps_mean: float | None
     solved_steps_mean: float | None
     interventions_mean: float | None
+    score_mean: float | None  # over the `n_scores` episodes that have a score
+    n_scores: int
+    keys: Sequence[str]  # the board's episodes, or the card's own on a board of `own_trials`
+    failed: bool  # its checks
+
+    @property
+    def ranked(self) -> bool:
+        return not (self.failed or self.card.evidence.privileged)
+
+    @property
+    def score_is_partial(self) -> bool:
+        """Such a mean may leave out the hard episodes, so it must say so, and wins no tie."""
+        return 0 < self.n_scores < self.n_episodes
 
     @property
     def success_mean(self) -> float | None:
@@ -38,30 +53,61 @@ class Row:
 
 
 class Board:
-    """`rows` are in the board's order; `ranks`, `rank_ranges` and `matrix` are indexed alike."""
+    """`rows` are in the board's order; `ranks`, `rank_ranges` and `matrix` are indexed alike.
 
-    def __init__(self, cards: Mapping[Path, Scorecard], info: BoardInfo) -> None:
+    The cards at the paths `failed` come last, have no rank, and take no part in the correction.
+    """
+
+    def __init__(
+        self, cards: Mapping[Path, Scorecard], info: BoardInfo, failed: Collection[Path] = ()
+    ) -> None:
         self.protocol, self.version, self.digest = info.id
         self.info, self.keys = info, info.keys
-        self.rows = sorted((_row(card, path, self.keys) for path, card in cards.items()), key=_order)
+        self.judged_by_person = judged_by_person(cards.values())
+        self.own_trials = on_own_trials(cards.values())
+        if self.own_trials:
+            self.keys = list({key: None for card in cards.values() for key in card.episodes})
+        rows = (
+            _row(card, path, list(card.episodes) if self.own_trials else self.keys, path in failed)
+            for path, card in cards.items()
+        )
+        self.rows = sorted(rows, key=_order)
 
     @property
     def retired(self) -> bool:
         return self.info.status is BoardStatus.RETIRED
 
     @cached_property
+    def start_groups(self) -> list[list[Row]]:
+        """The rows that record `starts`, grouped by it, the largest group first. Failed rows are left out."""
+        groups: dict[str, list[Row]] = {}
+        for row in self.rows:
+            if row.card.evidence.starts and not row.failed:
+                groups.setdefault(row.card.evidence.starts, []).append(row)
+        return sorted(groups.values(), key=len, reverse=True)
+
+    @property
+    def starts_differ(self) -> bool:
+        return len(self.start_groups) > 1
+
+    @cached_property
     def matrix(self) -> Matrix:
         outcomes = np.array([list(map(row.card.episodes.get, self.keys)) for row in self.rows], np.float32)
-        ranked = np.array([rank is not None for rank in self.ranks])
-        return Matrix(outcomes, ranked, np.array([row.card.paired for row in self.rows]))
+        return Matrix(
+            outcomes,
+            np.array([row.ranked for row in self.rows]),
+            np.array([row.card.paired and not self.own_trials for row in self.rows]),
+            [row.card.evidence.starts for row in self.rows],
+            [row.n_episodes for row in self.rows],
+        )
 
     @cached_property
     def ranks(self) -> list[int | None]:
-        """Equal counts share a rank. A privileged card has none."""
-        first: dict[int, int] = {}
-        for place, row in enumerate((row for row in self.rows if not row.card.evidence.privileged), 1):
-            first.setdefault(row.n_solved, place)
-        return [None if row.card.evidence.privileged else first[row.n_solved] for row in self.rows]
+        """Equal rates share a rank. A privileged or failed card has none."""
+        first: dict[float, int] = {}
+        for place, row in enumerate((row for row in self.rows if row.ranked), 1):
+            first.setdefault(row.success_mean or 0.0, place)
+        return [first[row.success_mean or 0.0] if row.ranked else None for row in self.rows]
 
     @cached_property
     def rank_ranges(self) -> list[tuple[int, int] | None]:
@@ -84,6 +130,9 @@ class Board:
                 "n_scored": row.n_episodes - row.n_unscored,
                 "n_unscored": row.n_unscored,
                 "n_solved": row.n_solved,
+                "score_mean": row.score_mean,
+                "n_scores": row.n_scores,
+                "starts": row.card.evidence.starts,
                 "privileged": row.card.evidence.privileged,
                 "imported": row.card.evidence.imported is not None,
             }
@@ -94,11 +143,14 @@ class Board:
             "version": self.version,
             "digest": self.digest,
             "status": self.info.status.value,
+            "starts_differ": self.starts_differ,
+            "judged_by_person": self.judged_by_person,
+            "own_trials": self.own_trials,
             "rows": rows,
         }
 
 
-def _row(card: Scorecard, path: Path, keys: Sequence[str]) -> Row:
+def _row(card: Scorecard, path: Path, keys: Sequence[str], failed: bool) -> Row:
     outcomes = list(map(card.episodes.get, keys))
     solved = [key for key, outcome in zip(keys, outcomes, strict=True) if outcome]
     steps, counts = card.evidence.steps, card.evidence.interventions
@@ -106,7 +158,18 @@ def _row(card: Scorecard, path: Path, keys: Sequence[str]) -> Row:
         None if counts is None or not keys else sum(counts.get(key, 0) for key in keys) / len(keys)
     )
     means = _mean(steps, keys), _mean(steps, solved), interventions
-    return Row(card, path, len(keys), len(solved), outcomes.count(None), *means)
+    scores = list(scores_of(card, keys).values())
+    score = math.fsum(scores) / len(scores) if scores else None
+    return Row(
+        card, path, len(keys), len(solved), outcomes.count(None), *means, score, len(scores), keys, failed
+    )
+
+
+def scores_of(card: Scorecard, keys: Sequence[str]) -> dict[str, float]:
+    """The scores of those of `keys` that have an outcome and a score."""
+    if not (scores := card.evidence.scores):
+        return {}
+    return {key: scores[key] for key in keys if key in scores and card.episodes.get(key) is not None}
 
 
 def _mean(steps: Mapping[str, int], keys: Sequence[str]) -> float | None:
@@ -116,6 +179,7 @@ def _mean(steps: Mapping[str, int], keys: Sequence[str]) -> float | None:
     return sum(map(steps.__getitem__, keys)) / len(keys)
 
 
-def _order(row: Row) -> tuple[int, float, str, Path]:
+def _order(row: Row) -> tuple[bool, float, float, float, str, Path]:
+    score = -np.inf if row.score_mean is None or row.score_is_partial else row.score_mean
     steps = np.inf if row.solved_steps_mean is None else row.solved_steps_mean
-    return -row.n_solved, steps, row.card.policy, row.path
+    return row.failed, -(row.success_mean or 0.0), -score, steps, row.card.policy, row.path

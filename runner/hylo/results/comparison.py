@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from hylo import stats
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
+from hylo.results.board import scores_of
+from hylo.results.importers.settings import on_own_trials
 from hylo.stats.pairs import Leader, PairTest
+from hylo.stats.power import detectable_difference, too_few_text
+from hylo.stats.scores import ScoreTest
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,13 @@ class Comparison:
     difference_ci95: tuple[float, float] | None
     steps: PairTest | None = None  # a win is an episode that both solved, and the first in fewer steps
     n_timed: int = 0
+    score: ScoreTest | None = None
+    starts_differ: bool = False
+
+    @property
+    def n_episodes(self) -> int:
+        """Those of the paired test `counted`."""
+        return self.n_pairs + self.n_unscored
 
     def as_json(self) -> dict[str, Any]:
         """What `compare` prints."""
@@ -48,14 +59,26 @@ class Comparison:
                 "baseline_faster": self.steps.losses,
                 "p_value": self.steps.p_first,
             }
+        if self.score:
+            interval = self.score.difference_ci95
+            result["score"] = asdict(self.score) | {"difference_ci95": interval and list(interval)}
+        if not self.counted.leader:
+            result["detectable_difference"] = detectable_difference(self.counted, self.n_episodes)
+        if self.starts_differ:
+            result["starts_differ"] = True
         return result
 
-    def sentence(self) -> str:
-        """The verdict, with the result of leaving unscored episodes out where that differs."""
+    @property
+    def names(self) -> dict[Leader, str]:
         first, second = self.candidate, self.baseline
         if first == second:
             first, second = f"{first} (candidate)", f"{second} (baseline)"
-        names = {Leader.FIRST: first, Leader.SECOND: second}
+        return {Leader.FIRST: first, Leader.SECOND: second}
+
+    def sentence(self) -> str:
+        """The verdict, with the result of leaving unscored episodes out where that differs."""
+        names = self.names
+        first, second = names.values()
         if leader := self.counted.leader:
             text = f"{names[leader]} is ahead of {names[Leader(-leader)]} ({_grounds(self.counted)})"
         else:
@@ -65,13 +88,19 @@ class Comparison:
             if (other := self.scored.leader) != leader:
                 outcome = f"{names[other]} is ahead" if other else "they are not separated"
                 text += f"; with those left out, {outcome} ({_grounds(self.scored)})"
+        if not leader and (score := self.score) and (higher := score.leader):
+            scope = f" on the {score.n_pairs} episodes that both scored" if score.n_pairs else ""
+            text += (
+                f"; {names[higher]} has the higher mean score, by {abs(score.difference or 0):.3g}{scope} "
+                f"(two-sided p = {p_text(score.p_two_sided or 0)})"
+            )
         if not leader and self.steps and (faster := self.steps.leader):
             count = self.steps.wins if faster is Leader.FIRST else self.steps.losses
             text += (
                 f"; {names[faster]} needs fewer steps on {count} of the {self.n_timed} episodes that both "
                 f"solved (two-sided p = {p_text(self.steps.p_two_sided)})"
             )
-        return text + "."
+        return f"{text}." if leader else f"{text}. On success, {too_few_text(self.counted, self.n_episodes)}."
 
 
 def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]) -> Comparison:
@@ -85,6 +114,9 @@ def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]
     solved = (key for key in keys if candidate.episodes.get(key) == 1 == baseline.episodes.get(key))
     gaps = [ours[key] - theirs[key] for key in solved if key in ours and key in theirs]
     faster, slower = sum(gap < 0 for gap in gaps), sum(gap > 0 for gap in gaps)
+    scores, other_scores = scores_of(candidate, keys), scores_of(baseline, keys)
+    both = [key for key in scores if key in other_scores]
+    score = ScoreTest.paired([scores[key] for key in both], [other_scores[key] for key in both])
     return Comparison(
         candidate.policy,
         baseline.policy,
@@ -96,6 +128,8 @@ def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]
         difference_ci95=stats.difference_ci95(*table) if n else None,
         steps=PairTest.paired(faster, slower) if ours and theirs else None,
         n_timed=len(gaps),
+        score=score if scores and other_scores else None,
+        starts_differ=starts_differ(candidate, baseline),
     )
 
 
@@ -105,18 +139,22 @@ def starts_differ(candidate: Scorecard, baseline: Scorecard) -> bool:
 
 
 def _unpaired(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]) -> Comparison:
-    ours, theirs = (Counter(map(card.episodes.get, keys)) for card in (candidate, baseline))
-    (solved, n), (other, other_n) = ((counts[1], len(keys) - counts[None]) for counts in (ours, theirs))
+    cards = candidate, baseline
+    sides = [(card, list(card.episodes) if on_own_trials(cards) else keys) for card in cards]
+    ours, theirs = (Counter(map(card.episodes.get, own)) for card, own in sides)
+    (solved, n), (other, other_n) = ((counts[1], counts[1] + counts[0]) for counts in (ours, theirs))
+    scores, other_scores = (list(scores_of(card, own).values()) for card, own in sides)
     scored = n > 0 and other_n > 0
     return Comparison(
         candidate.policy,
         baseline.policy,
         scored=PairTest.unpaired((solved, n), (other, other_n)),
-        counted=PairTest.unpaired((solved, len(keys)), (other, len(keys))),
+        counted=PairTest.unpaired((solved, ours.total()), (other, theirs.total())),
         n_pairs=0,
         n_unscored=ours[None] + theirs[None],
         difference=solved / n - other / other_n if scored else None,
         difference_ci95=stats.unpaired_difference_ci95(solved, n, other, other_n) if scored else None,
+        score=ScoreTest.unpaired(scores, other_scores) if scores and other_scores else None,
     )
 
 

@@ -2,16 +2,24 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import BoardStatus
+from hylo.core.errors import listed
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, percent, printable
 from hylo.results.board import Board
 from hylo.store.tree import Paths, load_cards, trees_of
+
+JUDGED = "A person judged these outcomes, and wrote them into a table of trials."
+OWN_TRIALS = "The trials are not paired, so each policy is rated on its own."
+STARTS_DIFFER = (
+    "The cards' starts differ: the simulator began these episodes differently under one digest, "
+    "so no lead between such cards is established."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -28,14 +36,28 @@ def leaderboard(dirs: Paths = "scorecards") -> list[dict[str, Any]]:
     boards, broken = load_boards(dirs)
     for fault in broken:
         _log.warning("Not ranked: %s", fault)
+    for board in boards:
+        if board.starts_differ:
+            _log.warning("%s", printable(f"{board.protocol}: {STARTS_DIFFER} {start_groups_text(board)}"))
     return [board.as_json() for board in boards]
 
 
-def group_boards(cards: Mapping[Path, Scorecard], catalogue: Catalogue) -> list[Board]:
-    """A board for each (name, version, digest), in that order. Copies of one card count once."""
+def start_groups_text(board: Board) -> str:
+    """Which cards began alike, as plain text."""
+    groups = (f"({listed((row.card.policy for row in group), 3)})" for group in board.start_groups)
+    return f"These began alike: {listed(groups)}. Compare their code.packages."
+
+
+def group_boards(
+    cards: Mapping[Path, Scorecard], catalogue: Catalogue, failed: Collection[Path] = ()
+) -> list[Board]:
+    """A board for each (name, version, digest), in that order. Copies of one card count once.
+
+    The cards at the paths `failed` are shown, but are not ranked and have no say in a board's episodes.
+    """
     groups: dict[BoardId, dict[Path, Scorecard]] = defaultdict(dict)
     namesakes: dict[tuple[BoardId, str], list[Scorecard]] = defaultdict(list)
-    for path, card in cards.items():
+    for path, card in sorted(cards.items(), key=lambda item: item[0] in failed):
         if card in (earlier := namesakes[card.board, card.policy]):
             continue
         if earlier:
@@ -46,7 +68,11 @@ def group_boards(cards: Mapping[Path, Scorecard], catalogue: Catalogue) -> list[
             _log.warning("%s: it lists no episodes, so all count as unsolved.", printable(str(path)))
         earlier.append(card)
         groups[card.board][path] = card
-    return [Board(group, catalogue.resolve(group.values())) for _, group in sorted(groups.items())]
+    boards = []
+    for _, group in sorted(groups.items()):
+        sound = [card for path, card in group.items() if path not in failed]
+        boards.append(Board(group, catalogue.resolve(sound or group.values()), failed))
+    return boards
 
 
 def load_boards(paths: Paths) -> tuple[list[Board], list[str]]:
@@ -61,6 +87,14 @@ def rank_range_text(span: Sequence[int] | None) -> str:
 
 def interval_text(interval: Sequence[float] | None) -> str:
     return "–" if interval is None else f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}%"
+
+
+def score_text(mean: float | None, n_scores: int, n_episodes: int) -> str:
+    """A mean score, which says so if it leaves episodes out."""
+    if mean is None:
+        return "–"
+    figure = f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.1f}" if abs(mean) < 1e9 else f"{mean:.3g}"
+    return figure if n_scores == n_episodes else f"{figure} (only {n_scores} of {n_episodes} episodes)"
 
 
 def board_markdown(board: Mapping[str, Any]) -> str:
@@ -80,7 +114,13 @@ def board_markdown(board: Mapping[str, Any]) -> str:
         ]
         for row in board["rows"]
     ]
+    if any(row["n_scores"] for row in board["rows"]):
+        head.insert(-1, "Mean score")
+        for line, row in zip(lines, board["rows"], strict=True):
+            line.insert(-1, score_text(row["score_mean"], row["n_scores"], row["n_episodes"]))
+    notes = {"judged_by_person": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": STARTS_DIFFER}
+    note = " ".join(text for key, text in notes.items() if board[key])
     title = markdown(f"{board['protocol']}, version {board['version']} (digest {board['digest']})")
     if caution := BoardStatus(board["status"]).caution:
         title += f": {caution}"
-    return f"## {title}\n\n{markdown_table(head, lines)}"
+    return "\n\n".join(filter(None, (f"## {title}", markdown_table(head, lines), note)))

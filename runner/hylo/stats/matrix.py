@@ -1,6 +1,6 @@
 """Every ordered pair of a board's rows, tested at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +17,31 @@ class Matrix:
 
     `outcomes` is (rows, episodes), NaN where unscored. Only `ranked` rows take part in Holm's correction.
     A pair with a row that is not `paired` gets Fisher's test, and its `wins` mean nothing.
+    `starts` are the rows' hashes of their first states. `tried` counts each row's episodes, if not all.
     """
 
-    def __init__(self, outcomes: NDArray[np.float32], ranked: Bools, paired: Bools) -> None:
+    def __init__(
+        self,
+        outcomes: NDArray[np.float32],
+        ranked: Bools,
+        paired: Bools,
+        starts: Sequence[str | None] | None = None,
+        tried: Sequence[int] | None = None,
+    ) -> None:
         self.outcomes = outcomes
         self.ranked = ranked
         self.paired: Bools = np.outer(paired, paired)
         self._solved = outcomes == 1
+        self._starts = starts or [None] * len(outcomes)
+        self._tried = np.array(tried or [outcomes.shape[1]] * len(outcomes), np.int64)
+
+    @cached_property
+    def starts_differ(self) -> Bools:
+        """Pairs whose episodes began differently. They are never established."""
+        codes = {start: code for code, start in enumerate(self._starts, 1) if start}
+        group = np.array([codes.get(start or "", 0) for start in self._starts])
+        differ: Bools = np.outer(group > 0, group > 0) & (group[:, None] != group)
+        return differ
 
     @cached_property
     def wins(self) -> NDArray[np.int64]:
@@ -32,13 +50,13 @@ class Matrix:
 
     @cached_property
     def p_values(self) -> Floats:
-        return self._test(self.wins, np.full(len(self.outcomes), self.outcomes.shape[1]))
+        return self._test(self.wins, self._tried)
 
     @cached_property
     def established(self) -> Bools:
         family = np.outer(self.ranked, self.ranked) & ~np.eye(len(self.ranked), dtype=bool)
         survives = np.zeros_like(family)
-        survives[family] = stats.holm(self.p_values[family])
+        survives[family] = stats.holm(np.where(self.starts_differ[family], 1.0, self.p_values[family]))
         return survives
 
     @cached_property
@@ -57,11 +75,11 @@ class Matrix:
     def pair(self, i: int, j: int) -> PairTest:
         """Row i as the first, against row j as the second."""
         p_values = float(self.p_values[i, j]), float(self.p_values[j, i])
-        established = bool(self.established[i, j] or self.established[j, i])
+        marks = bool(self.established[i, j] or self.established[j, i]), bool(self.starts_differ[i, j])
         if self.paired[i, j]:
-            return PairTest(int(self.wins[i, j]), int(self.wins[j, i]), *p_values, None, established)
-        first, second = ((int(self._solved[row].sum()), self.outcomes.shape[1]) for row in (i, j))
-        return PairTest(None, None, *p_values, (first, second), established)
+            return PairTest(int(self.wins[i, j]), int(self.wins[j, i]), *p_values, None, *marks)
+        first, second = ((int(self._solved[row].sum()), int(self._tried[row])) for row in (i, j))
+        return PairTest(None, None, *p_values, (first, second), *marks)
 
     def _test(self, wins: NDArray[np.int64], n: NDArray[np.int64]) -> Floats:
         p = _by_distinct(stats.mcnemar, wins, wins.T)

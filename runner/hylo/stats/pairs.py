@@ -34,6 +34,7 @@ class PairTest:
     p_second: float
     totals: tuple[Total, Total] | None = None
     established: bool = False
+    starts_differ: bool = False  # the episodes began differently, so a lead may be the simulator's doing
 
     @classmethod
     def paired(cls, wins: int, losses: int) -> Self:

@@ -1,11 +1,13 @@
 """Exact tests, as pure functions of counts. SciPy is imported on use: a run needs none of it."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 ALPHA = 0.05
+STOP_AT = 20  # 1 / ALPHA: the e-value at which a sequential test may stop
 
 
 def mcnemar(wins: ArrayLike, losses: ArrayLike) -> NDArray[np.float64]:
@@ -24,6 +26,12 @@ def fisher(solved: Any, n: Any, other_solved: Any, other_n: Any) -> NDArray[np.f
     # 3/3 against 0/3 is exactly 1/20, and an error in the last digit would put it past 0.05.
     rounded = np.vectorize(lambda value: float(f"{value:.12g}"), otypes=[float])
     return np.asarray(rounded(np.nan_to_num(np.minimum(p, 1.0), nan=1.0)), np.float64)
+
+
+def e_value(wins: int, losses: int) -> float:
+    """The evidence against a fair coin, valid however often one looks: 2^(w + l) · B(w + 1, l + 1)."""
+    log = (wins + losses) * math.log(2) + math.lgamma(wins + 1) + math.lgamma(losses + 1)
+    return math.exp(min(log - math.lgamma(wins + losses + 2), 690.0))  # JSON has no infinity
 
 
 def holm(p_values: NDArray[np.float64], alpha: float = ALPHA) -> NDArray[np.bool_]:
