@@ -163,7 +163,7 @@ class Protocol(Model):
 
     def _built_benchmark(self) -> tuple[Sequence[Task], Sequence[int], dict[str, str]]:
         try:
-            benchmark, sources = build("benchmark", self.benchmark)
+            benchmark, sources, _ = build("benchmark", self.benchmark)
             tasks, seeds = benchmark.tasks(), benchmark.seeds(self.benchmark.split)
             _check_episodes(tasks, seeds, self.benchmark.split)
         except ValueError as error:

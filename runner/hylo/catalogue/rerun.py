@@ -28,12 +28,22 @@ def why_not_rerun(agent: Any) -> str | None:
 
 def inner_traits(agent: Any) -> PolicyTraits:
     """The traits of the policy inside all of a spec's wrappers."""
+    return _innermost(agent)[0]
+
+
+def _innermost(agent: Any) -> tuple[PolicyTraits, Mapping[Any, Any]]:
     spec = {"type": agent} if isinstance(agent, str) else agent
     if not isinstance(spec, Mapping) or not isinstance(kind := spec.get("type"), str):
-        return PolicyTraits()
+        return PolicyTraits(), {}
     given = spec.get("params")
     params = given if isinstance(given, Mapping) else {}
     if kind == "remote":
-        return inner_traits({"type": params.get("ref"), "params": params.get("params")})
+        return _innermost({"type": params.get("ref"), "params": params.get("params")})
     traits = policy_traits(kind)
-    return inner_traits(params.get(traits.wraps)) if traits.wraps else traits
+    return _innermost(params.get(traits.wraps)) if traits.wraps else (traits, params)
+
+
+def has_own_weights(agent: Any) -> bool:
+    """Whether it is a built-in family, but with weights that its submitter trained."""
+    traits, params = _innermost(agent)
+    return traits.rerunnable and bool(traits.weights_param) and params.get(traits.weights_param) is not None

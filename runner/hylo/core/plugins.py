@@ -38,7 +38,7 @@ _GROUPS: dict[Kind, str] = {
     "recipe": "hylo.recipes",
     "traits": "hylo.traits",
 }
-_PLACEMENT = ("runtime", "python", "env", "timeout_s")  # the params that say where and how `remote` runs
+PLACEMENT = ("runtime", "python", "env", "timeout_s")  # the params that say where and how `remote` runs
 
 
 class Spec(Model):
@@ -114,6 +114,7 @@ class PluginInfo:
 class Built(NamedTuple):
     instance: Any
     sources: dict[str, str]  # `{file name: sha256}` of the code as it was loaded; empty if that is built in
+    factory: Any
 
 
 @cache
@@ -194,7 +195,7 @@ def build(kind: Kind, spec: Spec) -> Built:
         params = checked_params(factory, params, label)
     else:
         check_params(factory, params, label)
-    return Built(construct(factory, params, label), sources)
+    return Built(construct(factory, params, label), sources, factory)
 
 
 def load_policy(spec: Any) -> LoadedPolicy:
@@ -206,8 +207,8 @@ def hosted(spec: Spec) -> Spec:
     """A built-in policy that declares a runtime, as the `remote` spec that it stands for. Others stay."""
     if (runtime := policy_traits(spec.type).runtime) is None:
         return spec
-    where = {name: value for name, value in spec.params.items() if name in _PLACEMENT}
-    params = {name: value for name, value in spec.params.items() if name not in _PLACEMENT}
+    where = {name: value for name, value in spec.params.items() if name in PLACEMENT}
+    params = {name: value for name, value in spec.params.items() if name not in PLACEMENT}
     default = {} if "python" in where else {"runtime": runtime}
     return Spec(type="remote", params={"ref": spec.type, "params": params, **default, **where})
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from hylo.core.environment import ActionSpace, Arrays, Description, Floats, Ints
 from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.sources import Origin, origin_of
 
 MAX_CHUNK_STEPS = 10_000
 
@@ -109,11 +110,12 @@ class LoadedPolicy:
     - `needs_images`: false if it never looks at them, which spares the rendering;
     - `privileged`: true to be given the simulator's hidden state, which takes its card out of the ranking;
     - `artifacts`: `{name: sha256}` of its weights, for the card;
+    - `packages`: `{name: version}` for the card, besides those that its source imports;
     - `check(description)`: raises ValueError, before the run, if it cannot work in that environment;
     - `close()`: called when the run is over.
     """
 
-    def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None) -> None:
+    def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None, factory: Any = None) -> None:
         self._batched = hasattr(policy, "act_batch")
         if not self._batched and not callable(getattr(policy, "act", None)):
             raise BadInput(f"the policy {type(policy).__name__} has no method act(obs) or act_batch(obs)")
@@ -122,11 +124,20 @@ class LoadedPolicy:
                 f"the policy {type(policy).__name__} has act_batch, so its reset would never be called; "
                 "give it reset_batch(episodes)"
             )
-        self.policy = policy
+        self.policy, self._factory = policy, factory
         self.block_size: int | None = getattr(policy, "block_size", None) if self._batched else 1
         self.needs_images = bool(getattr(policy, "needs_images", True))
         self.privileged = bool(getattr(policy, "privileged", False))
         self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
+
+    @cached_property
+    def origin(self) -> Origin:
+        if isinstance(passed_on := getattr(self.policy, "origin", None), Origin):  # by a wrapper
+            return passed_on
+        packages, files = origin_of(self._factory, type(self.policy))
+        if isinstance(declared := getattr(self.policy, "packages", None), dict):
+            packages |= {str(name): text for name, text in declared.items() if isinstance(text, str)}
+        return Origin(packages, files)
 
     def check(self, description: Description) -> None:
         if hasattr(self.policy, "check"):

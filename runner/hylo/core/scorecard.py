@@ -106,7 +106,7 @@ class Scorecard(Model):
 
     @property
     def method(self) -> MethodTag | None:
-        """None without a usable `code.method`: `code` is free-form, so another tool may mean something else."""
+        """None without a usable `code.method`: in another tool's card, it may mean something else."""
         if given := self.code.get("method"):
             with suppress(ValidationError):
                 return MethodTag.model_validate(given)

@@ -7,8 +7,44 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NamedTuple
+
+# A policy often reaches these only through another library, and they decide its arithmetic.
+_FRAMEWORKS = {"jax", "jaxlib", "onnxruntime", "tensorflow", "torch", "transformers"}
+
+
+class Origin(NamedTuple):
+    """What a policy's code is made of."""
+
+    packages: dict[str, str]  # `{distribution: version}` of what it imports
+    files: dict[str, str]  # `{sha256: file name}` of its source that no package installed
+
+
+def origin_of(*makers: Any) -> Origin:
+    """The origin of these classes or functions. Our own code adds nothing to it."""
+    ours, imported, files = Path(__file__).parents[1], set[str](), {}
+    for module in {getattr(maker, "__module__", None) or "" for maker in makers if maker}:
+        file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+        if file.is_relative_to(ours):
+            continue
+        imported |= _FRAMEWORKS & sys.modules.keys()
+        if not file.is_file():  # as in a notebook
+            files[""] = module
+            continue
+        _, hashes, names = _walk(module, file)
+        imported |= names
+        if not is_installed(file):
+            files |= {found: path.name for path, found in hashes.items()}
+    imported -= {"hylo", "numpy", *sys.stdlib_module_names}
+    offered = _distributions() if imported else {}
+    names = {name for top in imported for name in offered.get(top, ())}
+    return Origin({name: metadata.version(name) for name in sorted(names)}, files)
+
+
+_distributions = lru_cache(maxsize=1)(metadata.packages_distributions)
 
 
 def is_installed(file: Path) -> bool:
@@ -38,6 +74,12 @@ def source_hashes(module: str, file: Path) -> dict[str, str]:
 
     Imports are read from the text, so the answer does not depend on what this process has loaded so far.
     """
+    root, hashes, _ = _walk(module, file)
+    return {path.relative_to(root).as_posix(): found for path, found in hashes.items()}
+
+
+def _walk(module: str, file: Path) -> tuple[Path, dict[Path, str], set[str]]:
+    """The folder that it is imported from, the hash of each own file, and other packages that those name."""
     top = module.partition(".")[0]
     depth = module.count(".") + (file.name == "__init__.py")
     root = file.parents[depth]
@@ -51,11 +93,11 @@ def source_hashes(module: str, file: Path) -> dict[str, str]:
         foreign = is_installed(root) or first == "hylo" or first in sys.stdlib_module_names
         return None if foreign else _module_file(root, name)
 
-    hashes: dict[str, str] = {}
+    hashes: dict[Path, str] = {}
     seen, todo = {module}, [(module, file)]
     for name, path in todo:
         source = path.read_bytes()
-        hashes[path.relative_to(root).as_posix()] = hashlib.sha256(source).hexdigest()
+        hashes[path] = hashlib.sha256(source).hexdigest()
         package = name if path.name == "__init__.py" else name.rpartition(".")[0]
         for imported in (name, *_imports(source, package)):
             for needed in _with_parents(imported):
@@ -63,7 +105,8 @@ def source_hashes(module: str, file: Path) -> dict[str, str]:
                     seen.add(needed)
                     if found := own_file(needed):
                         todo.append((needed, found))
-    return hashes
+    own = set() if is_installed(file) else {name for name, _ in todo}
+    return root, hashes, {name for name in seen - own if "." not in name}
 
 
 def _with_parents(module: str) -> Iterator[str]:

@@ -48,7 +48,7 @@ def _restore_handlers(handlers: dict[Any, Any]) -> None:
 
 
 class _Lent:
-    """A stream that its borrower cannot close, nor by wrapping its buffer in a stream that is then dropped."""
+    """A stream that its borrower cannot close, even through a wrapper of its buffer."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream

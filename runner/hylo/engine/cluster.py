@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from hylo.core.errors import BadArgument, BadInput, PolicyFault, WorkerLost
+from hylo.core.errors import BadArgument, BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.bundle import SourceBundle
 from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
 from hylo.engine.workers import CLOSE_SECONDS, Worker
+from hylo.runtimes.pulse import Pulse
 
 PROBE_SECONDS = 15
 
@@ -86,7 +87,7 @@ class _RayWorker:
 
     def __init__(self, ray: Any, actor: Any) -> None:
         self._ray, self._actor = ray, actor
-        self._node = actor.node.remote()
+        self._place = actor.place.remote()
 
     def start(self, job: Job, policy: Any) -> Future[LoadReport]:
         return _unwrapped(self._actor.start.remote(SourceBundle(job, policy)))
@@ -98,27 +99,38 @@ class _RayWorker:
         errors = self._ray.exceptions
         if not isinstance(error, errors.RayError) or isinstance(error, errors.RayTaskError):
             return None
-        if getattr(error, "preempted", False) or not self._node_answers():
+        simulating = None if getattr(error, "preempted", False) else self._was_simulating()
+        if simulating is None:
             return WorkerLost("a node of the cluster was lost")
-        return PolicyFault("the policy's process died")
+        return (
+            InfraFault("the simulator's process died")
+            if simulating
+            else PolicyFault("the policy's process died")
+        )
 
-    def _node_answers(self) -> bool:
-        """A dead actor looks the same whoever killed it, so ask its node to run something."""
+    def _was_simulating(self) -> bool | None:
+        """A dead actor looks the same whoever killed it, so ask its node. None if that is gone too."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         time.sleep(1)  # a node that is shutting down ends its workers first
         try:
-            there = NodeAffinitySchedulingStrategy(self._ray.get(self._node, timeout=1), soft=False)
-            probe = self._ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=there)(lambda: True)
-            return bool(self._ray.get(probe.remote(), timeout=PROBE_SECONDS))
+            node, pulse = self._ray.get(self._place, timeout=1)
+            there = NodeAffinitySchedulingStrategy(node, soft=False)
+            probe = self._ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=there)(_last_pulse)
+            return bool(self._ray.get(probe.remote(pulse), timeout=PROBE_SECONDS))
         except self._ray.exceptions.RayError:
-            return False
+            return None
 
     def stop(self, gently: bool) -> None:
         if gently:
             with suppress(self._ray.exceptions.RayError):
                 self._ray.get(self._actor.close.remote(), timeout=CLOSE_SECONDS)
         self._ray.kill(self._actor)
+
+
+def _last_pulse(path: str) -> bool:
+    (pulse := Pulse(path)).remove()
+    return pulse.simulating
 
 
 def _unwrapped(reference: Any) -> Future[Any]:
@@ -140,16 +152,17 @@ class _Actor:
     def __init__(self, home: str | None) -> None:
         if home:
             os.environ["HOME"] = home
-        self._opened = ExitStack()
+        self._opened, self._pulse = ExitStack(), Pulse()
+        self._opened.callback(self._pulse.remove)
 
-    def node(self) -> str:
+    def place(self) -> tuple[str, str]:
         import ray
 
-        return str(ray.get_runtime_context().get_node_id())
+        return str(ray.get_runtime_context().get_node_id()), self._pulse.path
 
     def start(self, bundle: SourceBundle) -> LoadReport:
         folder = Path(self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-")))
-        self._runner = BlockRunner(*bundle.unpack(folder))
+        self._runner = BlockRunner(*bundle.unpack(folder), self._pulse)
         self._opened.callback(self._runner.close)
         return self._runner.report()
 

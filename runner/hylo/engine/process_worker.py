@@ -1,13 +1,9 @@
 """A worker in a process of its own, so that a crash names its block and harms no other."""
 
-import os
 import pickle
 import sys
-import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from mmap import mmap
-from pathlib import Path
 from typing import Any
 
 import cloudpickle  # unlike pickle, it takes a class that was defined in a script or a notebook
@@ -18,6 +14,7 @@ from hylo.engine.blocks import Block
 from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
 from hylo.engine.workers import CLOSE_SECONDS
 from hylo.runtimes.process import Process, ProcessLost
+from hylo.runtimes.pulse import Pulse
 from hylo.runtimes.serving import serve
 
 
@@ -25,17 +22,13 @@ class ProcessWorker:
     depth = 2  # a result is in the socket before the next block starts
 
     def __init__(self) -> None:
-        # The child removes the file once it has mapped it.
-        descriptor, self._flag_file = tempfile.mkstemp(prefix="hylo-")
-        with os.fdopen(descriptor, "wb", buffering=0) as stream:
-            stream.write(b"\0")
-            self._simulating = mmap(descriptor, 1)
+        self._pulse = Pulse()
         self._process = Process.of_module(__name__, path=list(map(str, sys.path)))
         # A thread for each direction: the next block waits at the child while the one before it runs.
         self._requests, self._answers = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def start(self, job: Job, policy: Any) -> Future[LoadReport]:
-        self._send("start", cloudpickle.dumps((job, policy)), self._flag_file)
+        self._send("start", cloudpickle.dumps((job, policy)), self._pulse.path)
         return self._answers.submit(lambda: LoadReport(*self._process.receive()))
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
@@ -45,7 +38,7 @@ class ProcessWorker:
     def fault(self, error: BaseException) -> Exception | None:
         if not isinstance(error, ProcessLost):
             return None
-        if self._simulating[0]:
+        if self._pulse.simulating:
             return InfraFault(f"the simulator's process {error}{error.ending}")
         return PolicyFault(f"the policy's process {error}{error.ending}")
 
@@ -59,7 +52,7 @@ class ProcessWorker:
             self._process.end()
             for thread in (self._requests, self._answers):
                 thread.shutdown(cancel_futures=True)
-            Path(self._flag_file).unlink(missing_ok=True)
+            self._pulse.remove()
 
     def _send(self, method: str, *args: Any) -> None:
         self._requests.submit(self._process.send, method, *args)
@@ -76,12 +69,10 @@ def main(descriptor: int) -> None:
 class _Child:
     """The worker's end. It unpickles only what the run that started it sends."""
 
-    def start(self, pickled: bytes, flag_file: str) -> list[Any]:
-        with Path(flag_file).open("r+b") as stream:
-            simulating = mmap(stream.fileno(), 1)
-        Path(flag_file).unlink()
+    def start(self, pickled: bytes, pulse_file: str) -> list[Any]:
+        (pulse := Pulse(pulse_file)).remove()
         job, policy = pickle.loads(pickled)
-        self._runner = BlockRunner(job, policy, simulating)
+        self._runner = BlockRunner(job, policy, pulse)
         return list(self._runner.report())
 
     def play(self, pickled: bytes) -> list[Any]:

@@ -1,45 +1,28 @@
 """One worker's simulator and policy, loaded once and then asked for block after block."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from mmap import mmap
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from hylo.core.environment import Arrays, Environment, Task
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.environment import Arrays, Description, Environment
+from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.core.plugins import Spec, build, load_policy
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.engine.blocks import Block
+from hylo.engine.job import Job as Job
 from hylo.engine.loop import Rules, run_block
-from hylo.engine.settings import Safety, Timing, Tracing
+from hylo.engine.placement import Resident, placed
 from hylo.engine.shield import Shield
 from hylo.engine.trace import pack
+from hylo.runtimes.pulse import Pulse
 
 _log = logging.getLogger(__name__)
 
 
 # For each part of a protocol that is not built in, `{file name: sha256}` of its code.
 Sources = dict[str, dict[str, str]]
-
-
-@dataclass(frozen=True)
-class Job:
-    """A protocol as the engine sees it. It can be sent to another process."""
-
-    env: Spec
-    tasks: Sequence[Task]
-    seeds: Sequence[int]  # each task runs on all of them
-    safety: Safety
-    timing: Timing
-    tracing: Tracing
-    seed: int
-    benchmark_sources: dict[str, str]
-    label: str  # names the protocol in messages
-    needs: str = ""  # what to install, said when the simulator does not start
 
 
 class LoadReport(NamedTuple):
@@ -50,6 +33,7 @@ class LoadReport(NamedTuple):
     artifacts: dict[str, str]
     packages: dict[str, str]
     sources: Sources
+    policy_files: dict[str, str]  # `{sha256: name}` of the policy's source that no package installed
 
 
 class BlockResult(NamedTuple):
@@ -66,22 +50,23 @@ class LoadedEnvironment:
     def __init__(self, job: Job) -> None:
         with ExitStack() as undo:
             try:
-                self.env, own_files = build("environment", job.env)
+                self.env, own_files, _ = build("environment", job.env)
                 undo.callback(self.env.close)
                 self.descriptions = {task.id: self.env.describe(task) for task in job.tasks}
             except (ValueError, InfraFault) as error:
                 raise BadInput(f"{job.label}: {error}{job.needs}") from None
             try:
-                self._rules = {
-                    task: Rules(described, Shield(job.safety, described), job.timing, job.tracing, job.seed)
-                    for task, described in self.descriptions.items()
-                }
+                shields = {task: _shield(job, described) for task, described in self.descriptions.items()}
             except BadInput as error:
                 raise BadInput(f"{job.label}: safety: {error}") from None
             undo.pop_all()
+        self._rules = {
+            task: Rules(described, shields[task][0], job.timing, job.tracing, job.seed)
+            for task, described in self.descriptions.items()
+        }
         for description in self.descriptions.values():
             own_files |= description.artifacts
-        guards = enumerate(self._rules[job.tasks[0].id].shield.sources, 1)
+        guards = enumerate(shields[job.tasks[0].id][1], 1)
         parts = {"benchmark": job.benchmark_sources, "environment": own_files}
         parts |= {f"guard {number}": files for number, files in guards}
         self.sources: Sources = {part: files for part, files in parts.items() if files}
@@ -104,37 +89,61 @@ class LoadedEnvironment:
         self.env.close()
 
 
+def _shield(job: Job, description: Description) -> tuple[Shield, list[dict[str, str]]]:
+    """One task's shield, and each of its guards' sources."""
+    built = [build("guard", spec) for spec in job.safety.specs]
+    for spec, guard in zip(job.safety.specs, built, strict=True):
+        try:
+            guard.instance.check(description)
+        except ValueError as error:
+            raise BadInput(f"guard {spec.type}: {error}") from None
+    shield = Shield([guard.instance for guard in built], job.safety.clip_tolerance, description)
+    return shield, [guard.sources for guard in built]
+
+
 class BlockRunner:
     """A loaded environment and one policy, which is given as a spec or as an object.
 
-    `simulating` is a byte that outlives this process. It is set for as long as the simulator is at work.
+    `pulse` outlives this process, and tells whether the simulator was at work.
     """
 
-    def __init__(self, job: Job, policy: Any, simulating: mmap | None = None) -> None:
+    def __init__(self, job: Job, policy: Any, pulse: Pulse | None = None) -> None:
+        self._resident: Resident | None = None
         with ExitStack() as undo:
             self._environment = LoadedEnvironment(job)
             undo.callback(self._environment.close)
-            self._policy = load_policy(policy) if isinstance(policy, Spec) else LoadedPolicy(policy)
+            if isinstance(policy, Spec):
+                self._resident = Resident.beside(self._environment.env, spec := placed(policy, job), job)
+                self._policy = LoadedPolicy(self._resident) if self._resident else load_policy(spec)
+            else:
+                self._policy = LoadedPolicy(policy)
             undo.callback(self._policy.close)
             self._block_size = self._environment.admit(self._policy)
             self._opened = undo.pop_all()
-        if simulating is not None:
-            self._environment.env = cast(Environment, _WatchedEnvironment(self._environment.env, simulating))
+        if pulse is not None:
+            self._environment.env = pulse.watching(self._environment.env)
 
     def report(self) -> LoadReport:
         return LoadReport(
             self._block_size,
             self._policy.privileged,
             self._policy.artifacts,
-            self._environment.packages,
+            self._policy.origin.packages | self._environment.packages,
             self._environment.sources,
+            self._policy.origin.files,
         )
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
-        records, table = self._environment.run(
-            LoadedPolicy(_LostPolicy(lost)) if lost else self._policy, block
-        )
+        if self._resident and not lost:
+            try:
+                records, table = self._resident.play(block, self._environment.descriptions[block.task.id])
+            except (PolicyFault, InfraFault) as fault:
+                return self.play(block, fault)
+        else:
+            records, table = self._environment.run(
+                LoadedPolicy(_LostPolicy(lost)) if lost else self._policy, block
+            )
         return BlockResult(block, records, pack(records, table))
 
     def close(self) -> None:
@@ -152,22 +161,3 @@ class _LostPolicy:
 
     def act_batch(self, obs: Batch) -> None:
         raise self._cause
-
-
-class _WatchedEnvironment:
-    def __init__(self, env: Environment, flag: mmap) -> None:
-        self._env, self._flag = env, flag
-        self.describe, self.close = env.describe, env.close
-
-    def reset(self, *args: Any) -> Any:
-        return self._during(self._env.reset, args)
-
-    def step(self, *args: Any) -> Any:
-        return self._during(self._env.step, args)
-
-    def _during(self, method: Any, args: tuple[Any, ...]) -> Any:
-        self._flag[0] = 1
-        try:
-            return method(*args)
-        finally:
-            self._flag[0] = 0

@@ -36,6 +36,13 @@ class Safety(Model):
     guards: list[Spec] = []
     clip_tolerance: NonNegativeFloat = 0.05
 
+    @property
+    def specs(self) -> list[Spec]:
+        """Every guard, in the order in which they act."""
+        if self.max_delta is None:
+            return self.guards
+        return [Spec(type="delta_limit", params={"max_delta": self.max_delta}), *self.guards]
+
 
 class Tracing(Model):
     record_privileged: bool = True

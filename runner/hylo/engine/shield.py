@@ -1,13 +1,11 @@
 """The safety shield, which every finite action passes on its way to the simulator."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
 from hylo.core.environment import Arrays, Bools, Description, Floats
-from hylo.core.errors import BadInput
-from hylo.core.plugins import Spec, build
-from hylo.engine.settings import Safety
 
 
 class Guard(Protocol):
@@ -21,22 +19,12 @@ class Guard(Protocol):
 
 
 class Shield:
-    def __init__(self, safety: Safety, description: Description) -> None:
-        specs = safety.guards
-        if safety.max_delta is not None:
-            specs = [Spec(type="delta_limit", params={"max_delta": safety.max_delta}), *specs]
-        built = [build("guard", spec) for spec in specs]
-        self._guards: list[Guard] = [guard.instance for guard in built]
-        self.sources = [guard.sources for guard in built]
-        for spec, guard in zip(specs, self._guards, strict=True):
-            try:
-                guard.check(description)
-            except ValueError as error:
-                raise BadInput(f"guard {spec.type}: {error}") from None
+    def __init__(self, guards: Sequence[Guard], tolerance: float, description: Description) -> None:
+        self._guards = guards
         space = description.action_space
         # An open bound becomes the largest float, so that infinity is never within it.
         self._low, self._high = np.nan_to_num(np.array([[space.low], [space.high]], np.float64))
-        self._far_low, self._far_high = self._low - safety.clip_tolerance, self._high + safety.clip_tolerance
+        self._far_low, self._far_high = self._low - tolerance, self._high + tolerance
 
     def passes(self, actions: Floats) -> bool:
         """The common case, found cheaply: there is no guard, and every number is finite and within bounds."""

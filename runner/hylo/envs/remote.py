@@ -17,23 +17,23 @@ class RemoteEnvironment:
         python: Interpreter | None = None,
         env: Variables | None = None,
     ) -> None:
-        self._client = RuntimeClient(
+        self.client = RuntimeClient(
             "environment", ref, params or {}, find_runtime(runtime, python, env or {})
         )
 
     def describe(self, task: Task) -> Description:
-        self._client.revive()
-        description: Description = self._client.ask("describe", task)
+        self.client.revive()
+        description: Description = self.client.ask("describe", task)
         return description
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        self._client.revive()
-        frame, instructions = self._client.call("reset", task, seeds, render)
+        self.client.revive()
+        frame, instructions = self.client.call("reset", task, seeds, render)
         return frame, instructions
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
-        frame: Frame = self._client.call("step", rows, actions, render)
+        frame: Frame = self.client.call("step", rows, actions, render)
         return frame
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()

@@ -25,7 +25,7 @@ class _Wrapper:
     def __init__(self, spec: Any, param: str, samples: int = 1) -> None:
         self._inner = inner = load_policy(as_spec(spec, f"params.{param}"))
         self.block_size, self.needs_images = inner.block_size, inner.needs_images
-        self.privileged, self.artifacts = inner.privileged, inner.artifacts
+        self.privileged, self.artifacts, self.origin = inner.privileged, inner.artifacts, inner.origin
         self._samples: int = samples * (inner.policy._samples if isinstance(inner.policy, _Wrapper) else 1)
         if self._samples > MAX_SAMPLES:
             inner.close()

@@ -4,27 +4,34 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from hylo.core.environment import Description, Floats
 from hylo.core.errors import BadInput, InfraFault, PolicyFault
 from hylo.core.models import Model
 from hylo.core.plugins import checked_params, plugin_info
-from hylo.core.sources import find_package
+from hylo.core.policy import Batch, Episode
+from hylo.core.sources import Origin, find_package
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import Runtime
+from hylo.runtimes.pulse import Pulse
 
 CALL_SECONDS = 300.0
 LOAD_SECONDS = 1800.0  # a large model on a cold disk
 MAX_SECONDS = 1e6
 TIMEOUT_VARIABLE = "HYLO_TIMEOUT_S"
 
-_CLOSE_SECONDS, _EXIT_SECONDS = 10.0, 2.0
+_CLOSE_SECONDS, _EXIT_SECONDS, _PULSE_SECONDS = 10.0, 2.0, 0.1
+_FAULTS = {"policy": PolicyFault, "environment": InfraFault}
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
+
+
+Kind = Literal["environment", "policy"]
 
 
 class RuntimeClient:
@@ -35,109 +42,151 @@ class RuntimeClient:
     """
 
     def __init__(
-        self,
-        kind: Literal["environment", "policy"],
-        name: str,
-        params: Mapping[str, Any],
-        runtime: Runtime,
-        timeout: float | None = None,
+        self, kind: Kind, name: str, params: Mapping[str, Any], runtime: Runtime, timeout: float | None = None
     ) -> None:
+        self.runtime, self._kind = runtime, kind
+        self._timeouts: dict[Kind, float] = {}
+        self._setup: list[tuple[tuple[Any, ...], Any]] = []  # the calls that made it ready, and their answers
+        self._process: Process | None = None
+        try:
+            self.declared = self.load(kind, name, params, timeout)
+        except BaseException:
+            self._end()
+            raise
+
+    def load(self, kind: Kind, name: str, params: Mapping[str, Any], timeout: float | None) -> dict[str, Any]:
+        """Build a policy or a simulator there, and return what it declares. One of each can share it."""
         info, label = plugin_info(kind, name), f"{kind} {name}"
         if info.builtin:
             checked = checked_params(info.load(), params, label)
             params = {key: v.model_dump() if isinstance(v, Model) else v for key, v in checked.items()}
         package = find_package(info.module) if info.distribution and not info.builtin else None
-        self._load = [
-            kind,
-            info.reference,
-            params,
-            label,
-            info.builtin,
-            package and [info.distribution, *package],
-        ]
-        self._runtime, self._timeout = runtime, timeout or _timeout(runtime)
-        self._fault = PolicyFault if kind == "policy" else InfraFault
-        owner = "policy" if kind == "policy" else "simulator"
-        self._who = f"the {owner}'s process" + (f" in the runtime {runtime.name}" if runtime.name else "")
-        self._process: Process | None = None
-        self.declared = self._start()
+        self._timeouts[kind] = timeout or _timeout(self.runtime)
+        if not self._setup:
+            self._start()
+        lent = package and [info.distribution, *package]
+        declared: dict[str, Any] = self.prepare(
+            "load", kind, info.reference, params, label, info.builtin, lent
+        )
+        return declared
 
-    def call(self, method: str, *args: Any) -> Any:
-        return self._call(self._timeout, method, *args)
+    def call(self, method: str, *args: Any, pulse: Pulse | None = None) -> Any:
+        """With a `pulse`, the time limit holds for each beat, and it tells whose fault a failure is."""
+        return self._call(None, pulse, method, *args)
 
     def ask(self, method: str, *args: Any) -> Any:
         """A call before the run, where any fault is BadInput. It may have to build something slow."""
         try:
-            return self._call(max(self._timeout, LOAD_SECONDS), method, *args)
+            return self._call(max(*self._timeouts.values(), LOAD_SECONDS), None, method, *args)
         except (PolicyFault, InfraFault) as error:
             raise BadInput(str(error)) from None
 
-    def revive(self) -> bool:
-        """Start the process again if it is gone, and say whether it was."""
+    def prepare(self, *call: Any) -> Any:
+        """`ask`, and do so again whenever the process is revived."""
+        self._setup.append((call, answer := self.ask(*call)))
+        return answer
+
+    def revive(self) -> None:
+        """Start the process again if it is gone."""
         if self._process is not None:
-            return False
+            return
         # No episode has reached the new process yet, so none is the policy's to lose.
         try:
-            declared = self._start()
+            self._start()
+            same = all(self.ask(*call) == answer for call, answer in self._setup)
         except (BadInput, OSError) as error:
-            raise InfraFault(f"{self._who} could not be started again: {error}") from None
-        if declared != self.declared:
+            self._end()
+            raise InfraFault(f"{self._who(self._kind)} could not be started again: {error}") from None
+        if not same:
             self.close()
-            raise InfraFault(f"the files of {self._who} changed on disk during the run")
-        return True
+            raise InfraFault(f"the files of {self._who(self._kind)} changed on disk during the run")
 
     def close(self) -> None:
         try:
             if self._process is not None:
                 with suppress(PolicyFault, InfraFault):
-                    self._call(_CLOSE_SECONDS, "close")
+                    self._call(_CLOSE_SECONDS, None, "close")
             if self._process is not None:
                 self._process.wait(_EXIT_SECONDS)  # for its files to be flushed
         finally:
             self._end()
 
-    def _start(self) -> dict[str, Any]:
+    def _start(self) -> None:
         boot = str(Path(__file__).with_name("boot.py"))
-        self._process = Process(
-            [self._runtime.python, "-u", "-X", "faulthandler", boot], _variables(self._runtime)
-        )
-        try:
-            declared: dict[str, Any] = self.ask("load", *self._load)
-        except BaseException:
-            self._end()
-            raise
-        return declared
+        command = [self.runtime.python, "-u", "-X", "faulthandler", boot]
+        self._process = Process(command, _variables(self.runtime))
 
-    def _call(self, seconds: float, method: str, *args: Any) -> Any:
+    def _call(self, seconds: float | None, pulse: Pulse | None, method: str, *args: Any) -> Any:
+        def at_work() -> Kind:
+            return self._kind if pulse is None else "environment" if pulse.simulating else "policy"
+
         if (process := self._process) is None:
-            raise self._fault(f"{self._who} is not running")
-        deadline = time.monotonic() + seconds
+            raise _FAULTS[self._kind](f"{self._who(self._kind)} is not running")
+        deadline = time.monotonic() + (limit := seconds or self._timeouts[at_work()])
         try:
-            return process.call(method, *args, deadline=deadline)
+            process.send(method, *args, deadline=deadline)
+            beats = None
+            while pulse and not process.has_answer(_PULSE_SECONDS):
+                if beats != pulse.beats:
+                    beats, deadline = pulse.beats, time.monotonic() + (limit := self._timeouts[at_work()])
+                elif time.monotonic() > deadline:
+                    break
+            return process.receive(deadline if beats is None else max(deadline, time.monotonic() + 1))
         except ProcessLost as lost:
-            what = f"{lost} {'in' if str(lost) == 'died' else 'to'} `{method}`"
-            late = f" within {seconds:g} s" if time.monotonic() >= deadline else ""
+            what = str(lost) if pulse else f"{lost} {'in' if str(lost) == 'died' else 'to'} `{method}`"
+            late = f" within {limit:g} s" if time.monotonic() >= deadline else ""
             output = f". Its last output:\n{lost.output}" if lost.output else ""
-            raise self._fault(
-                self._without_secrets(f"{self._who} {what}{late}{lost.ending}{output}")
-            ) from None
+            text = f"{self._who(at_work())} {what}{late}{lost.ending}{output}"
+            raise _FAULTS[at_work()](self.without_secrets(text)) from None
         except (BadInput, InfraFault, CallFailed) as error:
-            kind = self._fault if isinstance(error, CallFailed) else type(error)
-            raise kind(self._without_secrets(str(error))) from None
+            kind = _FAULTS[self._kind] if isinstance(error, CallFailed) else type(error)
+            raise kind(self.without_secrets(str(error))) from None
+        except BaseException:
+            if pulse:
+                process.end()  # or its late answer would pass for the next call's
+            raise
         finally:
             if process.ended:
                 self._process = None
+
+    def _who(self, kind: Kind) -> str:
+        place = f" in the runtime {self.runtime.name}" if self.runtime.name else ""
+        return f"the {'policy' if kind == 'policy' else 'simulator'}'s process{place}"
 
     def _end(self) -> None:
         process, self._process = self._process, None
         if process:
             process.end()
 
-    def _without_secrets(self, text: str) -> str:
-        for name, value in self._runtime.env.items():
+    def without_secrets(self, text: str) -> str:
+        for name, value in self.runtime.env.items():
             if _SECRET_NAME.search(name) and len(value) >= 8:
                 text = text.replace(value, "<redacted>")
         return text
+
+
+class HostedPolicy:
+    """Declares what a policy in a runtime declares, so its blocks and card are those of a run in process."""
+
+    def __init__(self, client: RuntimeClient, declared: Mapping[str, Any]) -> None:
+        self.client = client
+        self.block_size, self.needs_images = declared["block_size"], declared["needs_images"]
+        self.privileged, self.artifacts = declared["privileged"], declared["artifacts"]
+        self.origin = Origin(*declared["origin"])
+
+    def check(self, description: Description) -> None:
+        self.client.prepare("check", description)  # a policy may set itself up from these
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
+        self.client.revive()
+        self.client.call("reset_batch", episodes)
+
+    def act_batch(self, obs: Batch) -> Floats:
+        chunks: Floats = self.client.call("act_batch", obs)
+        return chunks
+
+    def close(self) -> None:
+        self.client.close()
 
 
 def _variables(runtime: Runtime) -> dict[str, str]:

@@ -1,8 +1,8 @@
-"""The runtime's side: builds one simulator or policy, and answers calls to it."""
+"""The runtime's side: builds a simulator, a policy or both, and answers calls to them."""
 
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import metadata
 from importlib.machinery import ModuleSpec
@@ -17,7 +17,7 @@ from hylo.runtimes.serving import serve
 
 
 def main(descriptor: int) -> None:
-    serve(descriptor, _Host(), may_refuse=("load", "describe", "check"))
+    serve(descriptor, Host(), may_refuse=("load", "describe", "check"))
 
 
 class _LentPackage:
@@ -38,9 +38,13 @@ class _LentPackage:
         return spec
 
 
-class _Host:
+class Host:
     env: Environment
     policy: LoadedPolicy
+
+    def __init__(self) -> None:
+        self._opened = ExitStack()
+        self.close = self._opened.close
 
     def load(
         self,
@@ -52,21 +56,26 @@ class _Host:
         plugin: list[Any] | None,
     ) -> dict[str, Any]:
         """Build it, and return what it declares. `plugin` holds its distribution, package and file."""
-        self._packages: dict[str, str] = {}
+        packages = {}
         if plugin:
             sys.meta_path.append(_LentPackage(*plugin[1:]))
             with suppress(metadata.PackageNotFoundError):  # a runtime's own copy comes first
-                self._packages = {plugin[0]: metadata.version(plugin[0])}
-        factory, self._sources = import_ref(ref, builtin=builtin)
+                packages = {plugin[0]: metadata.version(plugin[0])}
+        factory, sources = import_ref(ref, builtin=builtin)
         check_params(factory, params, label)
         built = construct(factory, params, label)
         if kind == "environment":
-            self.env, self.close = built, built.close
-            return {"sources": self._sources}
-        self.policy = LoadedPolicy(built, self._sources)
-        self.close = self.policy.close
-        declared = ("block_size", "needs_images", "privileged", "artifacts")
+            self.env, self._packages, self._sources = built, packages, sources
+            self._opened.callback(built.close)
+            return {"sources": sources}
+        self.policy = LoadedPolicy(built, sources, factory)
+        self._opened.callback(self.policy.close)
+        declared = ("block_size", "needs_images", "privileged", "artifacts", "origin")
         return {name: getattr(self.policy, name) for name in declared}
+
+    def apply(self, ref: str, *args: Any) -> Any:
+        """Call one of our functions with this host."""
+        return import_ref(ref, builtin=True)[0](self, *args)
 
     def describe(self, *args: Any) -> Description:
         described = self.env.describe(*args)

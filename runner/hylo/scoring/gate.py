@@ -9,19 +9,17 @@ from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Task
-from hylo.core.errors import BadArgument, BadInput, InfraFault
+from hylo.core.errors import BadArgument, BadInput
 from hylo.core.plugins import traits_of
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.engine.blocks import BlockPlan
-from hylo.engine.pool import Pool
-from hylo.engine.retries import INFRA_STREAK, settle, updated
-from hylo.engine.runner import BlockResult
+from hylo.engine.caller import process_restored
 from hylo.results.compare import CardLike, pair_of
 from hylo.scoring.execution import Execution, open_pool
 from hylo.scoring.gate_rule import GateResult, LookOutcomes, decide
 from hylo.scoring.run import Progress
+from hylo.scoring.trial import Trial
 from hylo.stats import ALPHA
 
 LOOKS, MAX_LOOKS = 3, 100
@@ -31,6 +29,7 @@ _Look = tuple[Sequence[Task], Sequence[int]]  # its tasks, and the seeds that ea
 _log = logging.getLogger(__name__)
 
 
+@process_restored()
 def gate(
     protocol: ProtocolLike,
     policy: Any,
@@ -71,7 +70,7 @@ def gate(
     with ExitStack() as stack:
         # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
         sides = [
-            _Side(name, stack.enter_context(open_pool(execution, first, job, given, apart=True)))
+            Trial(name, stack.enter_context(open_pool(execution, first, job, given, apart=True)))
             for name, given in policies.items()
         ]
         result = decide(_rounds(sides, episodes, progress), len(splits), alpha)
@@ -168,7 +167,7 @@ def _episodes(protocol: Protocol, splits: Sequence[str]) -> list[_Look]:
 
 
 def _rounds(
-    sides: Sequence["_Side"],
+    sides: Sequence[Trial],
     episodes: Sequence[_Look],
     progress: Progress | None,
 ) -> Iterator[tuple[LookOutcomes, LookOutcomes]]:
@@ -185,42 +184,3 @@ def _rounds(
             outcomes = {record.key: OUTCOMES[record.status] for record in sorted(records)}
             results.append(LookOutcomes(outcomes, sum(record.interventions for record in records)))
         yield results[0], results[1]
-
-
-class _Side:
-    """The candidate or the baseline, loaded."""
-
-    def __init__(self, name: str, pool: Pool) -> None:
-        self.name, self._pool, self._explained = name, pool, False
-        try:
-            self.loaded = pool.start()
-        except BadInput as error:
-            raise type(error)(f"the {name}: {error}") from None
-
-    def play(self, tasks: Sequence[Task], seeds: Sequence[int]) -> Iterator[list[Record]]:
-        """Each block's records. As in a run, only episodes that met an infrastructure fault go again."""
-        plan = BlockPlan(tasks, seeds, self.loaded.block_size)
-        numbers = plan.shard(1, 1)
-        known: dict[int, list[Record]] = {}
-
-        def keep(played: BlockResult) -> list[Record]:
-            number = played.block.number
-            known[number] = updated(known.get(number, []), played.records)
-            return known[number]
-
-        try:
-            for records in settle(
-                self._pool, map(plan.__getitem__, numbers), keep, min(INFRA_STREAK, len(numbers))
-            ):
-                self._explain(records)
-                yield records
-        except InfraFault as fault:
-            raise InfraFault(
-                f"no decision, since the {self.name}'s episodes could not be run: {fault}"
-            ) from None
-
-    def _explain(self, records: Sequence[Record]) -> None:
-        for record in records:
-            if record.error is not None and not self._explained:
-                self._explained = True
-                _log.warning("The %s's first unscored episode, %s:\n%s", self.name, record.key, record.error)

@@ -15,6 +15,7 @@ from hylo.core.models import Model, validated
 from hylo.core.parsing import MAX_JSON_BYTES, read_json
 
 Level = Literal["re-run", "replayed", "self-reported"]
+Status = Literal["checked", "failed", "pending"]
 
 # What each level shows. Say it wherever a level is shown.
 MEANINGS: dict[Level, str] = {
@@ -30,6 +31,8 @@ class Trust(Model):
 
     level: Level
     reason: str = ""
+    # A card that `failed` is shown but not ranked. One that is `pending` is not yet checked to its end.
+    status: Status = "checked"
 
 
 class _Stored(Model):
