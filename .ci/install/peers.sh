@@ -17,4 +17,3 @@ build() {
 
 build openpi openpi-client==0.1.2 numpy==1.26.4 typing-extensions
 build vla-eval vla-eval==0.8.0
-build metaworld metaworld==3.1.2 gymnasium==1.4.0 msgpack

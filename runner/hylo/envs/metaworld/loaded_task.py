@@ -1,0 +1,147 @@
+"""One Meta-World task, and a block of its episodes. They share a model, and each has its own data."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import mujoco
+import numpy as np
+
+from hylo.core.environment import DIVERGED, SUCCESS, Arrays, Floats, Frame, Ints
+from hylo.envs.metaworld.lean import lean_task
+from hylo.envs.metaworld.tasks import N_GOALS
+
+if TYPE_CHECKING:
+    from hylo.envs.metaworld.camera import Camera
+
+_GOALS = Path(__file__).with_name("goals.npz")  # scripts/metaworld_goals.py drew them
+_NOW = 18  # an observation is the scene now, the scene a step ago, and the goal
+_HAND_DOWN = np.array([1.0, 0.0, 1.0, 0.0])
+_SETTLING_STEPS = 50
+_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_BAD_NUMBERS = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
+
+
+class LoadedTask:
+    def __init__(self, suite: str, name: str, camera: "Camera | None") -> None:
+        self._name, self._camera = name, camera
+        self._unused = lean_task(name, textures=camera is not None)
+        self._model = self._unused.model
+        with np.load(_GOALS) as stored:
+            self._goals = stored[f"{suite}/{name}"]
+        self._bounds = self._unused.sawyer_observation_space.low, self._unused.sawyer_observation_space.high
+        # A goal moves bodies and sites in the model itself.
+        self._places = {"body": self._model.body_pos, "site": self._model.site_pos}
+        self._first_places = self._copy_places()
+        self._data: list[Any] = []
+        self._settled: tuple[bytes, Floats] = b"", np.empty(mujoco.mj_stateSize(self._model, _STATE))
+
+    def reset(self, seeds: Sequence[int], render: bool) -> Frame:
+        self._data += [mujoco.MjData(self._model) for _ in range(len(seeds) - len(self._data))]
+        self._episodes = [self._start(seed, data) for seed, data in zip(seeds, self._data, strict=False)]
+        self._moved: Arrays = {}
+        for kind, first in self._first_places.items():
+            places = np.array([episode.places[kind] for episode in self._episodes])
+            for index in (places != first).any(axis=(0, 2)).nonzero()[0].tolist():
+                self._moved[f"{kind}_pos.{getattr(self._model, kind)(index).name}"] = places[:, index]
+        observations = np.array([episode.seen for episode in self._episodes])
+        return self._frame(np.arange(len(seeds)), observations, np.zeros(len(seeds), np.int8), render)
+
+    def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        single = actions.astype(np.float32)  # Meta-World's action space, and so the precision of its scaling
+        moves = (single[:, :3] * self._unused.action_scale).astype(np.float64)
+        observations, outcome = np.empty((len(rows), 39)), np.zeros(len(rows), np.int8)
+        for i, row in enumerate(rows.tolist()):
+            episode = self._episodes[row]
+            self._place(episode.places)
+            episode.advance(moves[i], float(single[i, 3]))
+            seen = observations[i]
+            np.minimum(np.maximum(episode.seen, self._bounds[0]), self._bounds[1], out=seen)
+            if np.count_nonzero(episode.warnings):
+                outcome[i] = DIVERGED
+            elif episode.env.evaluate_state(seen, single[i])[1]["success"]:
+                outcome[i] = SUCCESS
+        return self._frame(rows, observations, outcome, render)
+
+    def _start(self, seed: int, data: Any) -> "_Episode":
+        """What `set_task` and `reset` do to a new environment."""
+        env: Any = object.__new__(type(self._unused))
+        vars(env).update(vars(self._unused), data=data)
+        self._place(self._first_places)
+        if seed < N_GOALS:
+            env._last_rand_vec = self._goals[seed].copy()
+        else:  # the task draws its goal, and draws again until that keeps its rules
+            env._freeze_rand_vec, env.seeded_rand_vec = False, True
+            env.np_random = np.random.default_rng([zlib.crc32(self._name.encode()), seed])
+        # Meta-World resets twice. All that lasts of the first time is where it puts things in the model.
+        mujoco.mj_resetData(self._model, data)
+        mujoco.mj_kinematics(self._model, data)
+        env._reset_hand = lambda: type(env)._reset_hand(env, 0)
+        env.reset_model()
+        mujoco.mj_resetData(self._model, data)
+        env._freeze_rand_vec, env._reset_hand = True, lambda: self._settle_hand(env)
+        seen = env.reset_model()
+        del env._reset_hand
+        seen[_NOW : 2 * _NOW] = seen[:_NOW]
+        return _Episode(env, seen, self._copy_places())
+
+    def _settle_hand(self, env: Any) -> None:
+        """The hand moves to its start in the same way for all goals that leave the bodies in one place."""
+        bodies, state = self._settled
+        if bodies == self._places["body"].tobytes():
+            mujoco.mj_setState(self._model, env.data, state, _STATE)
+        else:
+            type(env)._reset_hand(env, _SETTLING_STEPS - 1)
+            mujoco.mj_getState(self._model, env.data, state, _STATE)
+            self._settled = self._places["body"].tobytes(), state
+        type(env)._reset_hand(env, 1)  # a real step, for all that MuJoCo derives from the state
+
+    def _copy_places(self) -> Arrays:
+        return {kind: places.copy() for kind, places in self._places.items()}
+
+    def _place(self, places: Arrays) -> None:
+        for kind, array in places.items():
+            self._places[kind][:] = array
+
+    def _frame(self, rows: Ints, observations: Floats, outcome: Any, render: bool) -> Frame:
+        episodes = [self._episodes[row] for row in rows.tolist()]
+        hidden = {name: places.take(rows, 0) for name, places in self._moved.items()}
+        hidden["qpos"] = np.array([episode.qpos for episode in episodes])
+        hidden["mocap_pos"] = np.array([episode.mocap_pos for episode in episodes])
+        images = {}
+        if render and (camera := self._camera):
+            images[camera.name] = np.array([camera.draw(self._model, each.data) for each in episodes])
+        return Frame({"observation": observations}, outcome, hidden, images)
+
+
+class _Episode:
+    """Holds views into its data, since finding one by name takes longer than using it."""
+
+    def __init__(self, env: Any, seen: Floats, places: Arrays) -> None:
+        self.env, self.data, self.seen, self.places = env, env.data, seen, places
+        self.qpos, self.mocap_pos = self.data.qpos, self.data.mocap_pos[0]
+        self.warnings = self.data.warning.number[_BAD_NUMBERS]
+        self._mocap_quat, self._control = self.data.mocap_quat[0], self.data.ctrl
+        self._hand, self._right, self._left = (
+            self.data.body(name).xpos for name in ("hand", "rightclaw", "leftclaw")
+        )
+
+    def advance(self, move: Floats, grip: float) -> None:
+        """Meta-World's step, up to the observation before it is clipped."""
+        env, seen = self.env, self.seen
+        np.minimum(np.maximum(self.mocap_pos + move, env.mocap_low), env.mocap_high, out=self.mocap_pos)
+        self._mocap_quat[:] = _HAND_DOWN
+        self._control[0], self._control[1] = grip, -grip
+        mujoco.mj_step(env.model, self.data, env.frame_skip)
+        mujoco.mj_forward(env.model, self.data)  # kinematics would not do: this moves the solver's warm start
+        env.curr_path_length += 1
+        seen[_NOW : 2 * _NOW] = seen[:_NOW]
+        gap = self._right - self._left
+        seen[:3], seen[3] = self._hand, min(math.sqrt(gap.dot(gap)) / 0.1, 1.0)
+        positions, turns = env._get_pos_objects(), env._get_quat_objects()
+        seen[4:7], seen[7:11] = positions[:3], turns[:4]
+        if len(positions) > 3:
+            seen[11:14], seen[14:18] = positions[3:], turns[4:]
+        seen[36:] = env._target_pos

@@ -1,0 +1,91 @@
+"""Meta-World's simulator. It runs in a venv of its own: import only NumPy here."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
+from hylo.core.errors import BadInput, unknown
+from hylo.envs.metaworld.tasks import INSTRUCTIONS, SUITES
+
+if TYPE_CHECKING:
+    from hylo.envs.metaworld.camera import Camera
+    from hylo.envs.metaworld.loaded_task import LoadedTask
+
+HZ = 80
+BLOCK_SIZE = 25
+CAMERAS = ("corner", "corner2", "corner3", "corner4", "topview", "behindGripper", "gripperPOV")
+MAX_IMAGE_SIZE = 1024
+
+_PACKAGES = ("metaworld", "mujoco", "numpy")
+_WAY_OUT = "`hylo bench setup metaworld` builds a runtime that has it"
+
+
+class MetaWorld:
+    """Keeps the last task's scene, which is slow to build.
+
+    `camera` adds that camera's image, `image_size` pixels square. `shadows` draws it as Meta-World does, with
+    shadows, reflections and smooth edges, which is several times slower without a GPU.
+    """
+
+    def __init__(self, camera: str | None = None, image_size: int = 128, shadows: bool = False) -> None:
+        if camera is not None and camera not in CAMERAS:
+            raise BadInput(f"env.params.camera: {unknown('camera', str(camera), CAMERAS)}")
+        if type(image_size) is not int or not 16 <= image_size <= MAX_IMAGE_SIZE:
+            raise BadInput(f"env.params.image_size must be a whole number from 16 to {MAX_IMAGE_SIZE}")
+        if type(shadows) is not bool:
+            raise BadInput("env.params.shadows must be true or false")
+        self._camera: Camera | None = None
+        if camera is not None:
+            _versions()
+            from hylo.envs.metaworld import camera as drawing
+
+            self._camera = drawing.Camera(camera, image_size, shadows)
+        self._images = {} if camera is None else {camera: (image_size, image_size, 3)}
+        self._scene: LoadedTask | None = None
+        self._task: Task | None = None
+
+    def describe(self, task: Task) -> Description:
+        if task.params.get("name") not in SUITES.get(task.params.get("suite", ""), ()):
+            raise BadInput(
+                f"the env metaworld cannot run the task {task.id!r}: use it with the benchmark metaworld"
+            )
+        return Description(
+            action_space=ActionSpace(low=(-1.0,) * 4, high=(1.0,) * 4, gripper=(3,)),
+            hz=float(HZ),
+            state={"observation": (39,)},
+            cameras=self._images,
+            block_size=BLOCK_SIZE,
+            packages=_versions(),
+        )
+
+    def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        if self._scene is None or task != self._task:
+            from hylo.envs.metaworld.loaded_task import LoadedTask
+
+            self._scene = None  # two scenes need not be in memory at once
+            self._scene = LoadedTask(task.params["suite"], task.params["name"], self._camera)
+            self._task = task
+        return self._scene.reset(seeds, render), [INSTRUCTIONS[task.params["name"]]] * len(seeds)
+
+    def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        if self._scene is None:
+            raise RuntimeError("no episode is running: call reset first")
+        return self._scene.step(rows, actions, render)
+
+    def close(self) -> None:
+        self._scene = None
+        if self._camera is not None:
+            self._camera.close()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    try:
+        versions = {name: metadata.version(name) for name in _PACKAGES}
+    except metadata.PackageNotFoundError as error:
+        raise BadInput(f"{error.name} is not installed in this interpreter; {_WAY_OUT}") from None
+    if not versions["metaworld"].startswith("3.1."):
+        raise BadInput(f"this interpreter has Meta-World {versions['metaworld']}, not 3.1; {_WAY_OUT}")
+    return versions

@@ -1,0 +1,18 @@
+"""The tests' Meta-World runtime, and small protocols for it."""
+
+from support import RUNTIMES, changed, require
+
+PROFILE = RUNTIMES / "metaworld" / "profile.yaml"
+PYTHON = RUNTIMES / "metaworld" / "runtime" / "venv" / "bin" / "python"
+
+
+def use_metaworld(monkeypatch):
+    require(PROFILE.exists(), "Meta-World")
+    monkeypatch.setenv("HYLO_PROFILE", str(PROFILE))
+
+
+def small_metaworld(tasks=("reach-v3",), seeds=2, split="heldout", env=None, **fields):
+    params = {"suite": "mt10", "tasks": list(tasks), split: seeds}
+    benchmark = {"type": "metaworld", "split": split, "params": params}
+    env = {"type": "metaworld", "params": env or {}, "remote": {"runtime": "metaworld-sim"}}
+    return changed("metaworld-10", name="small", benchmark=benchmark, env=env, **fields)
