@@ -9,9 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hylo.bench import Execution, run_protocol
 from hylo.core.digest import noise_seed
 from hylo.core.scorecard import Scorecard
-from support import DOUBLES, hylo, require
+from support import DOUBLES, hylo, point, require
 from support.running import SEEDS, command, result, saved_blocks, start, straight, wait_until
 
 pytestmark = pytest.mark.slow
@@ -81,3 +82,10 @@ def test_on_ray_a_crash_is_still_the_policys():
     doomed = [key for key in card.episodes if noise_seed(0, key) % 4 == 0]
     assert doomed and card.evidence.status == dict.fromkeys(doomed, "error")
     assert card.episodes == dict(straight()[0]) | dict.fromkeys(doomed)
+
+
+def test_on_ray_a_simulators_crash_is_not_the_policys(tmp_path):
+    (tmp_path / "fatal").touch()
+    protocol = point(seeds=2, env={"faulty": [1], "outage": str(tmp_path / "fatal")})
+    card, _ = run_protocol(protocol, "baseline.random", "p", execution=Execution(executor="ray"))
+    assert card.evidence.status == {"point#1": "infra_invalid"}

@@ -20,6 +20,7 @@ from hylo.core.errors import BadInput, RunFailed
 from hylo.core.scorecard import Scorecard
 from hylo.engine.trace import read_records
 from hylo.runtimes.channel import decode, encode
+from hylo.runtimes.process import Process
 from hylo.store.runfolder import RunFolder
 from support import DOUBLES, HYLO, ROOT, changed, double, hylo, ik, measured, small_reach, write_protocol
 from support.peers import FAR_DOUBLES, peer_python, played, point, remote
@@ -238,3 +239,30 @@ def test_a_runtime_that_is_missing_or_bare_says_what_to_do():
     env = {"type": "mujoco.planar_reach", "remote": {"python": "bare/bin/python"}}
     with pytest.raises(BadInput, match="pip install numpy msgpack"):
         run_protocol(changed("mujoco-reach", env=env), "baseline.random", "p", workers=1)
+
+
+def test_a_shared_runtime_gives_the_same_card_without_a_call_for_each_step(monkeypatch):
+    fields = {"safety": {"max_delta": 0.4}, "timing": {"mode": "realtime", "latency_s": 0.05}}
+    together = small_reach(env={"type": "mujoco.planar_reach", "remote": {}}, **fields)
+    sent, send = [], Process.send
+    monkeypatch.setattr(
+        Process, "send", lambda *call, **options: sent.append(call[1]) or send(*call, **options)
+    )
+    card, _ = run_protocol(together, far("Chatty"), "p")
+    assert sent.count("apply") == len(card.episodes) and not {"step", "act_batch"} & set(sent)
+    apart, _ = run_protocol(small_reach(**fields), far("Chatty"), "p")
+    assert measured(card) == measured(apart) and card.evidence.interventions
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["segfault", "hang"])
+def test_in_a_shared_runtime_a_fault_goes_to_whoever_was_at_work(how):
+    variables = {"HYLO_TIMEOUT_S": 3, "MY_TOKEN": "hunter2hunter2"}
+    where = {"remote": {"env": variables}}
+    sound = {"type": f"{FAR_DOUBLES}:Point", "params": {"goal": 3}}
+    card, _ = run_protocol(point(sound | where), far("Mortal", env=variables, how=how), "p")
+    assert card.evidence.status == {"point#1": "error"} and list(card.episodes.values()) == [1.0, None, 1.0]
+    assert "the policy's process" in errors(card)[0] and "hunter2" not in errors(card)[0]
+    fragile = {"type": f"{FAR_DOUBLES}:FragilePoint", "params": {"how": how}}
+    card, _ = run_protocol(point(fragile | where), far("Mortal", env=variables, how="none"), "q")
+    assert list(card.episodes.values()) == [1.0] * 3 and Path("fell").exists()

@@ -20,7 +20,8 @@ from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
 from hylo.site.settings import load_settings
-from hylo.store.history import read_history, web_address
+from hylo.store.history import read_history
+from hylo.store.provenance import web_address
 from hylo.store.report import Trust, content_hash, write_report
 from support import HYLO, ROOT, git, hylo, ik, made_up_card, measured, require, small_reach
 from support.sites import AWKWARD_NAMES, BOARD, UNPAIRED, Page, broken_links, contents, save

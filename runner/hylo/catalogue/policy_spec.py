@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from hylo.catalogue.protocol import SUFFIXES, Protocol
 from hylo.core.digest import digest
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.nested import rewritten, texts
-from hylo.core.parsing import parse_json, read_settings
+from hylo.core.parsing import parse_json, parse_yaml, read_settings
 from hylo.core.plugins import Spec, as_spec, find_plugin, plugin_info, policy_traits
 
 EXPERIMENT = "hylo.experiment/v0.1"
@@ -116,6 +117,27 @@ def policy_packages(policy: Any) -> dict[str, str]:
 def without_secrets(value: Any, key: str = "") -> Any:
     """`value` with text under a secret's name redacted, and with no credentials in its addresses."""
     return rewritten(value, _redacted, key)
+
+
+def command_without_secrets(words: Iterable[str]) -> list[str]:
+    """A command's words as they may be shown: a spec or a setting among them can hold a secret."""
+
+    def cleaned(word: str) -> str:
+        flag, value = (
+            found.groups() if (found := re.fullmatch(r"(--[\w-]+=)(.*)", word, re.S)) else ("", word)
+        )
+        if value.lstrip().startswith("{"):
+            with suppress(ValueError):
+                if (hidden := without_secrets(data := json.loads(value))) != data:
+                    return flag + json.dumps(hidden)
+        key, equals, setting = value.partition("=")
+        if equals and re.fullmatch(r"[\w.-]+", key):
+            with suppress(BadInput):
+                if (hidden := without_secrets(data := parse_yaml(setting, key), key)) != data:
+                    return f"{flag}{key}={hidden if isinstance(hidden, str) else json.dumps(hidden)}"
+        return f"{flag}{without_secrets(value)}"
+
+    return list(map(cleaned, words))
 
 
 def _redacted(key: str, part: Any) -> Any:

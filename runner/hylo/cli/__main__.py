@@ -1,3 +1,3 @@
-from hylo.cli.app import main
+from hylo.cli.start import main
 
 main()

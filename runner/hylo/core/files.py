@@ -20,9 +20,15 @@ def read_limited(path: Path, limit: int) -> bytes:
             raise BadInput(f"{path}: this is not a file")
         if size > limit:
             raise BadInput(f"{path}: the file has {size:,} bytes; the limit is {limit:,}")
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: cannot read the file ({error.strerror})") from None
+    if size < 1024 and content.startswith(b"version https://git-lfs"):
+        raise BadInput(
+            f"{path}: this is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`; in a "
+            "leaderboard, take it out of .gitattributes and commit the file itself"
+        )
+    return content
 
 
 @contextmanager

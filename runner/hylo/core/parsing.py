@@ -73,7 +73,9 @@ def parse_yaml(raw: bytes | str, source: str, text_keys: Collection[str] = ()) -
         raise BadInput(f"{source}: not valid YAML{line}: {cause}") from None
     except (yaml.reader.ReaderError, UnicodeError):
         raise BadInput(f"{source}: it holds bytes that are not text; save it as UTF-8") from None
-    except (ValueError, LookupError) as error:
+    except OverflowError:
+        raise BadInput(f"{source}: it holds an escape or a number that is out of range") from None
+    except (ValueError, LookupError, AttributeError, TypeError) as error:  # as from a tag on the wrong value
         raise BadInput(f"{source}: {error}") from None
     return data
 

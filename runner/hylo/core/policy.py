@@ -24,7 +24,7 @@ class Episode:
         instruction: what to do, in words.
         action_space: the box that actions lie in.
         hz: control steps a second.
-        noise_seed: the seed of `rng`, which is not the simulator's seed.
+        noise_seed: the seed of `rng`. It follows from the episode's key, so it gives the episode away.
     """
 
     task: str

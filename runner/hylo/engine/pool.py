@@ -52,6 +52,7 @@ class Pool:
         self._slots: list[_Slot] = []
         self._backlog: dict[str, deque[_Assignment]] = {}
         self._waiting = 0
+        self.before_reload: Callable[[], None] = lambda: None  # may raise InfraFault
 
     def __enter__(self) -> Self:
         return self
@@ -178,4 +179,5 @@ class Pool:
             raise InfraFault(
                 f"workers keep dying on {assignment.block.task.id}, and not by the policy: {fault}"
             )
+        self.before_reload()
         self._add_slot()

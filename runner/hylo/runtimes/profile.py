@@ -66,7 +66,11 @@ class Runtime(NamedTuple):
 
 
 def profile_path() -> Path:
-    return Path(os.environ.get("HYLO_PROFILE") or "~/.config/hylo/profile.yaml").expanduser()
+    if named := os.environ.get("HYLO_PROFILE"):
+        return Path(named).expanduser()
+    usual = Path("~/.config/hylo/profile.yaml").expanduser()
+    chosen = Path(os.environ.get("XDG_CONFIG_HOME", ""), "hylo", "profile.yaml")
+    return chosen if chosen.is_absolute() and (chosen.exists() or not usual.exists()) else usual
 
 
 def read_profile() -> dict[str, Any]:

@@ -29,6 +29,8 @@ class Execution:
         address: the Ray cluster. Without it, Ray starts on this machine.
         cpus_per_worker: the CPUs that Ray reserves for a worker; by default 1.
         gpus_per_worker: the GPUs that Ray reserves for a worker; by default none.
+        isolated: true keeps your own code in a worker process even with one worker, so that a crash costs
+            one block and not this process. The command line does so by default.
     """
 
     workers: int | None = None
@@ -37,6 +39,7 @@ class Execution:
     address: str | None = None
     cpus_per_worker: float | None = None
     gpus_per_worker: float | None = None
+    isolated: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
@@ -67,6 +70,10 @@ def open_pool(
         and traits_of("environment", job.env.type).fast
     )
     alone = workers == 1 or (fast and episodes <= _FAST_EPISODES)
+    own_simulator = job.env.type != "remote" and not traits_of("environment", job.env.type).self_contained
+    separate = (execution.isolated and own_simulator) or (
+        (apart or execution.isolated) and _names_own_code(policy)
+    )
     make_worker: Callable[[], Worker]
     with ExitStack() as stack:
         if execution.executor == "ray":
@@ -75,7 +82,7 @@ def open_pool(
             make_worker = stack.enter_context(
                 ray_workers(execution.address, execution.cpus_per_worker, execution.gpus_per_worker)
             )
-        elif alone and execution.episode_timeout is None and not (apart and _names_own_code(policy)):
+        elif alone and execution.episode_timeout is None and not separate:
             make_worker, workers = InlineWorker, 1
         else:
             from hylo.engine.process_worker import ProcessWorker
@@ -89,4 +96,8 @@ def open_pool(
 def _names_own_code(policy: Any) -> bool:
     if not isinstance(policy, Spec):
         return False
-    return not is_builtin("policy", policy.type) or any(":" in text for text in texts(policy.params))
+    if policy.type == "remote":  # which has a process of its own
+        return False
+    return not is_builtin("policy", policy.type) or any(
+        ":" in text and "://" not in text for text in texts(policy.params)
+    )

@@ -24,12 +24,15 @@ from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
+from hylo.core.sources import Origin, origin_of
 from hylo.engine.blocks import Block, BlockPlan
+from hylo.engine.caller import process_restored
 from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
 from hylo.engine.runner import Job, LoadReport
 from hylo.scoring.execution import Execution, open_pool
 from hylo.store.cards import check_name, make_card, method_fields, store_card
+from hylo.store.named_files import NamedFiles
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
 
@@ -40,6 +43,7 @@ Progress = Callable[[int, int], None]
 _log = logging.getLogger(__name__)
 
 
+@process_restored()
 def run_protocol(
     protocol: ProtocolLike,
     policy: Any,
@@ -87,6 +91,7 @@ def run_protocol(
         return finish(run, Path(out))
 
 
+@process_restored()
 def run_shard(
     protocol: ProtocolLike,
     policy: Any,
@@ -162,21 +167,22 @@ def _played(request: _Request, execution: Execution, progress: Progress | None) 
     check_name(request.name)
     if (request.resume or request.shard) and not isinstance(request.policy, Spec):
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
-    job = request.protocol.job()
+    job, named = request.protocol.job(), NamedFiles(public_agent(request.policy))
     with ExitStack() as stack:
         with open_pool(execution, request.protocol, job, request.policy) as pool:
-            run = _run_folder(request.out, _manifest(request, job, pool.start()), request.resume, stack)
+            pool.before_reload = named.check_unchanged
+            manifest = _manifest(request, job, pool.start(), named, execution)
+            run = _run_folder(request.out, manifest, request.resume, stack)
             stack.enter_context(_resumable(run))
             plan = BlockPlan(job.tasks, job.seeds, run.manifest.block_size)
             _play(run, plan, pool, progress or (lambda *_: None))
         yield run
 
 
-def _manifest(request: _Request, job: Job, loaded: LoadReport) -> Manifest:
+def _manifest(
+    request: _Request, job: Job, loaded: LoadReport, named: NamedFiles, execution: Execution
+) -> Manifest:
     protocol, agent = request.protocol, public_agent(request.policy)
-    packages = policy_packages(request.policy)
-    for plugin in protocol.plugins():
-        packages |= plugin.packages()
     if names_home_folder(agent):
         _log.warning("The policy spec names a home folder, which `check` refuses. Use a relative path.")
     fields = {
@@ -185,9 +191,7 @@ def _manifest(request: _Request, job: Job, loaded: LoadReport) -> Manifest:
         "policy": request.name,
         "agent": agent,
         "config_digest": config_digest(protocol, request.name, agent),
-        "code": describe_code(request.out, packages | loaded.packages)
-        | {"sources": loaded.sources}
-        | request.labels,
+        "code": _code(request, loaded, execution),
         "notes": request.notes and request.notes.encode(errors="replace").decode(),
         "created_at": time.time(),
         "shard": request.shard,
@@ -195,11 +199,34 @@ def _manifest(request: _Request, job: Job, loaded: LoadReport) -> Manifest:
         "seeds": list(job.seeds),
     }
     declared = {
-        "artifacts": loaded.artifacts,
+        "artifacts": named.hashes | loaded.artifacts,
         "privileged": loaded.privileged,
         "block_size": loaded.block_size,
     }
     return validated(Manifest, fields | declared, "the policy")
+
+
+def _code(request: _Request, loaded: LoadReport, execution: Execution) -> dict[str, Any]:
+    # A worker gets an object without the file that defined it.
+    given = request.policy
+    origin = (
+        Origin(policy_packages(given), loaded.policy_files)
+        if isinstance(given, Spec)
+        else origin_of(type(given))
+    )
+    packages, files = origin.packages, [(name, found) for found, name in origin.files.items()]
+    packaged = set()
+    for plugin in request.protocol.plugins():
+        if versions := plugin.packages():
+            packages |= versions
+            packaged.add(plugin.kind)
+    for part, hashes in loaded.sources.items():
+        if part.partition(" ")[0] not in packaged:
+            files += [(name, found) for name, found in hashes.items() if name.endswith(".py")]
+    code = describe_code(request.out, packages | loaded.packages, files)
+    if execution.address is not None:
+        code["processor"] = "those of a Ray cluster"
+    return code | {"sources": loaded.sources} | request.labels
 
 
 def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -> RunFolder:
@@ -252,12 +279,15 @@ class _Incidents:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._first: dict[str, Record] = {}
+        self._instant: list[str] = []
 
     def watch(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
             if record.status not in ("success", "failure"):
                 self._counts[record.status] += 1
                 self._first.setdefault(record.status, record)
+            elif record.status == "success" and record.steps == 1:
+                self._instant.append(record.key)
             yield record
 
     def __str__(self) -> str:
@@ -270,3 +300,10 @@ class _Incidents:
     def warn(self) -> None:
         if self._first:
             _log.warning("%s", self)
+        if self._instant:
+            _log.warning(
+                "%d episode(s), such as %s, were solved at their first step. A task that is solved at reset "
+                "gives any policy its score; `hylo bench doctor` tests for that.",
+                len(self._instant),
+                self._instant[0],
+            )

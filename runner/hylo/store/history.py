@@ -1,24 +1,19 @@
-"""When each card arrived, from one pass over each repository's log."""
+"""When each card reached the branch, from one pass over each repository's log."""
 
 import os
-import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hylo.store.provenance import find_repository
+from hylo.store.provenance import find_repository, origin_address
 
 if TYPE_CHECKING:
     from git import Repo
 
-_REMOTE = re.compile(
-    r"(?:(?P<scheme>https?)://(?:[^/]*@)?(?P<site>[\w.:-]+)/"
-    r"|ssh://(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d+)?/"
-    r"|[\w.-]+@(?P<short>[\w.-]+):/?)"
-    r"(?P<path>[\w./~-]+?)(?:\.git)?/?"
-)
+_CLOCK_ERROR = 600  # seconds
 
 
 @dataclass(frozen=True)
@@ -55,33 +50,25 @@ def read_history(cards: Iterable[Path]) -> dict[Path, History]:
     return histories
 
 
-def web_address(remote: str) -> str | None:
-    """The web page of a git remote, without any login."""
-    found = _REMOTE.fullmatch(remote)
-    if found is None:
-        return None
-    return (
-        f"{found['scheme'] or 'https'}://{found['site'] or found['host'] or found['short']}/{found['path']}"
-    )
-
-
 def _fill(repo: "Repo", names: dict[str, History]) -> None:
     from git import GitCommandError
 
-    remote = web_address(repo.git.config("--get", "remote.origin.url", with_exceptions=False))
+    remote = origin_address(repo)
     for history in names.values():
         history.remote = remote
     # From the top folder, so that a card which moved within it keeps its date.
     top = os.path.commonpath(list(names)).partition("/")[0] or "."
-    options = "-z", "--name-status", "-M100%", "--root", "--topo-order", "--no-show-signature"
+    options = "-z", "--name-status", "-M100%", "--root", "--no-show-signature"
     try:
-        log = repo.git(literal_pathspecs=True).log(*options, "--format=%H %ct", "--", top)
+        # A submitter sets the dates of their own commits, so a merged card counts from its merge.
+        log = repo.git(literal_pathspecs=True).log(*options, "--first-parent", "-m", "--format=%H", "--", top)
+        times = _times(repo.git.rev_list("--first-parent", "--timestamp", "HEAD"))
     except GitCommandError:  # no commit yet, or a repository that git does not trust
         return
     # The oldest commit of a shallow clone only seems to add every file.
     shallow = Path(repo.common_dir) / "shallow"
     cut = set(shallow.read_text().split()) if shallow.exists() else set()
-    for commit, status, paths in _changes(log):
+    for commit, status, paths in _changes(log, times):
         if commit.sha in cut or paths[-1] not in names:
             continue
         if status == "M":
@@ -94,12 +81,21 @@ def _fill(repo: "Repo", names: dict[str, History]) -> None:
             del names[paths[-1]]
 
 
-def _changes(log: str) -> Iterator[tuple[Commit, str, list[str]]]:
+def _times(listing: str) -> dict[str, int]:
+    """Each commit's time, held between its parent's and now: a fast-forward brings its author's own date."""
+    commits = [(sha, int(stamp)) for stamp, sha in map(str.split, reversed(listing.splitlines()))]
+    now, times, latest = int(time.time()), {}, 0
+    for sha, stamp in commits:
+        # A date that has not come yet must not drag all later commits along.
+        times[sha] = latest = max(latest, stamp) if stamp <= now + _CLOCK_ERROR else latest or now
+    return times
+
+
+def _changes(log: str, times: dict[str, int]) -> Iterator[tuple[Commit, str, list[str]]]:
     """Each change of a `-z` log, newest first."""
     fields = iter(log.split("\0"))
     for field in map(str.strip, fields):
-        if " " in field:
-            sha, time = field.split()
-            commit = Commit(sha, int(time))
+        if field in times:
+            commit = Commit(field, times[field])
         elif field:
             yield commit, field[0], [next(fields) for _ in range(2 if field[0] == "R" else 1)]

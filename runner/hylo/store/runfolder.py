@@ -15,7 +15,7 @@ from pydantic import PositiveInt
 
 from hylo.catalogue.policy_spec import without_runtime
 from hylo.core.environment import Arrays, Task, task_of
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadInput, listed
 from hylo.core.files import exclusive, replacing, write_atomic, write_json
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
@@ -25,6 +25,7 @@ from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.retries import infra_faults, updated
 from hylo.engine.runner import BlockResult
 from hylo.engine.trace import episode_trace, is_whole, read_records, read_table
+from hylo.store.named_files import without_newcomers
 
 
 class Manifest(Model):
@@ -54,22 +55,28 @@ class Manifest(Model):
             "the policy spec": lambda m: (without_runtime(m.agent), m.privileged, m.block_size),
         }
         hashed: dict[str, Callable[[Manifest], Any]] = {
-            "the weights or the policy's source": lambda m: m.artifacts,
             "the simulator's source": lambda m: m._sources("environment"),
             "the benchmark's source": lambda m: m._sources("benchmark"),
             "a guard's source": lambda m: m._sources("guard"),
-            "the package versions": lambda m: m.code.get("packages") or {},
         }
         changed = [name for name, part in parts.items() if part(self) != part(other)]
         if (ours := self.code.get("method")) and other.code.get("method", ours) != ours:
             changed.append("the method or its training seed")
-        earlier, later = sorted((self, other), key=lambda m: "sources" in m.code)
-        # A run without `sources` recorded fewer files and packages, and only those can be compared.
+        earlier, later = sorted((self, other), key=lambda m: ("sources" in m.code, m.created_at))
+        # A run without `sources` recorded fewer files, and only those can be compared.
         fewer = "sources" in later.code and "sources" not in earlier.code
         agree = operator.le if fewer else operator.eq
-        return changed + [
+        old, new = earlier.artifacts, without_newcomers(later.artifacts, earlier.artifacts, later.agent)
+        if not agree(old.items(), new.items()):
+            files = listed(name for name in old | new if old.get(name) != new.get(name))
+            changed.append(f"the weights or the policy's source ({files})")
+        changed += [
             name for name, part in hashed.items() if not agree(part(earlier).items(), part(later).items())
         ]
+        old, new = (m.code.get("packages") or {} for m in (earlier, later))
+        if moved := [name for name in old if new.get(name, old[name]) != old[name]]:
+            changed.append(f"the package versions ({listed(moved)})")
+        return changed
 
     def _sources(self, kind: str) -> dict[str, Any]:
         return {part: files for part, files in self.code.get("sources", {}).items() if part.startswith(kind)}
@@ -78,6 +85,10 @@ class Manifest(Model):
         """This manifest, for a run that `other`'s code had a part in. Two commits make it dirty."""
         same = self.code.get("git_sha") == other.code.get("git_sha") and not other.code.get("git_dirty")
         code = self.code if same else self.code | {"git_dirty": True}
+        if processors := {
+            part for m in (self, other) for part in m.code.get("processor", "").split(" + ") if part
+        }:
+            code = code | {"processor": " + ".join(sorted(processors))}
         if "method" in other.code:  # a label that was forgotten at first need not cost the run
             code = code | {"method": other.code["method"]}
         return self.model_copy(update={"code": code})

@@ -39,7 +39,7 @@ def gate(
     loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
     if output_dir is not None:
         raise BadInput("--set output_dir: the gate writes no files; leave it out")
-    execution = Execution(workers=workers, episode_timeout=episode_timeout)
+    execution = Execution(workers=workers, episode_timeout=episode_timeout, isolated=True)
     with stdout_kept_clean(), progress_bar(f"gate on {loaded.name}") as progress:
         result = api.gate(
             loaded, policy, baseline, looks=looks, alpha=alpha, execution=execution, progress=progress
