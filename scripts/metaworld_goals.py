@@ -1,4 +1,4 @@
-"""Draw the goals of Meta-World's MT10 and MT50 into the package. Run it with the Meta-World runtime's Python."""
+"""Draw the goals of Meta-World's MT10 and MT50 into the package. Run it in the Meta-World runtime."""
 
 import pickle
 from pathlib import Path

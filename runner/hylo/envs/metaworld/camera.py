@@ -23,8 +23,8 @@ class Camera:
             self._gl = import_module(f"mujoco.{renderer}").GLContext(size, size)
         except Exception as error:
             raise BadInput(
-                f"the camera cannot be drawn with {renderer} ({error}). Install libosmesa6, or with a GPU set "
-                "MUJOCO_GL=egl"
+                f"the camera cannot be drawn with {renderer} ({error}). Install libosmesa6, or with a GPU "
+                "set MUJOCO_GL=egl"
             ) from None
         self._model: Any = None
         self._context: Any = None

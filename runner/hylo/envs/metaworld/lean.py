@@ -16,10 +16,11 @@ import numpy as np
 from hylo.core.environment import Floats
 
 _SUCCESS_NEEDS_TOUCH = ("stick-push-v3",)
+_ONLY_SEEN = ("pedestal", "base", "head", "l0", "l1", "l2", "l3", "l4", "l5", "tablebody", "tabletop")
 
 
-def lean_task(name: str, textures: bool) -> Any:
-    """A new environment of this task, with the goal in its observation."""
+def lean_task(name: str, looks: bool) -> Any:
+    """A new environment of this task, with the goal in its observation. Only one with `looks` can be drawn."""
     original = metaworld.ALL_V3_ENVIRONMENTS[name]
     # A copy of the task's module, since a policy in this process may use Meta-World itself.
     spec = util.find_spec(original.__module__)
@@ -31,11 +32,12 @@ def lean_task(name: str, textures: bool) -> Any:
     changes: dict[str, Any] = {"_gripper_caging_reward": _nothing}
     if name not in _SUCCESS_NEEDS_TOUCH:
         changes["touching_main_object"] = False
-    if not textures:
-        changes["_initialize_simulation"] = _without_textures
+    if not looks:
+        changes["_initialize_simulation"] = _without_looks
     env = type(original.__name__, (getattr(module, original.__name__),), changes)()
     env._set_task_called, env._partially_observable = True, False
     del env.sawyer_observation_space  # it was cached with the goal hidden
+    env.model.vis.global_.bvactive = False  # else each physics step clears 130,000 flags, for a viewer
     return env
 
 
@@ -43,9 +45,15 @@ def _nothing(*_: Any, **__: Any) -> float:
     return math.nan  # a success that did depend on it would never come, and no test could miss that
 
 
-def _without_textures(env: Any) -> tuple[Any, Any]:
-    """Decoding the textures is much of the time that a scene takes to build."""
+def _without_looks(env: Any) -> tuple[Any, Any]:
+    """Textures, and meshes that neither collide nor weigh, are most of the work of building a scene."""
     spec = mujoco.MjSpec.from_file(env.fullpath)
+    for geom in spec.geoms:
+        if geom.meshname in _ONLY_SEEN:
+            geom.meshname, geom.type, geom.size = "", mujoco.mjtGeom.mjGEOM_SPHERE, [0.01] * 3
+    for mesh in spec.meshes:
+        if mesh.name in _ONLY_SEEN:
+            mesh.delete()
     for texture in spec.textures:
         texture.file, texture.builtin = "", mujoco.mjtBuiltin.mjBUILTIN_FLAT
         texture.width = texture.height = 1
@@ -54,7 +62,7 @@ def _without_textures(env: Any) -> tuple[Any, Any]:
 
 
 class _Rotation:
-    """The one use that the tasks have for SciPy's class, which takes as long as the physics to check a matrix."""
+    """All that the tasks use of SciPy's class, which takes as long to check a matrix as a step takes."""
 
     def __init__(self, matrix: Floats) -> None:
         self._matrix = matrix.tolist()

@@ -27,7 +27,7 @@ _BAD_NUMBERS = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarnin
 class LoadedTask:
     def __init__(self, suite: str, name: str, camera: "Camera | None") -> None:
         self._name, self._camera = name, camera
-        self._unused = lean_task(name, textures=camera is not None)
+        self._unused = lean_task(name, looks=camera is not None)
         self._model = self._unused.model
         with np.load(_GOALS) as stored:
             self._goals = stored[f"{suite}/{name}"]

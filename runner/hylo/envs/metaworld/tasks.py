@@ -1,7 +1,5 @@
 """Meta-World's suites and their splits. Listing them needs no simulator."""
 
-from collections.abc import Sequence
-
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, unknown
 from hylo.envs.splits import SeededBenchmark
