@@ -10,6 +10,7 @@ MAY_NAME_ONE = {
     "runner/hylo/bench/__init__.py",
     "runner/hylo/bench/setup.py",
     "runner/hylo/core/former.py",
+    "runner/hylo/results/importers/lerobot.py",
     "runner/hylo/results/importers/vla_eval.py",
     "runner/hylo/store/migrations.py",
 }

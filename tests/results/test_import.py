@@ -134,7 +134,7 @@ def test_the_oldest_lerobot_files_on_the_command_line():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ([], "neither a vla-eval result"),
+        ([], "format is unknown.*vla-eval.*lerobot-eval.*table of trials"),
         ({"protocol_digest": "x"}, "scorecard already"),
         ({"per_task": []}, "0 episodes"),
         ({"per_episode": [{"success": 0.5}]}, "per_episode.0.success"),

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.comparison import Comparison, compare_cards, starts_differ
+from hylo.results.importers.settings import differences
+from hylo.results.sequential import Sequential
 
 CardLike = Scorecard | str | os.PathLike[str]
 
@@ -30,18 +33,67 @@ class CardPair(NamedTuple):
         return compare_cards(self.candidate, self.baseline, self.keys)
 
 
-def compare(candidate: CardLike, baseline: CardLike, *, across_timing: bool = False) -> dict[str, Any]:
+def compare(
+    candidate: CardLike, baseline: CardLike, *, across_timing: bool = False, sequential: bool = False
+) -> dict[str, Any]:
     """Test two cards of one protocol against each other, episode by episode.
 
     Args:
         candidate: the card that may be better, as a `Scorecard` or a path.
         baseline: the card to beat.
         across_timing: also admit two protocols that differ only in name, version and timing.
+        sequential: add `e_value` and `can_stop`, which stay valid under a look after every trial.
 
     Returns:
         What `hylo bench compare` prints. `p_value` is one-sided, for the candidate being better.
     """
-    return pair_of(candidate, baseline, across_timing).comparison().as_json()
+    return judge(candidate, baseline, across_timing, sequential)[0]
+
+
+def judge(
+    candidate: CardLike, baseline: CardLike, across_timing: bool, sequential: bool
+) -> tuple[dict[str, Any], str]:
+    """What `compare` returns, and its verdict in words."""
+    pair = pair_of(candidate, baseline, across_timing)
+    comparison, cards = pair.comparison(), (pair.candidate, pair.baseline)
+    result, words = comparison.as_json(), comparison.sentence()
+    if sequential:
+        test = Sequential(comparison)
+        result, words = result | test.as_json(), test.sentence()
+    folders = {Path(card).parent for card in (candidate, baseline) if not isinstance(card, Scorecard)}
+    if caution := _checkpoint_caution(cards, folders):
+        _log.warning("%s", printable(caution))
+        result["checkpoints_only"] = True
+    return result, words
+
+
+def _checkpoint_caution(cards: tuple[Scorecard, Scorecard], folders: set[Path]) -> str | None:
+    """Why the verdict is not one on methods, if the cards in `folders` show several training seeds."""
+    tags = [card.method for card in cards]
+    if not any(tags):
+        return None
+    neighbours = list(cards)
+    for path in (path for folder in folders for path in folder.glob("*.json")):
+        with suppress(BadInput):
+            neighbours.append(Scorecard.load(path))
+    seeds: dict[str, set[int | None]] = {tag.id: set() for tag in tags if tag}
+    for card in neighbours:
+        if card.board in (cards[0].board, cards[1].board) and (tag := card.method) and tag.id in seeds:
+            seeds[tag.id].add(tag.training_seed)
+    if tags[0] and tags[1] and tags[0].id == tags[1].id and tags[0] != tags[1]:
+        return (
+            f"These are checkpoints of one method, {tags[0].id}, from two training seeds. A difference "
+            "between them is the luck of training, and no method's gain."
+        )
+    several = [
+        f"{method} has {len(found)} training seeds" for method, found in seeds.items() if len(found) > 1
+    ]
+    if several and tags[0] != tags[1]:
+        return (
+            f"This tests two checkpoints, not their methods: {' and '.join(several)} here, and other seeds "
+            "may compare otherwise. `hylo bench table` tests methods over all their seeds."
+        )
+    return None
 
 
 def pair_of(candidate: CardLike, baseline: CardLike, across_timing: bool) -> CardPair:
@@ -93,11 +145,15 @@ def _check_across_timing(
         return
     boards = [printable("{} {}, digest {}".format(*card.board)) for card in cards]
     if alike:
-        way_out = "Their protocols differ only in name, version or timing, so --across-timing admits them"
+        way_out = "That is only their name, version or timing, so --across-timing admits them"
+    elif any(card.evidence.imported for card in cards):
+        way_out = "Measure both with one tool and the same settings; if they were, import both files again"
     elif admitted and not (first and second):
         way_out = "--across-timing needs both protocols, and one is neither known here nor in its card"
     else:
         way_out = "They were not measured on the same episodes under the same rules; run both on one protocol"
+    if changes := differences(cards[0], cards[1], *(one and one.measured() for one in protocols)):
+        way_out = f"They differ in {printable(changes)}. {way_out}"
     raise BadInput(
         f"the digests differ: {labels[0]} is on {boards[0]}, and {labels[1]} on {boards[1]}. {way_out}"
     )

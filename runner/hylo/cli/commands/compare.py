@@ -22,16 +22,23 @@ def compare(
         bool,
         typer.Option("--gate", help="Apply one look of the gate and its vetoes; exit 0 only on promote."),
     ] = False,
+    sequential: Annotated[
+        bool,
+        typer.Option("--sequential", help="Say whether the trials can stop. Valid after every trial."),
+    ] = False,
 ) -> None:
     """Compare two cards episode by episode."""
+    from hylo.core.errors import BadInput
     from hylo.core.text import printable
-    from hylo.results.compare import pair_of
+    from hylo.results.compare import judge
 
+    if gate and sequential:
+        raise BadInput("--gate and --sequential are two different tests; give one")
     if gate:
         from hylo.scoring.gate import gate_cards
 
         report_decision(gate_cards(candidate, baseline, across_timing=across_timing))
         return
-    comparison = pair_of(candidate, baseline, across_timing).comparison()
-    print_json(comparison.as_json())
-    say(printable(comparison.sentence()))
+    result, words = judge(candidate, baseline, across_timing, sequential)
+    print_json(result)
+    say(printable(words))

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from hylo.cli.output import SCORE, card_summary, explain_unscored, print_json, say
+from hylo.core.errors import BadInput
 
 ORDER = 28
 bench = typer.Typer()
@@ -12,18 +13,79 @@ bench = typer.Typer()
 @bench.command("import", rich_help_panel=SCORE)
 def import_command(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="One model's result file, or its shards.")
+        list[Path],
+        typer.Argument(metavar="FILE...", help="One model's result file or its shards, or a CSV of trials."),
     ],
-    name: Annotated[str, typer.Option(help="The policy's name on the board.")],
+    name: Annotated[
+        str | None, typer.Option(help="The policy's name on the board. A CSV has a column for it.")
+    ] = None,
     out: Annotated[Path, typer.Option(help="The folder for scorecards/.")] = Path(),
-    suite: Annotated[str | None, typer.Option(help="The benchmark's name, for files that lack it.")] = None,
-    notes: Annotated[str | None, typer.Option(help="Text for the card.")] = None,
+    suite: Annotated[
+        str | None, typer.Option(help="The benchmark's or experiment's name. A CSV needs one.")
+    ] = None,
+    notes: Annotated[str | None, typer.Option(help="Text for the card, such as who measured it.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="ID", help="The recipe that this checkpoint comes from.")
+    ] = None,
+    training_seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which of the method's training runs it comes from.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OURS=THEIRS", help="A CSV's heading for policy, success, task, start or score."
+        ),
+    ] = None,
+    solved: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="An outcome in a CSV that counts as a success.")
+    ] = None,
 ) -> None:
-    """Make a scorecard from results of vla-eval or lerobot-eval."""
-    from hylo.results.importers.cards import import_results
+    """Make scorecards from results of vla-eval or lerobot-eval, or from a table of real-robot trials."""
+    from hylo.results.importers.cards import import_results, read_results
+    from hylo.results.importers.settings import SHEET_SUFFIXES
+    from hylo.results.importers.sheet_cards import import_trials
 
-    card, path = import_results(files, name, out, suite=suite, notes=notes)
+    if sheets := [file for file in files if file.suffix.lower() in SHEET_SUFFIXES]:
+        if len(sheets) < len(files):
+            raise BadInput(f"{sheets[0]} is a table of trials, and the other files are not; import it apart")
+        if suite is None:
+            raise BadInput(f"{sheets[0]}: name the experiment with --suite, such as --suite kitchen")
+        stored = import_trials(
+            files,
+            suite,
+            out,
+            columns=_columns(column or []),
+            solved=solved or (),
+            name=name,
+            notes=notes,
+            method=method,
+            training_seed=training_seed,
+        )
+        print_json([{"policy": c.policy, **card_summary(c, path), "paired": c.paired} for c, path in stored])
+        if any(None in card.episodes.values() for card, _ in stored):
+            say("success_mean leaves out unscored trials. On a board they are unsolved.")
+        if not stored[0][0].paired:
+            say("Without a `start` column, each policy is rated on its own trials, unpaired.")
+        return
+    if name is None:
+        read_results(files[0], suite)  # for a workbook, the list of formats is the better message
+        raise BadInput(f"{files[0]}: give the policy's name with --name")
+    if column or solved:
+        raise BadInput(f"--column and --solved are for a table of trials, which {files[0]} is not")
+    card, path = import_results(
+        files, name, out, suite=suite, notes=notes, method=method, training_seed=training_seed
+    )
     print_json(card_summary(card, path) | {"paired": card.paired})
     explain_unscored(card)
     if not card.paired:
         say("The files do not identify each episode's start, so this card is compared by an unpaired test.")
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        ours, equals, theirs = pair.partition("=")
+        if not equals or ours in columns:
+            raise BadInput(f"--column {pair}: give each column once, as in --column success=Result")
+        columns[ours] = theirs
+    return columns

@@ -4,23 +4,29 @@ import logging
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from hylo.core.digest import digest
 from hylo.core.environment import episode_key, task_of
-from hylo.core.errors import BadArgument, BadInput, listed
-from hylo.core.parsing import read_json
-from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Scorecard
+from hylo.core.errors import BadInput, listed
+from hylo.core.files import read_limited
+from hylo.core.parsing import MAX_JSON_BYTES, parse_json
+from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Imported, Scorecard
 from hylo.core.text import printable, slug
 from hylo.results.importers.lerobot import read_lerobot
+from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET, SHEET_SUFFIXES, differences
 from hylo.results.importers.trials import ResultFile, Trial, task_names
 from hylo.results.importers.vla_eval import read_vla_eval
-from hylo.store.cards import check_name, store_card, summarise
+from hylo.store.cards import check_name, method_fields, store_card, summarise
 
-SETTINGS_SCHEMA = "hylo.import/v0.1"
+FORMATS = (
+    "`import` reads a vla-eval result (JSON with `benchmark` and `tasks`), lerobot-eval's eval_info.json "
+    "(with `per_task` or `per_episode`), and a table of trials (a .csv with `policy` and `success`)"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +38,8 @@ def import_results(
     *,
     suite: str | None = None,
     notes: str | None = None,
+    method: str | None = None,
+    training_seed: int | None = None,
 ) -> tuple[Scorecard, Path]:
     """Make a scorecard from the result files of vla-eval or lerobot-eval.
 
@@ -39,45 +47,72 @@ def import_results(
         files: one model's file, or all of its shards.
         name: the policy's name on the board.
         out: the folder that gets `scorecards/`.
-        suite: the benchmark's name, for files that do not give it.
-        notes: text for the card.
+        suite: the benchmark's name, in place of the one that the files give or lack.
+        notes: text for the card, such as who measured it.
+        method: the id of the recipe that this checkpoint comes from.
+        training_seed: which of the method's training runs it comes from.
 
     Returns:
         The card, and the path that it was written to.
     """
     check_name(name)
-    parts = [(Path(file), _read(Path(file))) for file in files]
+    code = method_fields(method, training_seed)
+    parts = [(Path(file), read_results(Path(file), suite)) for file in files]
     if not parts:
         raise BadInput("give at least one result file")
     first = parts[0][1]
     _check_one_setup(parts)
     trials = _joined(parts)
-    episodes = {key: None if trial.solved is None else float(trial.solved) for key, trial in trials.items()}
     settings = first.settings | {
         "schema_version": SETTINGS_SCHEMA,
         "version": "1",
         "tool": first.tool,
         "paired": first.paired,
-        "episodes": digest(sorted(episodes)),
+        "episodes": digest(sorted(trials)),
     }
     # Set-ups are no versions of one another, so each has a name of its own.
     label = slug(f"imported-{first.tool}-{_suite(parts, suite)[:60]}")
-    settings["name"] = f"{label}-{len(episodes)}ep-{digest([label, settings])[:4]}"
+    settings["name"] = f"{label}-{len(trials)}ep-{digest([label, settings])[:4]}"
+    if gaps := _gaps([results for _, results in parts], trials):
+        _log.warning(
+            "%s The card's board has only the %d episodes that are here.", printable(gaps), len(trials)
+        )
+    paired = all(results.paired and results.starts_known for _, results in parts)
+    origin = Imported(tool=first.tool, version=first.version, paired=paired)
+    card = imported_card(name, settings, trials, origin, code, "\n".join(filter(None, (notes, gaps))))
+    _explain_new_board(card, Path(out) / "scorecards", label)
+    return card, store_card(card, Path(out))
+
+
+def imported_card(
+    name: str,
+    settings: dict[str, Any],
+    trials: Mapping[str, Trial],
+    origin: Imported,
+    code: dict[str, Any],
+    notes: str | None,
+) -> Scorecard:
+    episodes = {key: None if trial.solved is None else float(trial.solved) for key, trial in trials.items()}
     evidence: dict[str, Any] = {
         "protocol": settings,
         "status": {key: "error" for key, outcome in episodes.items() if outcome is None},
-        "imported": {"tool": first.tool, "version": first.version, "paired": first.paired},
+        "imported": origin.model_dump(),
     }
-    summary = summarise(episodes)
+    scores = {key: trial.score for key, trial in trials.items() if trial.solved is not None}
+    if not (lacking := [key for key, score in scores.items() if score is None]):
+        evidence |= {"scores": scores} if scores else {}
+    elif len(lacking) < len(scores):
+        _log.warning(
+            "%s", printable(f"{name} gets no mean score, as there is none for {listed(lacking, 3)}.")
+        )
+    summary = summarise(episodes, evidence.get("scores"))
     summary["metrics"] |= {"steps_mean": None, "safety_interventions_mean": None}
     if any(trial.steps for trial in trials.values()) and all(
         trial.steps is not None or trial.solved is None for trial in trials.values()
     ):
         evidence["steps"] = {key: trial.steps or 0 for key, trial in trials.items()}
         summary["metrics"]["steps_mean"] = sum(evidence["steps"].values()) / len(trials)
-    if gaps := _gaps([results for _, results in parts], trials):
-        _log.warning("%s It shares no board with a complete run.", printable(gaps))
-    card = Scorecard(
+    return Scorecard(
         schema_version=SCHEMA,
         protocol=settings["name"],
         protocol_version=settings["version"],
@@ -85,12 +120,11 @@ def import_results(
         policy=name,
         agent={"type": "imported", "params": {}},
         episodes=episodes,
-        code={"git_sha": None, "git_dirty": None, "evidence": evidence},
-        notes="\n".join(filter(None, (notes, gaps))) or None,
+        code={"git_sha": None, "git_dirty": None, **code, "evidence": evidence},
+        notes=notes or None,
         created_at=time.time(),
         **summary,
     )
-    return card, store_card(card, Path(out))
 
 
 def import_faults(card: Scorecard) -> list[str]:
@@ -104,33 +138,43 @@ def import_faults(card: Scorecard) -> list[str]:
     faults = []
     if (settings.get("name"), settings.get("version")) != card.board[:2] or card.protocol[:9] != "imported-":
         faults.append(f"protocol: an imported card cannot take another board's name or version{again}")
-    if settings.get("episodes") != digest(sorted(card.episodes)):
+    # A table of trials grows, so its board's digest leaves the episodes open.
+    if settings.get("tool") != SHEET and settings.get("episodes") != digest(sorted(card.episodes)):
         faults.append(f"episodes: these are not the episodes that the digest covers{again}")
-    if not imported or (imported.tool, imported.paired) != (settings.get("tool"), settings.get("paired")):
+    if (
+        not imported
+        or imported.tool != settings.get("tool")
+        or (imported.paired and not settings.get("paired"))
+    ):
         faults.append(f"code.evidence.imported: it differs from the import's settings{again}")
     return faults
 
 
-def _read(path: Path) -> ResultFile:
+def read_results(path: Path, suite: str | None) -> ResultFile:
     """Each tool's file is recognised by its keys."""
-    data = read_json(path, allow_nan=True)
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        raise BadInput(f"{path}: a table of trials gives several cards, so `import_trials` reads it")
+    raw = read_limited(path, MAX_JSON_BYTES)
+    try:
+        data = parse_json(raw, str(path), allow_nan=True)
+    except BadInput as error:
+        cause = error if path.suffix.lower() == ".json" else f"{path}: this format is unknown"
+        raise BadInput(f"{cause}. {FORMATS}") from None
     keys = data.keys() if isinstance(data, dict) else set()
     if "protocol_digest" in keys:
         raise BadInput(f"{path}: this is a scorecard already; copy it into scorecards/ as it is")
     if {"benchmark", "tasks"} <= keys:
         return read_vla_eval(data, path)
     if keys & {"per_episode", "per_task"}:
-        return read_lerobot(data, path)
-    raise BadInput(
-        f"{path}: this is neither a vla-eval result (with `benchmark` and `tasks`) nor lerobot-eval's "
-        "eval_info.json (with `per_task` or `per_episode`)"
-    )
+        return read_lerobot(data, path, suite)
+    raise BadInput(f"{path}: this format is unknown. {FORMATS}")
 
 
 def _check_one_setup(parts: list[tuple[Path, ResultFile]]) -> None:
     def flat(results: ResultFile) -> dict[str, Any]:
         return {
             "tool": results.tool,
+            "paired": results.paired,
             **results.settings,
             **results.settings.get("params", {}),
             "params": None,
@@ -161,27 +205,46 @@ def _joined(parts: list[tuple[Path, ResultFile]]) -> dict[str, Trial]:
             f"{episode_key(*key)!r} (in {listed(p for p, _ in places)})" for key, places in repeated
         )
         raise BadInput(f"repeated episodes: {names}. Give each shard once, and each run its own --name")
-    return {episode_key(*key): found[key][0][1] for key in sorted(found)}
+    renumber = parts[0][1].renumber
+    return {
+        episode_key(key[0], place if renumber else key[1]): found[key][0][1]
+        for _, keys in groupby(sorted(found), lambda key: key[0])
+        for place, key in enumerate(keys)
+    }
 
 
 def _suite(parts: list[tuple[Path, ResultFile]], given: str | None) -> str:
     named = sorted({suite for _, results in parts if results.suite for suite in results.suite.split("+")})
-    if named and given and [given] != named:
-        raise BadArgument(f"suite {given}: the files name their suite, {listed(named)}; leave the option out")
     if not named and not given:
         _log.warning(
             "These files do not name their benchmark, so any with the same seeds share this card's board. "
             "Keep benchmarks apart with --suite."
         )
-    return "+".join(named) or given or "unnamed"
+    own = "+".join(named) or "unnamed"
+    return given if given and given.lower() != own.lower() else own
+
+
+def _explain_new_board(card: Scorecard, tree: Path, label: str) -> None:
+    """Say why a card opens a board of its own beside another of its benchmark."""
+    if (tree / card.protocol).exists():
+        return
+    for folder in sorted(tree.glob(f"{label}-[0-9]*ep-????"))[:3]:
+        with suppress(BadInput, StopIteration):
+            changes = differences(card, Scorecard.load(next(folder.glob("*.json"))))
+            _log.warning(
+                "%s", printable(f"This card is not on the board {folder.name}: they differ in {changes}.")
+            )
 
 
 def _gaps(parts: list[ResultFile], trials: dict[str, Trial]) -> str | None:
     """What the files themselves say is missing."""
-    gaps = []
+    gaps = list(dict.fromkeys(gap for results in parts for gap in results.gaps))
     planned = min(max(results.planned or 0 for results in parts), MAX_EPISODES)
     tasks = list(dict.fromkeys(map(task_of, trials)))
-    if lacking := planned * len(tasks) - sum(trial.number < planned for trial in trials.values()):
+    if parts[0].by_seed:
+        if (lacking := planned * len(tasks) - len(trials)) > 0:
+            gaps.append(f"{lacking} of the {planned} episodes a task that were planned are missing")
+    elif lacking := planned * len(tasks) - sum(trial.number < planned for trial in trials.values()):
         keys = (episode_key(task, number) for task in tasks for number in range(planned))
         examples = ", ".join(islice((key for key in keys if key not in trials), 3))
         gaps.append(

@@ -1,5 +1,6 @@
 """Reading the `eval_info.json` of lerobot-eval."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -7,17 +8,26 @@ from pydantic import NonNegativeInt
 
 from hylo.core.errors import BadInput
 from hylo.core.models import validated
-from hylo.results.importers.trials import Loose, ResultFile, Solved, Trial
+from hylo.results.importers.trials import Loose, ResultFile, Score, Solved, Trial
+
+_ENV_TYPES = ("aloha", "pusht", "xarm")  # all that it had while its files named no task
+_SEED_FIXES_START = ("pusht",)
+_NAMES_TASKS_ALIKE = ("aloha",)
+_FIRST_SEED = 1000  # its default
+
+_log = logging.getLogger(__name__)
 
 
 class _LeRobotEpisode(Loose):
     episode_ix: NonNegativeInt | None = None
     success: Solved
     seed: int | None = None
+    max_reward: Score = None
 
 
 class _LeRobotMetrics(Loose):
     successes: list[Solved] | None = None
+    max_rewards: list[Score] | None = None
     per_episode: list[_LeRobotEpisode] | None = None
 
 
@@ -32,26 +42,57 @@ class _LeRobotFile(Loose):
     per_task: list[_LeRobotTask] = []
 
 
-def read_lerobot(data: Any, path: Path) -> ResultFile:
+def read_lerobot(data: Any, path: Path, suite: str | None) -> ResultFile:
+    """Its three layouts give the same keys. The oldest names no benchmark, so `suite` does."""
     file = validated(_LeRobotFile, data, str(path))
-    trials = [] if file.per_task else _numbered("task", file.per_episode)
-    for task in file.per_task:
-        name, successes, episodes = f"{task.task_group}/{task.task_id}", *dict(task.metrics).values()
-        if episodes and successes and [episode.success for episode in episodes] != successes:
-            raise BadInput(f"{path}: for {name}, metrics.successes and metrics.per_episode disagree")
-        if not episodes and successes is None:
-            raise BadInput(f"{path}: for {name}, metrics has neither `successes` nor `per_episode`")
-        trials += _numbered(name, episodes or [_LeRobotEpisode(success=solved) for solved in successes])
-    suite = "+".join(sorted({task.task_group for task in file.per_task})) or None
-    # It never records an episode's start, so no two of its files can be paired.
-    return ResultFile("lerobot-eval", None, suite, False, {}, trials)
-
-
-def _numbered(task: str, episodes: list[_LeRobotEpisode]) -> list[Trial]:
-    """Episodes go by their seed, else by their place. The number only tells them apart."""
-    return [
-        Trial(
-            task, next(n for n in (episode.seed, episode.episode_ix, place) if n is not None), episode.success
+    groups = sorted({task.task_group for task in file.per_task})
+    tasks = [(f"{task.task_group}/{task.task_id}", _episodes(task, path)) for task in file.per_task]
+    if not tasks and suite:
+        groups = [next((name for name in _ENV_TYPES if suite.lower().startswith(name)), suite)]
+    tasks = tasks or [(f"{groups[0]}/0" if groups else "task", file.per_episode)]
+    if alike := [group for group in groups if group in _NAMES_TASKS_ALIKE and suite in (None, group)]:
+        _log.warning(
+            "lerobot-eval calls every %s task %s/0, so they would share this card's board. "
+            "Name the task with --suite, such as %s-insertion.",
+            *[alike[0]] * 3,
         )
+    by_seed = len(groups) == 1 and groups[0] in _SEED_FIXES_START
+    trials = [
+        Trial(name, _number(episode, place, by_seed), episode.success, score=episode.max_reward)
+        for name, episodes in tasks
         for place, episode in enumerate(episodes)
     ]
+    seeded = all(episode.seed is not None for _, episodes in tasks for episode in episodes)
+    return ResultFile(
+        "lerobot-eval",
+        None,
+        "+".join(groups) or None,
+        by_seed,
+        {},
+        trials,
+        starts_known=seeded,
+        renumber=bool(groups) and not by_seed,
+    )
+
+
+def _episodes(task: _LeRobotTask, path: Path) -> list[_LeRobotEpisode]:
+    where = f"{path}: for {task.task_group}/{task.task_id},"
+    successes, episodes = task.metrics.successes, task.metrics.per_episode
+    if episodes and successes and [episode.success for episode in episodes] != successes:
+        raise BadInput(f"{where} metrics.successes and metrics.per_episode disagree")
+    if not episodes and successes is None:
+        raise BadInput(f"{where} metrics has neither `successes` nor `per_episode`")
+    episodes = episodes or [_LeRobotEpisode(success=solved) for solved in successes or ()]
+    if len(rewards := task.metrics.max_rewards or []) != len(episodes):
+        return episodes
+    return [
+        episode.model_copy(update={"max_reward": reward})
+        for episode, reward in zip(episodes, rewards, strict=True)
+    ]
+
+
+def _number(episode: _LeRobotEpisode, place: int, by_seed: bool) -> int:
+    """Without its seed, an episode on a board of seeds takes the default one's key, but is never paired."""
+    if episode.seed is not None:
+        return episode.seed
+    return (_FIRST_SEED if by_seed else 0) + (place if episode.episode_ix is None else episode.episode_ix)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BeforeValidator, ConfigDict
 
 from hylo.core.models import Model
 
@@ -15,6 +15,7 @@ class Trial(NamedTuple):
     solved: bool | None  # None: it never got a verdict
     steps: int | None = None
     task_id: int | None = None
+    score: float | None = None
 
 
 class ResultFile(NamedTuple):
@@ -23,16 +24,21 @@ class ResultFile(NamedTuple):
     tool: str
     version: str | None
     suite: str | None
-    paired: bool
+    paired: bool  # on its board, an episode's key identifies its start
     settings: dict[str, Any]
     trials: list[Trial]
     planned: int | None = None
     shard: tuple[int, int] | None = None
+    gaps: tuple[str, ...] = ()  # what the file itself says that it lacks
+    starts_known: bool = True  # else this card is unpaired even on a paired board
+    renumber: bool = False  # the numbers only tell episodes apart, so each task's count from 0
+    by_seed: bool = False  # the planned episodes' numbers do not run from 0
 
 
 Solved = Annotated[
     bool | None, BeforeValidator(lambda v: None if isinstance(v, float) and math.isnan(v) else v)
 ]
+Score = Annotated[float | None, AfterValidator(lambda v: v if v is not None and abs(v) <= 1e100 else None)]
 
 
 class Loose(Model):

@@ -1,0 +1,187 @@
+"""Cards made from a table of trials that a person judged, as on a real robot."""
+
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hylo.core.digest import digest
+from hylo.core.environment import task_of
+from hylo.core.errors import BadArgument, BadInput, listed, unknown
+from hylo.core.scorecard import MAX_EPISODES, Imported, Scorecard
+from hylo.core.text import folded, printable, slug
+from hylo.results.importers import cells
+from hylo.results.importers.cards import imported_card
+from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET
+from hylo.results.importers.sheet import COLUMNS, Line, read_sheet, tidy
+from hylo.results.importers.trials import Trial
+from hylo.store.cards import check_name, method_fields, store_card
+from hylo.store.tree import Paths, load_cards
+
+MAX_POLICIES = 200
+
+_SUMS = ("total", "totals", "grand total", "subtotal", "sum", "mean", "average")
+
+_log = logging.getLogger(__name__)
+
+Trials = dict[str, dict[str, Trial]]  # by policy, then by episode key
+
+
+def import_trials(
+    files: Paths,
+    suite: str,
+    out: str | os.PathLike[str] = ".",
+    *,
+    columns: Mapping[str, str] | None = None,
+    solved: Iterable[str] = (),
+    name: str | None = None,
+    notes: str | None = None,
+    method: str | None = None,
+    training_seed: int | None = None,
+) -> list[tuple[Scorecard, Path]]:
+    """Make a scorecard for each policy in a CSV table of trials, all on one board.
+
+    Args:
+        files: the table, or several with the same columns. Each row is a trial.
+        suite: a name for the experiment. Importing under it again replaces the cards.
+        out: the folder that gets `scorecards/`.
+        columns: the table's own headings for `policy`, `success`, `task`, `start` and `score`.
+            An empty heading leaves that column out.
+        solved: the outcomes that count as a success. Without any, the usual spellings of yes and no are read.
+        name: the policy's name, for a table that has no column for it.
+        notes: text for each card.
+        method: the id of the recipe that the policy comes from, for a table of one policy.
+        training_seed: which of the method's training runs it comes from.
+
+    Returns:
+        Each card, and the path that it was written to.
+    """
+    if not suite.strip() or printable(suite) != suite:
+        raise BadArgument("suite must be one line of text that names the experiment, such as kitchen")
+    code = method_fields(method, training_seed)
+    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    lines = _lines(paths, columns or {}, name)
+    trials, paired = _trials(lines, [solved] if isinstance(solved, str) else list(map(str, solved)))
+    if code and len(trials) > 1:
+        raise BadArgument(
+            f"method names one policy's recipe, but the table has {listed(trials)}; import it alone"
+        )
+    settings = _settings(tidy(suite), paired)
+    origin = Imported(tool=SHEET, paired=paired)
+    cards = [imported_card(policy, settings, own, origin, code, notes) for policy, own in trials.items()]
+    stored = [(card, store_card(card, Path(out))) for card in cards]
+    _warn_of_unlike_trials(stored[0][1].parent, cards[0])
+    return stored
+
+
+def _lines(paths: Sequence[Path], columns: Mapping[str, str], name: str | None) -> list[Line]:
+    given = {ours.strip().lower(): theirs for ours, theirs in columns.items()}
+    for ours, theirs in given.items():
+        if ours not in COLUMNS:
+            raise BadArgument(f"columns takes OURS=THEIRS: {unknown('column', ours, COLUMNS)}", "--column")
+        if not theirs.strip() and ours in COLUMNS[:2]:
+            raise BadArgument(f"columns cannot leave out {ours}; give its heading", "--column")
+    # A heading that was given another meaning loses its usual one.
+    taken = {folded(tidy(theirs)) for theirs in given.values()}
+    headings = {ours: given.get(ours, "" if ours in taken else ours) for ours in COLUMNS}
+    headings = {ours: theirs for ours, theirs in headings.items() if theirs.strip()}
+    required = [ours for ours in COLUMNS if ours == "success" or (ours == "policy" and name is None)]
+    if lost := [ours for ours in required if ours not in headings]:
+        raise BadArgument(
+            f"columns gives the heading {lost[0]} another meaning, so name {lost[0]}'s too", "--column"
+        )
+    required += [ours for ours in given if ours in headings and ours not in required]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise BadInput(f"{listed(paths)}: a table is given twice, which would count its trials twice")
+    lines = [line for path in paths for line in read_sheet(path, headings, tuple(required))]
+    if not lines:
+        raise BadInput(f"{listed(paths)}: there is no trial below the header")
+    if name is None:
+        return lines
+    check_name(name)
+    if any("policy" in line.cells for line in lines):
+        raise BadArgument("name is for a table without a policy column; this one names its policies")
+    return [line._replace(cells=line.cells | {"policy": name}) for line in lines]
+
+
+def _trials(lines: Sequence[Line], solved: Sequence[str]) -> tuple[Trials, bool]:
+    """Each policy's trials, and whether they are paired."""
+    _check_no_notes(lines)
+    policies, starts = cells.labels(lines, "policy"), cells.labels(lines, "start")
+    if policies is None:
+        raise BadInput(f"{lines[0].place}: policy is empty; fill it in on every row")
+    tasks = cells.labels(lines, "task") or ["task"] * len(lines)
+    rows = zip(policies, tasks, cells.outcomes(lines, solved), cells.scores(lines), strict=True)
+    trials: Trials = defaultdict(dict)
+    counts: Counter[tuple[str, str]] = Counter()
+    for place, (policy, task, outcome, score) in enumerate(rows):
+        key = f"{task}#{starts[place] if starts else counts[policy, task]}"
+        counts[policy, task] += 1
+        if earlier := trials[policy].get(key):
+            raise BadInput(
+                f"{lines[place].place}: {policy} has this task and start already "
+                f"({lines[earlier.number].place}). Trials pair through them, so give each repeat a start of "
+                "its own, such as 3a and 3b. Or import the trials unpaired, with --column start="
+            )
+        trials[policy][key] = Trial(task, place, outcome, score=score)
+    every = sorted({key for own in trials.values() for key in own}, key=_natural)
+    if len(trials) > MAX_POLICIES or len(trials) * len(every) > MAX_EPISODES:
+        raise BadInput(
+            f"{lines[0].place}: the table has {len(trials):,} policies and {len(every):,} trials each; the "
+            f"limits are {MAX_POLICIES} policies and {MAX_EPISODES:,} trials in all. Check that each column "
+            "is the right one"
+        )
+    for policy, own in trials.items():
+        if starts and (lacking := [key for key in every if key not in own]):
+            _log.warning("%s has no trial of %s. Boards count those as unsolved.", policy, listed(lacking, 3))
+        keys = every if starts else sorted(own, key=_natural)
+        trials[policy] = {key: own.get(key) or Trial(task_of(key), 0, None) for key in keys}
+    return dict(sorted(trials.items())), starts is not None
+
+
+def _check_no_notes(lines: Sequence[Line]) -> None:
+    """A total or a remark in the policy's column would become a policy."""
+    rows = Counter(folded(line.cells["policy"]) for line in lines)
+    for line in lines:
+        policy = folded(line.cells["policy"])
+        if policy and rows[policy] == 1 and (line.alone or policy.rstrip(":") in _SUMS):
+            raise BadInput(
+                f"{line.place}: {line.cells['policy'][:60]!r} looks like a total or a note, not a trial. "
+                "Remove the row"
+            )
+
+
+def _natural(key: str) -> list[tuple[int, str]]:
+    """Start 2 comes before start 10."""
+    parts = re.split(r"([0-9]+)", key.rpartition("#")[2])
+    return [(0, task_of(key)), *((len(part) * (place % 2), part) for place, part in enumerate(parts))]
+
+
+def _settings(suite: str, paired: bool) -> dict[str, Any]:
+    """They leave out the trials, so that the board and its cards stay in place while the table grows."""
+    label = slug(f"imported-{SHEET}-{suite[:60]}")
+    if not label.endswith(suite.replace(" ", "-")):
+        label += f"-{digest(suite)[:4]}"
+    name = label if paired else f"{label}-unpaired"
+    return {"schema_version": SETTINGS_SCHEMA, "name": name, "version": "1", "tool": SHEET, "paired": paired}
+
+
+def _warn_of_unlike_trials(folder: Path, first: Scorecard) -> None:
+    cards = [card for card in load_cards([folder])[0].values() if card.board == first.board]
+    if first.paired:
+        if others := [card.policy for card in cards if card.episodes.keys() != first.episodes.keys()]:
+            _log.warning(
+                "%s on this board came from a table with other trials, and a missing trial counts as "
+                "unsolved. Import all of the experiment's tables in one call, or use another --suite.",
+                printable(listed(others)),
+            )
+        return
+    mixes = [Counter(map(task_of, card.episodes)) for card in cards if card.episodes]
+    shares = [{task: count / mix.total() for task, count in mix.items()} for mix in mixes]
+    if any(share != shares[0] for share in shares):
+        _log.warning(
+            "The policies did not try the tasks in the same proportions, so their rates may mislead."
+        )
