@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hylo.cli.output import READ, print_json, say
+
+ORDER = 32
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=READ)
+def table(
+    dirs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards"),
+    ] = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A suite, or its YAML file.", show_default="every board found"),
+    ] = None,
+    by: Annotated[str, typer.Option(metavar="board|task", help="What a column is.")] = "board",
+    format: Annotated[str, typer.Option(help="markdown, csv, latex or json.")] = "markdown",
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw its figure, as PDF, SVG or PNG.")
+    ] = None,
+) -> None:
+    """Print a paper's results table: a row for each method, with error bars over its training seeds."""
+    from hylo.results.table import table
+
+    found = table(dirs or "scorecards", suite=suite, by=by, format=format, plot=plot)
+    if isinstance(found, str):
+        print(found, end="")
+    else:
+        print_json(found)
+    if plot:
+        say(f"The figure is in {plot}")

@@ -1,0 +1,100 @@
+"""The results table of a paper, from trees of cards."""
+
+import logging
+import os
+from typing import Any, Literal, overload
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.suites import find_suite, suite_boards
+from hylo.core.errors import BadArgument, BadInput, listed, unknown
+from hylo.core.text import printable
+from hylo.results.figures import figure_format
+from hylo.results.leaderboard import group_boards
+from hylo.results.tables.model import Table
+from hylo.results.tables.notes import explanation, row_notes
+from hylo.results.tables.text import as_csv, as_latex, as_markdown
+from hylo.store.tree import Paths, load_cards, trees_of
+
+_TEXT = {"markdown": as_markdown, "csv": as_csv, "latex": as_latex}
+_log = logging.getLogger(__name__)
+
+File = str | os.PathLike[str]
+
+
+@overload
+def table(
+    dirs: Paths = ...,
+    *,
+    suite: File | None = ...,
+    by: str = ...,
+    format: Literal["json"] = ...,
+    plot: File | None = ...,
+) -> dict[str, Any]: ...
+@overload
+def table(
+    dirs: Paths = ..., *, suite: File | None = ..., by: str = ..., format: str, plot: File | None = ...
+) -> dict[str, Any] | str: ...
+def table(
+    dirs: Paths = "scorecards",
+    *,
+    suite: File | None = None,
+    by: str = "board",
+    format: str = "json",
+    plot: File | None = None,
+) -> dict[str, Any] | str:
+    """A row for each method and a column for each board, with intervals, ranks and a test of every pair.
+
+    Args:
+        dirs: a folder of cards, or several. A card that cannot be read is logged, and left out.
+        suite: a suite's name or file. Without one, the table has every board that it finds.
+        by: `board`, or `task` for a column for each task.
+        format: `json` for a dictionary, or `markdown`, `csv` or `latex` for text.
+        plot: a PDF, SVG or PNG file to draw the table's figure into.
+
+    Returns:
+        What `hylo bench table` prints in that format. For pandas: `json_normalize(table()["rows"])`.
+    """
+    if by not in ("board", "task"):
+        raise BadArgument(f"by must be board or task, not {by!r}")
+    if format not in ("json", *_TEXT):
+        raise BadArgument(f"format: {unknown('format', format, ['json', *_TEXT])}")
+    if plot is not None:
+        figure_format(plot)
+    found = _load(dirs, suite, by == "task")
+    notes = row_notes(found)
+    for note in notes:
+        if note.warning:
+            _log.warning("%s: %s", printable(listed(note.methods)), note.text)
+    if plot is not None:
+        from hylo.results.tables.plot import draw
+
+        draw(found, plot)
+    if format != "json":
+        return _TEXT[format](found)
+    remarks = [f"{listed(note.methods)}: {note.text}" for note in notes]
+    return found.as_json() | {"notes": explanation(found) + remarks}
+
+
+def _load(dirs: Paths, suite: File | None, by_task: bool) -> Table:
+    trees = trees_of(dirs)
+    catalogue = Catalogue.around(trees)
+    entry = None if suite is None else find_suite(suite, catalogue)
+    cards, broken = load_cards(trees)
+    for fault in broken:
+        _log.warning("Left out: %s", fault)
+    ids = suite_boards(entry, catalogue, {card.board for card in cards.values()}) if entry else None
+    wanted = {path: card for path, card in cards.items() if ids is None or card.board in ids}
+    if ids:
+        names = {board[0] for board in ids}
+        if others := [path for path, card in cards.items() if path not in wanted and card.protocol in names]:
+            _log.warning(
+                "Left out, as of another version or digest than the suite's: %s", printable(listed(others))
+            )
+    boards = group_boards(wanted, catalogue)
+    found = Table(boards, ids, suite=entry and entry.suite, records=catalogue.methods, by_task=by_task)
+    if not found.rows:
+        on = f" on the boards {listed(board[0] for board in ids)}" if ids else ""
+        raise BadInput(f"{listed(trees)}: there is no card{on}. `hylo bench run` writes one")
+    if not any(row.estimate for row in found.rows) and not entry:
+        _log.warning("No method has all %d boards. Name some of their folders, or a suite.", len(found.ids))
+    return found

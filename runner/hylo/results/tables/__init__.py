@@ -1,0 +1,1 @@
+"""A paper's results table: `model` computes it, and the other modules draw it."""

@@ -1,0 +1,130 @@
+"""What a table's readers must be told, in the same words in every format."""
+
+from collections.abc import Callable, Iterator
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from hylo.core.errors import listed
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER
+from hylo.results.tables.model import MethodRow, Table
+
+
+class Note(NamedTuple):
+    """A remark on some rows, which carry its `mark`. A `warning` puts their figures in doubt."""
+
+    mark: str
+    text: str
+    methods: dict[str, None]  # in the table's order
+    warning: bool
+
+
+def _seed_counts(row: MethodRow) -> set[int]:
+    return {len(cell.rows) for cell in row.boards.values()}
+
+
+def _repeats(row: MethodRow) -> bool:
+    played = ([one.card.evidence.chunks for one in cell.rows] for cell in row.boards.values())
+    return any(chunks and hashes.count(chunks) > 1 for hashes in played for chunks in hashes)
+
+
+def _drifted(row: MethodRow) -> bool:
+    return any(
+        len({one.card.evidence.starts for one in cell.rows} - {None}) > 1 for cell in row.boards.values()
+    )
+
+
+def row_notes(table: Table) -> list[Note]:
+    places = {row.method: place for place, row in enumerate(table.ranked)}
+    seeded = any(row.n_seeds > 1 for row in table.rows)
+
+    def apart(row: MethodRow) -> bool:
+        return row.method in places and bool(table.starts_differ[places[row.method]].any())
+
+    rules: list[tuple[Callable[[MethodRow], object], bool, str]] = [
+        (lambda row: not row.estimate, False, "It lacks a board, so it has no mean and no rank."),
+        (lambda row: row.n_unscored, False, "Some of its episodes are unscored, and count as unsolved."),
+        (
+            lambda row: seeded and _seed_counts(row) == {1},
+            False,
+            "One checkpoint: its interval leaves out the luck of training, and it is not tested against "
+            "methods with several seeds.",
+        ),
+        (
+            lambda row: row.n_seeds == 2,
+            True,
+            "Only two seeds: such intervals cover the true rate 87-93% of the time, not 95%. Train a third.",
+        ),
+        (
+            lambda row: row.n_seeds == 1 and _seed_counts(row) != {1},
+            True,
+            "It has several seeds on some boards and one on others, so its mean has no interval and no test.",
+        ),
+        (
+            lambda row: row.n_seeds > 1 and row.estimate and not row.estimate.same_seeds,
+            True,
+            "Its boards have different seeds, so its interval is the widest that their spreads allow.",
+        ),
+        (_repeats, True, "Two of its seeds played the very same actions, as one checkpoint would."),
+        (
+            lambda row: any(not one.failed for one in row.left_out),
+            True,
+            "Cards that repeat a training seed, or give none, are left out. The newest of each seed counts.",
+        ),
+        (lambda row: any(one.failed for one in row.left_out), True, "Its failed cards are left out."),
+        (lambda row: apart(row) or _drifted(row), True, STARTS_DIFFER),
+    ]
+    notes: list[Note] = []
+    for applies, warning, text in rules:
+        if methods := {row.method: None for row in table.rows if applies(row)}:
+            notes.append(Note(ascii_lowercase[len(notes)], text, methods, warning))
+    return notes
+
+
+def labels(row: MethodRow) -> str:
+    """What follows a row's title."""
+    kinds = {"privileged": row.privileged, "imported": row.imported, "failed its checks": row.failed}
+    return f" ({', '.join(found)})" if (found := [kind for kind in kinds if kinds[kind]]) else ""
+
+
+def heading(table: Table) -> str:
+    if table.suite:
+        return f"{table.suite.name}, version {table.suite.version}"
+    if len(table.ids) == 1:
+        return "{}, version {} (digest {})".format(*table.ids[0])
+    return f"{len(table.ids)} boards"
+
+
+def explanation(table: Table) -> list[str]:
+    """Sentences on the whole table. They hold no stranger's text but a few names of boards."""
+    return list(_sentences(table))
+
+
+def _sentences(table: Table) -> Iterator[str]:
+    if any(len(cell.rows) > 1 for row in table.rows for cell in row.boards.values()):
+        yield "With several seeds, the intervals cover the luck of training as well as that of the episodes."
+    else:
+        yield "Each cell is one checkpoint, so this table speaks of checkpoints, not of methods."
+    if len(table.ids) > 1:
+        yield "The mean counts each board alike."
+    if len(table.ranked) > 1:
+        yield (
+            "Bold marks the best row and those that cannot be told from it, with Holm's correction over all "
+            "pairs at 0.05. In brackets are the ranks that a row could hold."
+        )
+    tied = [place for place, row in enumerate(table.ranked) if place and row.tied_with_best]
+    if gaps := [ends[1] for place in tied if (ends := table.contrasts.difference_ci95(0, place))]:
+        yield f"Bold is no proof of a tie: the best could lead such a row by {100 * max(gaps):.1f} points."
+    if any(row.privileged for row in table.rows):
+        yield "A privileged method read the simulator's hidden state: it is shown for reference, not ranked."
+    if any(row.imported for row in table.rows):
+        yield "Imported results are self-reported: they were not played again."
+    boards = table.boards.values()
+    if any(board.judged_by_person for board in boards):
+        yield JUDGED
+    if any(board.own_trials for board in boards):
+        yield OWN_TRIALS
+    elif not all(cell.sample.paired for row in table.rows for cell in row.boards.values()):
+        yield "Some cards do not tell their starts, so they are tested without pairing."
+    past = (f"{one.protocol[:40]}: {one.info.status.caution}" for one in boards if one.info.status.caution)
+    if names := listed(past, 2):
+        yield f"Not every board is current ({names})."

@@ -1,0 +1,122 @@
+"""The figure that goes with a table: each method's success, its interval and its seeds."""
+
+import os
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hylo.core.text import printable
+from hylo.results.figures import figure
+from hylo.results.tables.model import Column, MethodRow, Table
+from hylo.results.tables.notes import heading, labels
+from hylo.results.tables.text import shown_columns
+from hylo.stats.estimates import Interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_ROWS, MAX_COLUMNS = 300, 200
+_MAX_PANELS = 4  # more columns than this become a heat map
+_BEST, _OTHER, _UNRANKED = "#0b5cad", "#333333", "#8c8c8c"
+
+Point = tuple[float, Interval | None, Sequence[float]]  # the mean, its interval, and each seed's
+
+
+def draw(table: Table, path: str | os.PathLike[str]) -> None:
+    rows, columns = table.rows[:MAX_ROWS], shown_columns(table)[:MAX_COLUMNS]
+    names = [_cut(row.title, 40) + labels(row) for row in rows]
+    as_map = len(columns) > _MAX_PANELS
+    titles = [_cut(column.title, 48) for column in columns]
+    widths = [*([max(2.0, 0.3 * len(columns))] if as_map else [1.3] * len(columns)), 1.8 if columns else 4.2]
+    width = sum(widths) + 0.5 + 0.08 * max(map(len, names))
+    height = 1.5 + 0.24 * len(rows) + (0.07 * max(map(len, titles)) if as_map else 0.2)
+    with figure(path, width, height) as drawn:
+        *panels, last = drawn.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
+        if as_map:
+            _heat_map(panels[0], rows, columns, titles)
+        else:
+            for axes, column, title in zip(panels, columns, titles, strict=True):
+                cells = (row.cells.get(column.key) for row in rows)
+                points = [cell and (cell.mean, cell.ci95, cell.sample.rates.tolist()) for cell in cells]
+                _intervals(axes, rows, points, textwrap.fill(title, 18))
+        _intervals(last, rows, list(map(_mean, rows)), "Mean" if columns else "")
+        for axes in (*panels, last):
+            axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+        first = (*panels, last)[0]
+        first.set_yticks(range(len(rows)), names)
+        first.tick_params(axis="y", length=0)
+        for label, row in zip(first.get_yticklabels(), rows, strict=True):
+            label.set_color(_colour(row))
+        cut = len(rows) < len(table.rows) or len(columns) < len(shown_columns(table))
+        part = f": the first {len(rows)} rows and {len(columns)} columns" if cut else ""
+        drawn.suptitle(_cut(heading(table), 60) + part, fontsize=10)
+        ticks = (
+            " Ticks are training seeds." if any(row.n_seeds > 1 for row in rows) else " One checkpoint each."
+        )
+        legend = f"Success (%), with 95% intervals.{ticks}\nBlue: cannot be told from the best."
+        drawn.supxlabel(
+            legend + (" Hollow: no rank." if any(not row.rank for row in rows) else ""), fontsize=8
+        )
+
+
+def _mean(row: MethodRow) -> Point | None:
+    if not (estimate := row.estimate):
+        return None
+    seeds = np.mean([one.rates for one in estimate.samples], axis=0).tolist() if estimate.same_seeds else []
+    return float(estimate.mean), estimate.ci95, seeds
+
+
+def _intervals(axes: "Axes", rows: Sequence[MethodRow], points: Sequence[Point | None], title: str) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    found = [(y, rows[y], *point) for y, point in enumerate(points) if point]
+    bars = [(y, 100 * ends[0], 100 * ends[1], _colour(row)) for y, row, _, ends, _ in found if ends]
+    if bars:
+        places, lows, highs, colours = zip(*bars, strict=True)
+        axes.hlines(places, lows, highs, colors=colours, linewidth=1.3)
+    if ticks := [
+        (100 * rate, y, _colour(row)) for y, row, _, _, seeds in found for rate in seeds if seeds[1:]
+    ]:
+        rates, places, colours = zip(*ticks, strict=True)
+        axes.scatter(rates, places, s=50, c=colours, marker="|", linewidths=0.6)
+    axes.scatter(
+        [100 * mean for _, _, mean, _, _ in found],
+        [y for y, *_ in found],
+        s=20,
+        edgecolors=[_colour(row) for _, row, *_ in found],
+        facecolors=[_colour(row) if row.rank else "white" for _, row, *_ in found],
+        zorder=3,
+    )
+    low, high = axes.get_xlim() if found else (0, 100)
+    axes.set_xlim(max(low, -4), min(high, 100 + 0.04 * (100 - max(low, 0))))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.set_title(title, fontsize=9)
+    axes.grid(axis="x", color="#e4e4e4", linewidth=0.6)
+    axes.set_axisbelow(True)
+    axes.spines["left"].set_visible(False)
+
+
+def _heat_map(axes: "Axes", rows: Sequence[MethodRow], columns: Sequence[Column], titles: list[str]) -> None:
+    cells = [[row.cells.get(column.key) for column in columns] for row in rows]
+    rates = np.array([[100 * cell.mean if cell else np.nan for cell in line] for line in cells])
+    axes.imshow(rates, cmap="Greens", vmin=0, vmax=100, aspect="auto", interpolation="none")
+    axes.set_xticks(range(len(columns)), titles, rotation=90, fontsize=8)
+    axes.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    for y, x in np.argwhere(~np.isnan(rates)) if rates.size <= 2000 else ():  # more take long to draw
+        rate = rates[y, x]
+        text = f"{min(max(rate, 1), 99) if 0 < rate < 100 else rate:.0f}"  # only all and none read 100 and 0
+        colour = "white" if rate > 60 else "black"
+        axes.text(x, y, text, ha="center", va="center", fontsize=7, color=colour, in_layout=False)
+
+
+def _colour(row: MethodRow) -> str:
+    return _BEST if row.tied_with_best else _OTHER if row.rank else _UNRANKED
+
+
+def _cut(text: str, most: int) -> str:
+    """Names of one family tend to differ at their ends, so the middle goes."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

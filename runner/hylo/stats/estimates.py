@@ -1,0 +1,151 @@
+"""A method's mean success over boards, and its error: from the episodes, and from training seeds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hylo.core.environment import Bools, Floats
+from hylo.stats.intervals import wilson
+
+Ints = NDArray[np.int64]
+Interval = tuple[float, float]
+
+NO_VARIANCE = 1e-17  # below any that counts of episodes can give, and above rounding
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One method on one board."""
+
+    solved: Bools  # (seeds, episodes)
+    seeds: Sequence[int | None]
+    tried: Sequence[int]  # by each seed; fewer than all where each is rated on its own trials
+    strata: Ints | None  # from `strata_of`; None if the seeds share no episodes
+    paired: bool = True  # whether a column is the same start for other methods
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return list(self.solved.sum(axis=1).tolist())
+
+    @cached_property
+    def rate(self) -> Fraction:
+        return sum(map(Fraction, self.counts, self.tried), Fraction()) / len(self.seeds)
+
+    @cached_property
+    def rates(self) -> Floats:
+        return np.array(self.counts, np.float64) / self.tried
+
+    @cached_property
+    def episode_df(self) -> int:
+        return 0 if self.strata is None else len(self.strata) - int(self.strata.max()) - 1
+
+    @cached_property
+    def _centred(self) -> Floats:
+        """Outcomes less their seed's rate on the task, scaled so that squares add up to a mean's variance."""
+        if self.strata is None or not self.episode_df:
+            return np.zeros(self.solved.shape)
+        sizes = np.bincount(self.strata)
+        means = np.array([np.bincount(self.strata, row) for row in self.solved]) / sizes
+        scale = np.sqrt(sizes / (sizes - 1)) / len(self.strata)
+        centred: Floats = (self.solved - means[:, self.strata]) * scale[self.strata]
+        return centred
+
+    @cached_property
+    def effects(self) -> Floats:
+        """Its squares add up to `e`, the variance from the choice of episodes."""
+        effects: Floats = self._centred.mean(axis=0)
+        return effects
+
+    @cached_property
+    def residual(self) -> float:
+        """`r`, the part of `e` that the spread of the seeds holds already."""
+        n = len(self.seeds)
+        return float(np.square(self._centred - self.effects).sum()) / (n * (n - 1))
+
+
+class Estimate:
+    """The plain mean of one method's rates on some boards."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.samples = samples
+        self.mean = sum((sample.rate for sample in samples), Fraction()) / len(samples)
+        self.n_seeds = min(len(sample.seeds) for sample in samples)
+        self.is_checkpoint = all(len(sample.seeds) == 1 for sample in samples)
+        self.same_seeds = all(sample.seeds == samples[0].seeds for sample in samples)
+
+    @cached_property
+    def seed_variance(self) -> float:
+        """`v`. Where the boards have different seeds, the most that their own spreads allow."""
+        if self.same_seeds:
+            return _variance_of_mean(np.mean([sample.rates for sample in self.samples], axis=0))
+        return float(np.mean([math.sqrt(_variance_of_mean(sample.rates)) for sample in self.samples])) ** 2
+
+    @cached_property
+    def residual(self) -> float:
+        return sum(sample.residual for sample in self.samples) / len(self.samples) ** 2
+
+    @cached_property
+    def ci95(self) -> Interval | None:
+        """None if some boards have several seeds and others one, whose spread is then unknown."""
+        if self.is_checkpoint:
+            return self._of_one_card()
+        if self.n_seeds == 1:
+            return None
+        parts = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
+        variance, df = satterthwaite(
+            [(self.seed_variance, self.n_seeds - 1), episode_variance(parts, self.residual)]
+        )
+        if variance < NO_VARIANCE:
+            return self._of_one_card()
+        reach, mean = float(t_reach(variance, df)), float(self.mean)
+        return rounded(max(0.0, mean - reach), min(1.0, mean + reach))
+
+    def _of_one_card(self) -> Interval:
+        """Wilson's interval. With boards of one size, that of all their episodes together."""
+        mean, rates = float(self.mean), [(float(sample.rate), min(sample.tried)) for sample in self.samples]
+        n = len(rates) ** 2 / sum(1 / size for _, size in rates)
+        if spread := sum(rate * (1 - rate) / size for rate, size in rates) / len(rates) ** 2:
+            n = min(n, mean * (1 - mean) / spread)  # a small board in doubt, beside large ones that are not
+        return rounded(*wilson(mean * n, n))
+
+
+def strata_of(tasks: Sequence[str]) -> Ints:
+    """A number for each episode's task. Tasks of one episode have no spread of their own, and are pooled."""
+    codes = {task: code for code, task in enumerate(dict.fromkeys(tasks))}
+    strata = np.array([codes[task] for task in tasks], np.int64)
+    alone = np.bincount(strata)[strata] == 1
+    strata[alone] = -1 if alone.sum() > 1 or alone.all() else strata[~alone][0]
+    return np.unique(strata, return_inverse=True)[1].astype(np.int64)
+
+
+def episode_variance(boards: Sequence[tuple[ArrayLike, int]], residual: ArrayLike) -> tuple[Floats, Floats]:
+    """max(0, e − r) and its degrees of freedom, from each board's `e` and theirs."""
+    total, df = satterthwaite(boards)
+    return np.maximum(total / len(boards) ** 2 - np.asarray(residual), 0.0), df
+
+
+def satterthwaite(parts: Sequence[tuple[ArrayLike, ArrayLike]]) -> tuple[Floats, Floats]:
+    """The sum of variances and its degrees of freedom, from each one's."""
+    total = np.asarray(sum(np.asarray(variance) for variance, _ in parts), np.float64)
+    doubt = np.asarray(sum(np.square(variance) / np.maximum(df, 1) for variance, df in parts))
+    return total, np.divide(total**2, doubt, out=np.ones_like(total), where=doubt > 0)
+
+
+def t_reach(variance: Floats, df: Floats) -> Floats:
+    """Half the width of Student's 95% interval."""
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(df, 0.975) * np.sqrt(variance), np.float64)
+
+
+def rounded(low: float, high: float) -> Interval:
+    return round(low, 4) + 0.0, round(high, 4) + 0.0
+
+
+def _variance_of_mean(rates: Floats) -> float:
+    return float(np.var(rates, ddof=1)) / len(rates)
