@@ -74,7 +74,7 @@ def test_a_run_leaves_its_callers_process_as_it_was():
             "type": "gymnasium",
             "params": {"tasks": ["Pendulum-v1"], "max_steps": 2, "validation": 1},
         },
-        env={"type": "gymnasium", "params": {"success_return": 0}},
+        env={"type": "gymnasium", "params": {"success_key": "terminated"}},
     )
     before = state()
     card, path = run_protocol(small_reach(1), "rude.py:Rude", "rude")
