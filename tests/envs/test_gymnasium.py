@@ -1,11 +1,13 @@
 import sys
 
+import numpy as np
 import pytest
 
-from hylo.bench import load_protocol, run_protocol, set_runtime
-from hylo.core.errors import BadInput
+from hylo.bench import diagnose, load_protocol, read_episode, run_protocol, set_runtime
+from hylo.core.errors import BadInput, RunFailed
 from hylo.store.runfolder import RunFolder
 from support import ROOT, changed, double
+from support.gym_doubles import Rover
 from support.peers import gym_protocol, peer_python, played
 
 
@@ -49,6 +51,15 @@ def test_a_stock_environment_in_and_out_of_process():
     [
         ({"success_key": "success"}, {}, "it has is_success, distance"),
         ({"success_key": "distance"}, {}, "holds true or false"),
+        ({"score": "reward"}, {}, "give max_reward, return or"),
+        ({"score": {"info": "distance", "at": "end"}}, {}, "give max_reward, return or"),
+        ({"score": {"info": "gap"}}, {}, "it has is_success, distance. Set env.params.score.info"),
+        ({"success_at": "last"}, {}, "'any' or 'end'"),
+        ({"position": "arm.x"}, {}, "add `absolute: true`"),
+        ({"absolute": True, "position": "arm.y"}, {}, "did you mean 'arm.x'"),
+        ({"block_size": 0}, {}, "between 1 and"),
+        ({"reuse": True}, {}, "leave it or `reuse` out"),
+        ({"reuse": True, "seed_kwarg": None}, {}, "differs when the environment is reused"),
         ({"module": "no_such_module"}, {}, "no module named"),
         ({"gripper": [2]}, {}, "from 0 to 1"),
         ({}, {"tasks": ["Slyder-v0"]}, "env.params.module"),
@@ -79,15 +90,121 @@ def test_listing_episodes_imports_nothing_that_the_params_name(tmp_path, monkeyp
     assert "strangers" not in sys.modules
 
 
+def rover(env=None, steps=4, heldout=(0,), **kwargs):
+    task = {"id": "Rover-v0", "name": "rover", "kwargs": kwargs}
+    return gym_protocol(
+        {"seed_kwarg": None} | (env or {}), tasks=[task], max_steps=steps, heldout=list(heldout)
+    )
+
+
+def route(*places):
+    return double("Script", chunks=[[[place] for place in places]])
+
+
+@pytest.mark.parametrize(
+    ("success_at", "places", "outcome", "steps"),
+    [
+        ("any", (3, 5, 7, 8), 1.0, 2),
+        ("end", (3, 5, 7, 8), 0.0, 4),
+        ("end", (5, 7, 8, 5), 1.0, 4),
+        ("end", (5, 0, 5, 5), 0.0, 2),  # the environment ends it
+    ],
+)
+def test_success_at(success_at, places, outcome, steps):
+    card, _ = run_protocol(rover({"success_at": success_at}), route(*places), "p")
+    assert (card.episodes, card.evidence.steps) == ({"rover#0": outcome}, {"rover#0": steps})
+    assert "score_mean" not in card.metrics
+
+
+@pytest.mark.parametrize(
+    ("score", "by_step"),
+    [
+        ("max_reward", [0, -3, -1, -1, -1]),
+        ("return", [0, -3, -4, -6, -10]),
+        ({"info": "gap"}, [0, 3, 1, 2, 4]),
+    ],
+)
+def test_scores_reach_the_trace_and_the_card(score, by_step):
+    card, path = run_protocol(rover({"score": score}, heldout=(0, 1)), route(2, 4, 7, 9), "p")
+    assert card.code["evidence"]["scores"] == {"rover#0": by_step[-1], "rover#1": by_step[-1]}
+    assert card.metrics["score_mean"] == by_step[-1]
+    assert read_episode(path, "rover#1").arrays["score"].tolist() == by_step
+
+
+@pytest.mark.parametrize(
+    ("env", "first", "later"),
+    [
+        ({}, 1.0, 1.0),
+        ({"absolute": True}, 5.5, 8.0),
+        ({"absolute": True, "position": "observation"}, None, 8.0),
+    ],
+)
+def test_a_hold_repeats_an_absolute_action(env, first, later):
+    timing = {"mode": "realtime", "latency_s": 0.2, "adaptive_refill": False, "refill_steps": 0}
+    protocol = changed(rover(env | {"success_at": "end"}, steps=6, low=1.0), timing=timing)
+    _, path = run_protocol(protocol, double("Script", chunks=[[[6], [7], [8]]] * 2), "p")
+    trace = read_episode(path, "rover#0").arrays
+    first = first or trace["state.observation"][0, 0]
+    assert trace["held"].tolist() == [True, True, False, True, True, False, False]
+    assert trace["executed"][:6, 0].tolist() == [first, first, 8, later, later, 8]
+
+
+class Homing:
+    """Its noise from the global generator must not reach the episodes of a block."""
+
+    def __init__(self, block_size):
+        self.block_size, self.sizes = block_size, set()
+
+    def act_batch(self, obs):
+        self.sizes.add(len(obs.rows))
+        if self.block_size != 1:
+            np.random.normal()
+        return obs.state["observation"] + 0.6
+
+
+@pytest.mark.parametrize("env", [{}, {"reuse": True}])
+def test_a_block_gives_the_episodes_that_run_alone(env):
+    made, seeds = Rover.made, range(6)
+    alone, _ = run_protocol(rover({"score": "return"}, 12, seeds, wind=0.2), Homing(1), "alone")
+    assert Rover.made - made == 7 and len(set(alone.evidence.steps.values())) > 2
+    made, policy = Rover.made, Homing(3)
+    together, _ = run_protocol(rover({"score": "return"} | env, 12, seeds, wind=0.2), policy, "together")
+    assert policy.sizes == {1, 2, 3}
+    assert played(together)[1:] == played(alone)[1:] and together.metrics == alone.metrics
+    assert Rover.made - made == (5 if env else 10)  # with those that are tried before the run
+
+
+def test_copies_that_disturb_each_other_never_give_a_score():
+    protocol = rover(heldout=(0, 1), shared=True)
+    with pytest.raises(RunFailed, match="disturb each other"):
+        run_protocol(protocol, Homing(None), "p")
+    assert "give the policy `block_size = 1`" in list(diagnose(protocol))[-1].message.lower()
+    assert run_protocol(rover({"block_size": 1}, shared=True), Homing(None), "p")[0].metrics["n_scored"] == 1
+
+
+def test_doctor_finds_a_late_flaw_of_reuse():
+    def worst(**kwargs):
+        findings = diagnose(rover({"reuse": True, "success_at": "end"}, 20, (0, 1), low=1.0, **kwargs))
+        return [finding[:2] for finding in findings if finding.level != "ok"]
+
+    assert worst() == []
+    assert worst(tires_after=15) == [("failed", "history")]
+
+
 @pytest.mark.slow
-def test_metaworlds_experts_solve_the_examples(tmp_path):
-    set_runtime("metaworld", peer_python("metaworld"))
+def test_fetch_is_scored_at_its_last_step(tmp_path):
+    set_runtime("fetch", peer_python("fetch"))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    reach, mt10 = (load_protocol(f"examples/metaworld-{name}.yaml") for name in ("reach", "mt10"))
-    assert [len(protocol.episode_keys()) for protocol in (reach, mt10)] == [10, 200]
-    benchmark = mt10.benchmark.model_dump()
-    benchmark["params"] |= {"tasks": benchmark["params"]["tasks"][2:3], "heldout": 2}
-    card, _ = run_protocol(changed(mt10, benchmark=benchmark), "examples/metaworld-expert.yaml", "expert")
-    assert card.episodes == {"metaworld/pick-place-v3#20000": 1.0, "metaworld/pick-place-v3#20001": 1.0}
-    assert len({record.start for record in RunFolder.open(card.run_dir).records()}) == 2
-    assert {"metaworld", "mujoco", "gymnasium"} <= card.code["packages"].keys()
+    example = load_protocol("examples/fetch-reach.yaml")
+    card, _ = run_protocol(example, "examples/fetch_reach.py:StraightLine", "line", workers=1)
+    assert card.metrics["success_mean"] == 1 and card.metrics["steps_mean"] == 50
+
+    card, path = run_protocol(example, "baseline.random", "random", workers=1)
+    near = {}
+    for key, outcome in card.episodes.items():
+        trace = read_episode(path, key).arrays
+        near[key] = (
+            np.linalg.norm(trace["state.achieved_goal"] - trace["state.desired_goal"], axis=1)[1:] < 0.05
+        )
+        assert (outcome, card.code["evidence"]["scores"][key]) == (near[key][-1], near[key].sum() - 50)
+    assert sum(steps.any() for steps in near.values()) > sum(card.episodes.values()) + 5

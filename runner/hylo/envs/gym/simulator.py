@@ -2,41 +2,31 @@
 
 import random
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib import metadata
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hylo.core.environment import (
-    DIVERGED,
-    FAILURE,
-    RUNNING,
-    SUCCESS,
-    ActionSpace,
-    Arrays,
-    Description,
-    Floats,
-    Frame,
-    Ints,
-    Task,
-)
-from hylo.core.errors import BadInput, listed
+from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
+from hylo.core.errors import BadInput, InfraFault, listed, unknown
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
+from hylo.envs.gym.rollout import TERMINATED, GlobalNoise, Judging, Rollout, stacked
 
-TERMINATED = "terminated"  # as a success key: Gymnasium's own flag
+MAX_BLOCK_SIZE = 1000
+
+_TRIAL_STEPS = 10
 
 
 class Gym:
-    """Makes the environment afresh for each episode, since `reset(seed=...)` does not always fix a start.
+    """Makes an environment afresh for each episode, since `reset(seed=...)` does not always fix a start.
 
     `seed_kwarg` names the argument of `gymnasium.make` that also takes the seed. `camera` adds what the
-    environment renders as the image `camera`.
+    environment renders as the image `camera`. `reuse` only resets the environments of the last block.
     """
 
     def __init__(
@@ -47,9 +37,22 @@ class Gym:
         hz: float | None = None,
         gripper: tuple[int, ...] = (),
         camera: bool = False,
+        success_at: Literal["any", "end"] = "any",
+        score: Any = None,
+        absolute: bool = False,
+        position: str | None = None,
+        reuse: bool = False,
+        block_size: int = 16,
     ) -> None:
         if hz is not None and hz <= 0:
             raise BadInput(f"params.hz must be above 0, not {hz}")
+        if not 1 <= block_size <= MAX_BLOCK_SIZE:
+            raise BadInput(f"params.block_size must lie between 1 and {MAX_BLOCK_SIZE:,}, not {block_size}")
+        if position is not None and not absolute:
+            raise BadInput("params.position is for absolute actions; add `absolute: true`, or leave it out")
+        if reuse and seed_kwarg is not None:
+            raise BadInput("params.seed_kwarg needs a new environment for each seed; leave it or `reuse` out")
+        self._judging = Judging(success_key, success_at, score)
         try:
             import gymnasium
         except ImportError:
@@ -58,18 +61,27 @@ class Gym:
                 "runtime that has it in env.remote"
             ) from None
         self._registering = None if module is None else import_place(module)
-        self._gymnasium, self._module = gymnasium, module
-        self._success_key, self._seed_kwarg = success_key, seed_kwarg
+        self._gymnasium, self._module, self._seed_kwarg = gymnasium, module, seed_kwarg
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
-        self._env: Any = None
+        self._absolute, self._position, self._reuse, self._block_size = absolute, position, reuse, block_size
+        self._envs: list[Any] = []
+        self._reusable_for: Task | None = None
+        self._rollouts: list[Rollout] = []
+        self._noises: list[GlobalNoise] = []
+        self._independent: set[str] = set()  # the ids whose copies were seen not to disturb each other
 
     def describe(self, task: Task) -> Description:
         """Only a built environment can tell, so this builds one that no episode uses."""
         if "id" not in task.params:
             raise BadInput(f"the env gymnasium cannot run {task.id!r}: use it with the benchmark gymnasium")
         try:
-            with closing(self._make(task, 0)) as env:
-                return self._described(env, task)
+            with ExitStack() as undo:
+                undo.callback(self.close)
+                self.close()
+                described = self._described(task)
+                if self._reuse:
+                    self._check_reuse(task)
+                return described
         except (BadInput, self._gymnasium.error.Error) as error:
             unregistered = isinstance(error, self._gymnasium.error.UnregisteredEnv)
             hint = " If a package registers it, name that in env.params.module." if unregistered else ""
@@ -78,104 +90,135 @@ class Gym:
             raise BadInput(f"task {task.id} raised when it was tried:\n{user_traceback(error)}") from None
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        (seed,) = map(int, seeds)
-        self.close()
-        self._env = self._make(task, seed)
-        observation, _ = self._env.reset(seed=seed)
-        return self._frame(self._env, observation, RUNNING, render), [task.params["instruction"]]
+        if len(seeds) > 1 and task.params["id"] not in self._independent:
+            self._check_independence(task)
+            self._independent.add(task.params["id"])
+        return self._start(task, seeds, render), [task.params["instruction"]] * len(seeds)
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
-        observation, solved, over, _ = self._step(self._env, actions[0])
-        return self._frame(
-            self._env, observation, SUCCESS if solved else FAILURE if over else RUNNING, render
-        )
+        # An environment that raises is never used again.
+        reusable_for, self._reusable_for = self._reusable_for, None
+        if len(self._rollouts) == 1:
+            self._rollouts[0].step(actions[0])
+            frame = self._rollouts[0].frame(render, self._camera)
+        else:
+            frame = self._step_apart(rows, actions, render)
+        self._reusable_for = reusable_for
+        return frame
 
     def close(self) -> None:
-        env, self._env = self._env, None
-        if env is not None:
-            env.close()
+        envs, self._envs, self._reusable_for = self._envs, [], None
+        with ExitStack() as closing:
+            for env in envs:
+                closing.callback(env.close)
+
+    def _start(self, task: Task, seeds: Sequence[int], render: bool) -> Frame:
+        if task != self._reusable_for:
+            self.close()
+        self._reusable_for, self._rollouts, self._noises, frames = None, [], [], []
+        for row, seed in enumerate(map(int, seeds)):
+            random.seed(seed)
+            np.random.seed(seed)
+            if row == len(self._envs):
+                self._envs.append(self._make(task, seed))
+            self._rollouts.append(Rollout(self._envs[row], seed, task.max_steps, self._judging))
+            frames.append(self._rollouts[row].frame(render, self._camera))
+            if len(seeds) > 1:
+                self._noises.append(GlobalNoise())
+        self._reusable_for = task if self._reuse else None
+        return stacked(frames)
+
+    def _step_apart(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        """Each episode of a block has the global generators to itself, as it would alone."""
+        policys, frames = GlobalNoise(), []
+        for row, action in zip(rows.tolist(), actions, strict=True):
+            self._noises[row].restore()
+            self._rollouts[row].step(action)
+            frames.append(self._rollouts[row].frame(render, self._camera))
+            self._noises[row] = GlobalNoise()
+        policys.restore()
+        return stacked(frames)
 
     def _make(self, task: Task, seed: int) -> Any:
-        # Many environments still draw from the global generators.
-        random.seed(seed)
-        np.random.seed(seed)
         kwargs = {"max_episode_steps": task.max_steps, "disable_env_checker": True, **task.params["kwargs"]}
         if self._seed_kwarg is not None:
             kwargs[self._seed_kwarg] = seed
         if self._camera:
             kwargs["render_mode"] = "rgb_array"
-        return self._gymnasium.make(task.params["id"], **kwargs)
-
-    def _step(self, env: Any, action: Floats) -> tuple[Any, bool | None, bool, Mapping[str, Any]]:
-        """The observation, the verdict if there is one, whether the episode is over, and `info`."""
-        space = env.action_space
-        observation, _, terminated, truncated, info = env.step(
-            action.astype(space.dtype).reshape(space.shape)
-        )
-        verdict = terminated if self._success_key == TERMINATED else info.get(self._success_key)
-        if verdict is not None and verdict not in (0, 1):
-            raise BadInput(
-                f"info[{self._success_key!r}] is {verdict!r:.40}, but a success key holds true or false"
-            )
-        return observation, None if verdict is None else bool(verdict), bool(terminated or truncated), info
-
-    def _frame(self, env: Any, observation: Any, outcome: int, render: bool) -> Frame:
-        state: Arrays = {}
-        images: Arrays = {}
-        for name, array in _leaves(observation, ""):
-            if array.dtype != np.uint8 or array.ndim != 3:
-                state[name] = np.atleast_1d(array).astype(np.float64)[np.newaxis]
-            elif render:
-                images[name] = array[np.newaxis].copy()
-        if render and self._camera:
-            images["camera"] = np.array(env.render(), np.uint8)[np.newaxis]
-        if any(np.isnan(array).any() for array in state.values()):
-            outcome = DIVERGED
-        return Frame(state, np.array([outcome], np.int8), {}, images)
-
-    def _described(self, env: Any, task: Task) -> Description:
+        env = self._gymnasium.make(task.params["id"], **kwargs)
         box = env.action_space
         if not isinstance(box, self._gymnasium.spaces.Box) or box.dtype.kind != "f":
+            env.close()
             raise BadInput(f"its actions are {box}, but only a Box of floats can be scored; wrap it in one")
-        space = ActionSpace(tuple(box.low.ravel().tolist()), tuple(box.high.ravel().tolist()), self._gripper)
+        return env
+
+    def _described(self, task: Task) -> Description:
+        frame = self._start(task, [0], render=True)
+        state, cameras = ({k: v.shape[1:] for k, v in part.items()} for part in (frame.state, frame.images))
+        env = self._envs[0]
+        low, high = (tuple(bound.ravel().tolist()) for bound in (env.action_space.low, env.action_space.high))
+        space = ActionSpace(low, high, self._gripper, self._absolute, self._position)
         if not all(0 <= index < space.dim for index in self._gripper):
             raise BadInput(f"env.params.gripper must hold action dimensions, from 0 to {space.dim - 1}")
-        frame = self._frame(env, env.reset(seed=0)[0], RUNNING, render=True)
-        self._check_success_key(env, np.clip(np.zeros(space.dim), space.low, space.high), task.max_steps)
+        if self._position is not None and self._position not in state:
+            raise BadInput(f"env.params.position: {unknown('state', self._position, state)}")
+        self._check_keys(self._rollouts[0], np.clip(np.zeros(space.dim), low, high))
         period = getattr(env.unwrapped, "dt", None)
         hz = self._hz or (1 / period if period else env.metadata.get("render_fps"))
         if not hz:
             raise BadInput("it does not tell its control rate; set env.params.hz")
-        state, cameras = ({k: v.shape[1:] for k, v in part.items()} for part in (frame.state, frame.images))
         packages = _versions(env.unwrapped, self._module)
         own_files = _own_files(self._registering, sys.modules.get(type(env.unwrapped).__module__))
-        return Description(space, float(hz), state, cameras, packages=packages, artifacts=own_files)
+        return Description(space, float(hz), state, cameras, self._block_size, packages, own_files)
 
-    def _check_success_key(self, env: Any, still: Floats, max_steps: int) -> None:
+    def _check_keys(self, rollout: Rollout, still: Floats) -> None:
         """A wrong key would score every policy 0. Some environments give theirs only on the last step."""
         keys: dict[str, None] = {}
-        for _ in range(max_steps):
-            _, verdict, over, info = self._step(env, still)
-            if verdict is not None:
+        judged, score_key = False, self._judging.score_key
+        while not rollout.over:
+            rollout.step(still)
+            keys |= dict.fromkeys(rollout.info)
+            judged |= rollout.verdict is not None
+            if judged and (score_key is None or score_key in keys):
                 return
-            keys |= dict.fromkeys(info)
-            if over:
-                break
+        missing, advice = score_key, "env.params.score.info to one of them"
+        if not judged:
+            missing = self._judging.success_key
+            advice = (
+                f"env.params.success_key to one of them, or to `{TERMINATED}` if only success ends an episode"
+            )
         raise BadInput(
-            f"no step's info has the key {self._success_key!r}; it has {listed(keys, 20) or 'none'}. Set "
-            f"env.params.success_key to one of them, or to `{TERMINATED}` if only success ends an episode"
+            f"no step's info has the key {missing!r}; it has {listed(keys, 20) or 'none'}. Set {advice}"
         )
 
+    def _check_reuse(self, task: Task) -> None:
+        """Seed 1 on the environment that was made for seed 0 and has played it, against a new one."""
+        used = self._trial(task, [1])
+        self.close()
+        if used != self._trial(task, [1]):
+            raise BadInput("an episode differs when the environment is reused; leave env.params.reuse out")
 
-def _leaves(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    """An observation's arrays, with the keys of nested spaces joined by dots."""
-    if isinstance(value, Mapping | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _leaves(item, f"{name}.{key}" if name else str(key))
-    elif (array := np.asarray(value)).dtype.kind in "fiub":
-        yield name or "observation", array
-    else:
-        raise BadInput(f"its observation {name} is not numbers; wrap the environment to leave it out")
+    def _check_independence(self, task: Task) -> None:
+        """Copies that share a physics server, say, would give other episodes in a block than alone."""
+        alone = self._trial(task, [0])
+        # One that never repeats itself has nothing to lose here, and `doctor` reports it.
+        if self._trial(task, [0, 1]) != alone and self._trial(task, [0]) == alone:
+            raise InfraFault(
+                f"two copies of {task.params['id']} disturb each other, so they cannot share a block. Give "
+                "the policy `block_size = 1`, or set env.params.block_size to 1"
+            )
+
+    def _trial(self, task: Task, seeds: list[int]) -> list[bytes]:
+        """What the first seed's episode gives in a few steps of random actions."""
+        frames = [self._start(task, seeds, render=False)]
+        box, rows = self._envs[0].action_space, np.arange(len(seeds))
+        for step in range(_TRIAL_STEPS):
+            actions = np.random.default_rng(step).normal(size=(len(seeds), box.low.size))
+            frames.append(self.step(rows, actions[rows].clip(box.low.ravel(), box.high.ravel()), False))
+            rows = rows[frames[-1].outcome == 0]
+            if 0 not in rows:
+                break
+        return [array[0].tobytes() for frame in frames for array in (*frame.state.values(), frame.outcome)]
 
 
 def _own_files(*modules: ModuleType | None) -> dict[str, str]:

@@ -1,0 +1,129 @@
+"""One episode of a Gymnasium environment, judged and scored. It may run in a runtime: import only NumPy."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hylo.core.environment import DIVERGED, FAILURE, RUNNING, SUCCESS, Arrays, Floats, Frame
+from hylo.core.errors import BadInput
+
+TERMINATED = "terminated"  # as a success key: Gymnasium's own flag
+
+
+@dataclass(frozen=True)
+class Judging:
+    """The params that say how an episode ends, and what it scores."""
+
+    success_key: str
+    success_at: str
+    score: Any
+
+    def __post_init__(self) -> None:
+        if self.score not in (None, "max_reward", "return") and not isinstance(self.score_key, str):
+            raise BadInput(f"params.score is {self.score!r:.60}; give max_reward, return or {{info: KEY}}")
+
+    @property
+    def score_key(self) -> Any:
+        return self.score.get("info") if isinstance(self.score, Mapping) and len(self.score) == 1 else None
+
+
+class GlobalNoise:
+    """The state of Python's and NumPy's global generators, from which many environments still draw."""
+
+    def __init__(self) -> None:
+        kind, key, *rest = np.random.get_state()
+        # NumPy reads a list ten times as fast as an array.
+        self._numpy: Any = (kind, np.asarray(key).tolist(), *rest)
+        self._python = random.getstate()
+
+    def restore(self) -> None:
+        np.random.set_state(self._numpy)
+        random.setstate(self._python)
+
+
+class Rollout:
+    """Resets `env`, and then follows its episode."""
+
+    def __init__(self, env: Any, seed: int, max_steps: int, judging: Judging) -> None:
+        self.env, self._steps_left, self._judging = env, max_steps, judging
+        self._observation, self.info = env.reset(seed=seed)
+        self.outcome, self.over = RUNNING, False
+        self.verdict: bool | None = None  # None if the last step gave none
+        self._score, self._best = 0.0, -np.inf
+        self._read_score()
+
+    def step(self, action: Floats) -> None:
+        space, judging = self.env.action_space, self._judging
+        self._observation, reward, terminated, truncated, self.info = self.env.step(
+            action.astype(space.dtype).reshape(space.shape)
+        )
+        verdict = terminated if judging.success_key == TERMINATED else self.info.get(judging.success_key)
+        if verdict is not None and verdict not in (0, 1):
+            raise BadInput(
+                f"info[{judging.success_key!r}] is {verdict!r:.40}, but a success key holds true or false"
+            )
+        self._steps_left -= 1
+        self.verdict = None if verdict is None else bool(verdict)
+        self.over = bool(terminated or truncated) or not self._steps_left
+        solved = verdict and (self.over or judging.success_at == "any")
+        self.outcome = SUCCESS if solved else FAILURE if self.over else RUNNING
+        if judging.score == "return":
+            self._score += _number(reward, "the reward")
+        elif judging.score == "max_reward":
+            self._score = self._best = float(np.maximum(self._best, _number(reward, "the reward")))
+        self._read_score()
+
+    def frame(self, render: bool, camera: bool) -> Frame:
+        state: Arrays = {}
+        images: Arrays = {}
+        for name, array in _leaves(self._observation, ""):
+            if array.dtype != np.uint8 or array.ndim != 3:
+                state[name] = np.atleast_1d(array).astype(np.float64)[np.newaxis]
+            elif render:
+                images[name] = array[np.newaxis].copy()
+        if render and camera:
+            images["camera"] = np.array(self.env.render(), np.uint8)[np.newaxis]
+        outcome = DIVERGED if any(np.isnan(array).any() for array in state.values()) else self.outcome
+        score = None if self._judging.score is None else np.array([self._score])
+        return Frame(state, np.array([outcome], np.int8), {}, images, score)
+
+    def _read_score(self) -> None:
+        if (key := self._judging.score_key) is not None and key in self.info:
+            self._score = _number(self.info[key], f"info[{key!r}]")
+
+
+def stacked(frames: Sequence[Frame]) -> Frame:
+    """One frame with the rows of all."""
+
+    def joined(parts: Sequence[Arrays]) -> Arrays:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    scores = [frame.score for frame in frames if frame.score is not None]
+    return Frame(
+        joined([frame.state for frame in frames]),
+        np.concatenate([frame.outcome for frame in frames]),
+        images=joined([frame.images for frame in frames]),
+        score=np.concatenate(scores) if scores else None,
+    )
+
+
+def _number(value: Any, what: str) -> float:
+    array = np.asarray(value)
+    if array.size != 1 or array.dtype.kind not in "fiub":
+        raise BadInput(f"{what} is {value!r:.40}, but a score is made of single numbers")
+    return float(array.item())
+
+
+def _leaves(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    """An observation's arrays, with the keys of nested spaces joined by dots."""
+    if isinstance(value, Mapping | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _leaves(item, f"{name}.{key}" if name else str(key))
+    elif (array := np.asarray(value)).dtype.kind in "fiub":
+        yield name or "observation", array
+    else:
+        raise BadInput(f"its observation {name} is not numbers; wrap the environment to leave it out")
