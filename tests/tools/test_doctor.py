@@ -1,49 +1,56 @@
+import os
+import random
+import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from hylo.bench import ContractError, Drawing, Shape, Task, check_environment, diagnose, set_runtime
+from hylo.bench import ContractError, Drawing, Shape, Task, check_environment, diagnose
 from hylo.core.plugins import is_builtin, registered
 from hylo.core.refs import import_ref
-from support import ROOT, RUNTIMES, changed, double, hylo, require
+from support import RUNTIMES, changed, double, hylo, require
 from support.doubles import Point
-from support.peers import FAR_DOUBLES, gym_protocol, peer_python, point
+from support.peers import FAR_DOUBLES, gym_protocol, point
 
 
-def _libero(monkeypatch):
-    profile = RUNTIMES / "libero" / "profile.yaml"
-    require(profile.exists(), "LIBERO")
+def _set_up(name, monkeypatch):
+    profile = RUNTIMES / name / "profile.yaml"
+    require(profile.exists(), f"the test runtime {name}")
     monkeypatch.setenv("HYLO_PROFILE", str(profile))
-    params = {"suite": "libero_goal", "task_indices": [0], "n_validation": 2}
-    return changed("libero-10", benchmark={"type": "libero", "params": params})
 
 
-def _metaworld(monkeypatch):
-    set_runtime("metaworld", peer_python("metaworld"))
-    return ROOT / "examples" / "metaworld-reach.yaml"
-
-
+ONE_TASK = {"type": "libero", "params": {"suite": "libero_goal", "task_indices": [0], "n_validation": 2}}
 # For each built-in environment, a protocol and the checks that apply to it besides the usual.
 BUILT_IN = {
-    "mujoco.planar_reach": (lambda _: "mujoco-reach", {"blocks"}),
-    "mujoco.table_reach": (lambda _: "mujoco-table", {"blocks"}),
-    "gymnasium": (lambda _: gym_protocol({"camera": True}), {"rendering"}),
-    "remote": (_metaworld, set()),
-    "libero": (_libero, {"rendering"}),
+    "mujoco.planar_reach": (lambda: "mujoco-reach", {"blocks"}),
+    "mujoco.table_reach": (lambda: "mujoco-table", {"blocks"}),
+    "gymnasium": (lambda: gym_protocol({"camera": True}), {"rendering", "blocks"}),
+    "remote": (
+        lambda: changed("mujoco-reach", env={"type": "mujoco.planar_reach", "remote": {}}),
+        {"blocks"},
+    ),
+    "libero": (lambda: changed("libero-10", benchmark=ONE_TASK), {"rendering"}),
+    "metaworld": (lambda: "metaworld-10", {"blocks"}),
+    "pusht": (lambda: "pusht", {"rendering", "blocks"}),
 }
+IN_RUNTIMES = ("libero", "metaworld", "pusht")
 
 
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=pytest.mark.slow if name in ("libero", "remote") else ())
+        pytest.param(name, marks=pytest.mark.slow if name in (*IN_RUNTIMES, "remote") else ())
         for name in registered("environment")
         if is_builtin("environment", name)
     ],
 )
 def test_every_built_in_environment_keeps_the_contract(name, monkeypatch):
     protocol, extra = BUILT_IN[name]
-    findings = list(diagnose(protocol(monkeypatch), seconds=600))
+    if name in IN_RUNTIMES:
+        _set_up(name, monkeypatch)
+    findings = list(diagnose(protocol(), seconds=0 if name in IN_RUNTIMES else 600))
     assert [finding for finding in findings if finding.level != "ok"] == []
     assert {finding.check for finding in findings} == {"protocol", "simulator", "shapes", "history", *extra}
 
@@ -72,6 +79,86 @@ def test_each_flaw_of_a_simulator_is_found(flaw, check, said):
 def test_seeds_that_change_nothing_are_a_warning():
     findings = diagnose(point({"type": f"{FAR_DOUBLES}:FlawedPoint", "params": {"flaw": "seeds"}}))
     assert [finding[:2] for finding in findings if finding.level != "ok"] == [("warning", "seeds")]
+
+
+@pytest.mark.parametrize(
+    ("env", "start", "said"),
+    [
+        (
+            {"absolute": True, "position": "observation"},
+            (4.8, 5.2),
+            "10 of the 10 episode(s) tried on rover, 10 at",
+        ),
+        ({"absolute": True, "position": "observation"}, (4, 6), "solves 5 of the 10"),
+        ({"absolute": True, "success_at": "end"}, (1, 4), "10 of the 10 episode(s) tried on rover; check"),
+    ],
+)
+def test_a_task_that_needs_no_motion_is_a_warning(env, start, said):
+    task = {"id": "Rover-v0", "name": "rover", "kwargs": {"start": list(start)}}
+    findings = diagnose(gym_protocol(env | {"seed_kwarg": None}, tasks=[task], heldout=12))
+    [(level, check, message)] = [finding for finding in findings if finding.level != "ok"]
+    assert (level, check) == ("warning", "idle") and said in message
+
+
+@pytest.mark.parametrize(
+    ("score", "said"),
+    [
+        (lambda calls: None if calls == 0 else np.zeros(1), "in every frame, or in none"),
+        (lambda calls: np.full(1, np.nan), "one finite number"),
+        (lambda calls: np.full(1, calls), "after another episode: score"),
+    ],
+)
+def test_a_flawed_score_is_found(score, said):
+    class Scored(Point):
+        calls = -1
+
+        def reset(self, *args):
+            frame, instructions = super().reset(*args)
+            return self.scored(frame), instructions
+
+        def step(self, *args):
+            return self.scored(super().step(*args))
+
+        def scored(self, frame):
+            self.calls += 1
+            return replace(frame, score=score(self.calls))
+
+    with pytest.raises(ContractError, match=said):
+        check_environment(Scored, [Task("point", 5)])
+
+
+class Meddler:
+    """Changes its process when it is loaded, and relies on that later."""
+
+    def check(self, description):
+        os.environ["MEDDLED"] = "yes"
+        sys.path.append("meddled")
+        os.chdir("/")
+
+    def act(self, obs):
+        return [0, 0]
+
+    def close(self):
+        self.found = os.environ.get("MEDDLED"), sys.path[-1], Path.cwd()
+
+
+@pytest.mark.parametrize("stops_at", [None, "policy"])
+def test_the_caller_and_the_checks_keep_their_own_process(stops_at):
+    def process():
+        return random.getstate(), np.random.get_state()[1].tobytes(), Path.cwd(), [*sys.path], {**os.environ}
+
+    policy, before = Meddler(), process()
+    findings = diagnose(gym_protocol(), policy)
+    for finding in findings:
+        assert process() == before
+        random.random()
+        before = process()
+        if finding.check == stops_at:
+            findings.close()
+    assert process() == before
+    assert policy.found == ("yes", "meddled", Path("/"))
+    check_environment(lambda: random.seed(0) or Point(), [Task("point", 2)])
+    assert process() == before
 
 
 class Forgetful:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from hylo.core.environment import Environment, Task
 from hylo.core.errors import BadInput, listed
 from hylo.core.scene import Scene
+from hylo.engine.caller import process_restored
 from hylo.tools.probe import Probe, check_description
 
 
@@ -33,7 +34,7 @@ def check_environment(
     Args:
         make: builds the environment; often its class. It is called twice, to compare a used one with a new.
         tasks: the tasks to check, such as a benchmark's `tasks()`.
-        seeds: seeds that those tasks can run on. The first and the last are used.
+        seeds: seeds that those tasks can run on. Most checks use the first and the last.
         scene: the `scene` of its traits, if it has one, which must be able to draw each task.
         seconds: the time for checking tasks. The first task is always checked.
 
@@ -45,7 +46,8 @@ def check_environment(
     """
     if not len(tasks) or not len(seeds):
         raise BadInput("an environment is checked on at least one task and one seed")
-    return list(environment_findings(make, tasks, seeds, scene, seconds))
+    with process_restored():
+        return list(environment_findings(make, tasks, seeds, scene, seconds))
 
 
 def environment_findings(
@@ -77,6 +79,7 @@ def _check_tasks(
     yield Finding("ok", "simulator", f"it starts and takes every task{f' ({versions})' if versions else ''}")
 
     alike, started, passed = [], time.monotonic(), {}
+    idle: dict[str, list[int | None]] = {}
     for done, task in enumerate(tasks, 1):
         description = descriptions[task.id]
         probe = Probe(env, task, description, seeds)
@@ -90,6 +93,8 @@ def _check_tasks(
         if description.block_size > 1 and len(seeds) > 1:
             probe.check_company()
             passed["blocks"] = "an episode is the same alone and in a block"
+        if any(solved_at := probe.idle(seeds)):
+            idle[task.id] = solved_at
         if time.monotonic() + (time.monotonic() - started) / done > deadline:
             break
     more = "; allow more seconds to check the rest" if done < len(tasks) else ""
@@ -103,7 +108,16 @@ def _check_tasks(
             "seeds",
             f"two seeds give the same start on {listed(alike)}; if all do, one episode is counted many times",
         )
+    if idle:
+        yield Finding("warning", "idle", _idle_text(idle))
     return probe
+
+
+def _idle_text(idle: dict[str, list[int | None]]) -> str:
+    steps = [step for solved_at in idle.values() for step in solved_at]
+    solved = f"{sum(map(bool, steps))} of the {len(steps)} episode(s) tried on {listed(idle)}"
+    at_once = f", {steps.count(1)} at the first step, so probably already at reset" if 1 in steps else ""
+    return f"a motionless policy solves {solved}{at_once}; check the starts and the test for success"
 
 
 def duration_text(seconds: float) -> str:

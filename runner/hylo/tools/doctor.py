@@ -1,7 +1,7 @@
 """Finds in about a minute what would spoil a long run."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from statistics import median
@@ -16,6 +16,7 @@ from hylo.core.plugins import Spec, load_policy, traits_of
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.refs import user_traceback
 from hylo.engine.blocks import Block
+from hylo.engine.caller import process_restored
 from hylo.engine.queue import ActionQueue
 from hylo.engine.runner import Job, LoadedEnvironment
 from hylo.tools.contract import Finding, duration_text, environment_findings
@@ -36,6 +37,23 @@ def diagnose(protocol: ProtocolLike, policy: Any = None, *, seconds: float = 30.
     Returns:
         A finding for each check, as soon as it is made. A failure is the last.
     """
+    # The checks and our caller take turns, and each finds the process as it left it.
+    findings, checks_state = _findings(protocol, policy, seconds), ExitStack()
+    try:
+        while True:
+            with process_restored():
+                checks_state.close()
+                if (finding := next(findings, None)) is None:
+                    return
+                checks_state.enter_context(process_restored())
+            yield finding
+    finally:
+        with process_restored():
+            checks_state.close()
+            findings.close()
+
+
+def _findings(protocol: ProtocolLike, policy: Any, seconds: float) -> Generator[Finding, None, None]:
     if not seconds >= 0:
         raise BadArgument(f"seconds cannot be {seconds}; give 0 or more")
     protocol, policy = load_protocol(protocol), None if policy is None else read_policy(policy)

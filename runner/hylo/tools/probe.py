@@ -21,10 +21,13 @@ from hylo.core.environment import (
 from hylo.core.errors import listed
 from hylo.core.refs import user_traceback
 from hylo.core.scene import Scene, draw_trace
+from hylo.engine.queue import ActionQueue
+from hylo.engine.settings import Timing
 
 MIN_STEPS = 16
 _RENDERED = (0, 5, 10)
 _EPISODE_SECONDS = 0.5  # a fast simulator runs whole episodes, a slow one the least number of steps
+_MAX_IDLE_EPISODES = 10
 
 
 class ContractError(AssertionError):
@@ -55,7 +58,7 @@ class Probe:
 
     def check_history(self) -> bool:
         """The episode is the same after another one. Returns whether the two start differently."""
-        other = self._drive(self._env, [self._other], ())[0]
+        self._second = other = self._drive(self._env, [self._other], ())[0]
         self._same("history", self._again(_RENDERED), "when it runs again after another episode")
         start = self._first.steps[0]
         return other.instruction != self._first.instruction or not all(
@@ -84,21 +87,33 @@ class Probe:
         self._same("blocks", beside, "when it runs in a block with another episode")
 
     def check_fresh(self, env: Environment) -> None:
+        """The second episode comes first here, so that neither owes anything to being the first."""
+        if self._other != self._seed:
+            fresh, key = self._drive(env, [self._other], ())[0], episode_key(self.task.id, self._other)
+            _compare("history", key, self._second, fresh, "in a new simulator")
         self._same("history", self._drive(env, [self._seed], _RENDERED)[0], "in a new simulator")
+
+    def idle(self, seeds: Sequence[int]) -> list[int | None]:
+        """For each of the first seeds, the step at which a robot that only holds succeeds, if it does."""
+        space, solved_at = self._description.action_space, []
+        waiting, started = Timing(mode="realtime", latency_s=1.0), time.monotonic()
+        for seed in seeds[:_MAX_IDLE_EPISODES]:
+            frame, _ = self._env.reset(self.task, [seed], False)
+            hold, _ = ActionQueue(waiting, 1.0, space, 1, 1).take(0, None, frame.state)
+            step = 0
+            while step < self.steps and frame.outcome[0] == RUNNING:
+                frame = self._env.step(np.zeros(1, np.intp), hold.clip(space.low, space.high), False)
+                step += 1
+            solved_at.append(step if frame.outcome[0] == SUCCESS else None)
+            if time.monotonic() - started > _EPISODE_SECONDS:
+                break
+        return solved_at
 
     def _again(self, rendered: Collection[int]) -> Seen:
         return self._drive(self._env, [self._seed], rendered)[0]
 
     def _same(self, check: str, again: Seen, when: str) -> None:
-        if again.instruction != self._first.instruction:
-            raise ContractError(check, f"{self._key} has another instruction {when}")
-        # An ending shows in `outcome`, so the lengths cannot differ unnoticed.
-        for step, (before, now) in enumerate(zip(self._first.steps, again.steps, strict=False)):
-            names = [name for name in now if not np.array_equal(before.get(name, ()), now[name], True)]
-            if names:
-                raise ContractError(
-                    check, f"{self._key} differs {when}: {listed(names)}, from step {step} on"
-                )
+        _compare(check, self._key, self._first, again, when)
 
     def _drive(
         self,
@@ -127,6 +142,8 @@ class Probe:
                 raise ContractError(
                     "shapes", f"{self.task.id}: the privileged state changes its keys or shapes"
                 )
+            if ("score" in arrays) != ("score" in given[0][0]):
+                raise ContractError("shapes", f"{self.task.id}: give a score in every frame, or in none")
             for i, row in enumerate(rows):
                 seen[row].steps.append({name: array[i] for name, array in given[-1][1].items()})
             rows = rows[(frame.outcome == RUNNING) & ((rows > 0) | (step != leaves))]
@@ -161,6 +178,8 @@ class Probe:
         parts = {"state": frame.state, "privileged": frame.privileged, "images": frame.images}
         arrays = {f"{part}.{name}": array for part in parts for name, array in parts[part].items()}
         arrays["outcome"] = frame.outcome
+        if frame.score is not None:
+            arrays["score"] = frame.score
         for name, array in arrays.items():
             numbers = isinstance(array, np.ndarray) and array.dtype.kind in "fiub"
             require(numbers and array.shape[:1] == (size,), f"{name} must be numbers, a row for each episode")
@@ -178,7 +197,21 @@ class Probe:
         require(known, f"outcome is {frame.outcome}, but must be one of {allowed} for each episode")
         broken = [name for name, array in frame.state.items() if np.isnan(array).any()]
         require(not broken, f"the state {listed(broken)} holds NaN")
+        score = arrays.get("score", np.zeros(size))
+        require(
+            score.ndim == 1 and np.isfinite(score).all(), f"score is {score}; give one finite number each"
+        )
         return arrays
+
+
+def _compare(check: str, key: str, first: Seen, again: Seen, when: str) -> None:
+    if again.instruction != first.instruction:
+        raise ContractError(check, f"{key} has another instruction {when}")
+    # An ending shows in `outcome`, so the lengths cannot differ unnoticed.
+    for step, (before, now) in enumerate(zip(first.steps, again.steps, strict=False)):
+        names = [name for name in now if not np.array_equal(before.get(name, ()), now[name], True)]
+        if names:
+            raise ContractError(check, f"{key} differs {when}: {listed(names)}, from step {step} on")
 
 
 def _shapes(arrays: Arrays) -> dict[str, tuple[int, ...]]:
@@ -196,6 +229,7 @@ def check_description(task: Task, description: Description) -> None:
             0 < len(space.low) == len(space.high) and all(np.less_equal(space.low, space.high))
         ),
         "gripper dimensions that are action dimensions": all(0 <= i < space.dim for i in space.gripper),
+        "a `position` that names one of its states": space.position in (None, *description.state),
         "an `hz` above 0": 0 < description.hz < np.inf,
         "a `block_size` of 1 or more": description.block_size >= 1,
     }
