@@ -1,0 +1,79 @@
+"""PushT's simulator. It runs in a venv of its own: import only NumPy here."""
+
+from collections.abc import Sequence
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hylo.core.environment import (
+    DIVERGED,
+    RUNNING,
+    SUCCESS,
+    ActionSpace,
+    Description,
+    Floats,
+    Frame,
+    Ints,
+    Task,
+)
+from hylo.core.errors import BadInput
+from hylo.envs.pusht.tasks import TASK
+
+if TYPE_CHECKING:
+    from hylo.envs.pusht.table import Table
+
+SIDE = 512.0
+INSTRUCTION = "Push the T-shaped block onto the T-shaped target."  # as in the dataset lerobot/pusht
+
+_PACKAGES = ("gym-pusht", "gymnasium", "numpy", "pygame", "pymunk", "shapely")
+
+
+class PushT:
+    """gym-pusht's `PushT-v0`, with a table for each episode. The score is the highest reward so far."""
+
+    def describe(self, task: Task) -> Description:
+        if task.id != TASK.id:
+            raise BadInput(f"the env pusht cannot run the task {task.id!r}: use it with the benchmark pusht")
+        try:
+            packages = {name: metadata.version(name) for name in _PACKAGES}
+        except metadata.PackageNotFoundError as error:
+            raise BadInput(
+                f"{error.name} is not installed in this interpreter; `hylo bench setup pusht` installs it"
+            ) from None
+        return Description(
+            action_space=ActionSpace((0.0, 0.0), (SIDE, SIDE), absolute=True, position="agent_pos"),
+            hz=10.0,
+            state={"agent_pos": (2,)},
+            cameras={"pixels": (96, 96, 3)},
+            block_size=50,
+            packages=packages,
+        )
+
+    def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        from hylo.envs.pusht.table import Table
+
+        self._tables = [Table(int(seed)) for seed in seeds]
+        return _frame(self._tables, render), [INSTRUCTION] * len(seeds)
+
+    def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        tables = [self._tables[row] for row in rows]
+        for table, action in zip(tables, actions.astype(np.float32), strict=True):
+            table.push(action)
+        return _frame(tables, render)
+
+    def close(self) -> None:
+        self._tables = []
+
+
+def _frame(tables: Sequence["Table"], render: bool) -> Frame:
+    places = np.array([(*table.agent.position, *table.block_pose) for table in tables])
+    outcome = np.array([SUCCESS if table.solved else RUNNING for table in tables], np.int8)
+    outcome[~np.isfinite(places).all(axis=1)] = DIVERGED
+    return Frame(
+        state={"agent_pos": places[:, :2]},
+        outcome=outcome,
+        privileged={"block_pose": places[:, 2:]},
+        images={"pixels": np.stack([table.picture() for table in tables])} if render else {},
+        score=np.array([table.best_reward for table in tables]),
+    )
