@@ -1,0 +1,13 @@
+#!/bin/sh
+# Builds the LeRobot runtime that the tests use, with a profile of its own.
+set -eu
+root="${HYLO_TEST_RUNTIMES:-$HOME/.cache/hylo-bench/test-runtimes}/lerobot"
+
+# LeRobot needs Python 3.12, and uv unpacks PyTorch several times as fast as pip.
+[ -x "$root/tools/bin/uv" ] || micromamba create --quiet --yes --prefix "$root/tools" --channel conda-forge python=3.12 uv
+hylo=$(command -v hylo)
+export PATH="$root/tools/bin:$PATH"
+HYLO_PROFILE="$root/profile.yaml" "$hylo" bench setup lerobot --dir "$root/runtime"
+
+# For tests only: what lerobot-eval needs to play PushT, which they compare with.
+uv pip install --quiet --python "$root/runtime/venv/bin/python" "lerobot[pusht]==0.7.1"

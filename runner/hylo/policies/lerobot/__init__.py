@@ -1,0 +1,1 @@
+"""A LeRobot checkpoint as a policy."""

@@ -1,0 +1,72 @@
+"""Our observations under the names that `lerobot-eval` gives them. Imports only NumPy."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hylo.core.environment import Arrays, Description
+from hylo.core.errors import listed
+
+STATE, IMAGE, ENVIRONMENT_STATE = "observation.state", "observation.image", "observation.environment_state"
+
+Shapes = Mapping[str, tuple[int, ...]]
+
+_LIBERO_STATE = ("eef_pos", "eef_axis_angle", "gripper_qpos")
+_NAMES = {
+    "agent_pos": STATE,
+    "pixels": IMAGE,
+    "agentview": "observation.images.image",
+    "wrist": "observation.images.image2",
+}
+
+
+def is_libero(description: Description) -> bool:
+    return all(name in description.state for name in _LIBERO_STATE)
+
+
+def is_metaworld(description: Description) -> bool:
+    return "metaworld" in description.packages and "observation" in description.state
+
+
+def features(description: Description, state: Arrays, images: Arrays) -> Arrays:
+    """Every array keeps its row for each episode."""
+    if is_metaworld(description):
+        cameras = dict(zip([IMAGE], images.values(), strict=False))  # it has one at most
+        return {STATE: state["observation"][:, :4], ENVIRONMENT_STATE: state["observation"], **cameras}
+    named = {_NAMES.get(name, f"observation.{name}"): array for name, array in state.items()}
+    for name, image in images.items():
+        named[_NAMES.get(name, f"observation.images.{name.removeprefix('pixels.')}")] = image
+    if is_libero(description):
+        named[STATE] = np.concatenate([state[name] for name in _LIBERO_STATE], axis=1)
+    return named
+
+
+def check_features(
+    description: Description, wanted: Shapes, images: set[str], renamed: Mapping[str, str]
+) -> None:
+    """Raise ValueError, naming the feature, unless the simulator gives all that is `wanted`."""
+
+    def blank(shapes: Shapes) -> Arrays:
+        return {name: np.zeros((0, *shape)) for name, shape in shapes.items()}
+
+    given = features(description, blank(description.state), blank(description.cameras))
+    shapes = {renamed.get(name, name): array.shape[1:] for name, array in given.items()}
+    for name, shape in wanted.items():
+        if name not in shapes:
+            way_out = "If one of them is meant, give params.rename_map: {ITS_NAME: THE_CHECKPOINT'S}"
+            if name in images and not description.cameras:
+                way_out = "Use a protocol that has a camera"
+            raise ValueError(
+                f"the checkpoint takes the feature {name}, but this benchmark gives only "
+                f"{listed(shapes, 20)}. {way_out}"
+            )
+        # Many models resize their images, so only the channels must agree.
+        fits = (
+            (len(shapes[name]), shapes[name][-1:]) == (3, shape[:1])
+            if name in images
+            else shapes[name] == shape
+        )
+        if not fits:
+            raise ValueError(
+                f"the checkpoint takes the feature {name} in the shape {shape}, not {shapes[name]}"
+            )
