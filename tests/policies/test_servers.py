@@ -1,9 +1,11 @@
 import json
 import socket
 import subprocess
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgpack
 import numpy as np
 import pytest
 
@@ -132,7 +134,12 @@ def test_an_unreachable_server_is_named(kind, listening, monkeypatch):
             mute.listen()
         address = f"127.0.0.1:{mute.getsockname()[1]}"
         with pytest.raises(BadInput, match=f"cannot reach the policy server at ws://{address} ") as refusal:
-            score({"type": kind, "params": {"url": f"ws://me:hunter2@{address}/?token=hunter2"}})
+            score(
+                {
+                    "type": kind,
+                    "params": {"url": f"ws://me:hunter2@{address}/?token=hunter2", "timeout_s": 0.3},
+                }
+            )
     assert "hunter2" not in str(refusal.value) and not Path("runs").exists()
 
 
@@ -208,3 +215,75 @@ def test_vla_eval_gets_libero_as_its_own_adapter_sends_it(spec, caplog):
         assert ask().shape == (1, 7)
     with pytest.raises(BadInput, match="absolute_action"), on_libero(spec("vla_eval", "absolute")):
         pass
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "flipped", "cameras", "grips", "doubts"),
+    [
+        ("lerobot", {}, False, 2, [-1, 1], []),
+        ("pi0", {}, False, 2, [-1, 1], []),
+        ("groot", {}, False, 2, [1, -1], []),
+        ("groot-inverted", {}, False, 2, [-1, 1], []),
+        ("stranger", {}, True, 1, [-1, 1], ["sign", "gripper"]),
+        ("stranger-01", {}, False, 1, [1, -1], ["gripper"]),
+        ("close-01", {}, True, 1, [-1, 1], []),
+        ("close-negative", {}, False, 1, [1, -1], []),
+        (
+            "groot",
+            {"quat_no_antipodal": False, "send_wrist_image": False, "gripper": "close_01"},
+            True,
+            1,
+            [-1, 1],
+            [],
+        ),
+        ("stranger", {"quat_no_antipodal": True, "gripper": "close_positive"}, False, 1, [-1, 1], []),
+    ],
+)
+def test_each_family_gets_what_it_was_trained_on(spec, caplog, name, params, flipped, cameras, grips, doubts):
+    with on_libero(spec("vla_eval", name, **params)) as ask:
+        assert [part.split()[0] for part in caplog.text.split("does not say which ")[1:]] == doubts
+        actions = np.concatenate([ask(), ask()])
+    own = libero_state(-0.1)["eef_axis_angle"]
+    short_way = own * (1 - 2 * np.pi / np.linalg.norm(own))
+    np.testing.assert_allclose(actions[0, :3], short_way if flipped else own, atol=1e-6)
+    assert (actions[0, 3], actions[:, 6].tolist()) == (cameras, grips)
+
+
+def test_a_server_that_is_busy_with_another_shard_is_waited_for(spec, monkeypatch, caplog):
+    monkeypatch.setattr(server, "CONNECT_SECONDS", 0.2)
+    busy = spec("openpi", "compiles")
+    with closing(server.Connection(busy["params"]["url"], None, 60)) as other:
+        other.open(other.greeting)
+        other.send(msgpack.packb({"qpos": [0, 0], "target_pos": [0.3, 0.3]}))
+        time.sleep(0.2)
+        assert None not in score(busy, small_reach(1)).episodes.values()
+    assert "is busy or stuck" in caplog.text
+
+
+@pytest.mark.parametrize(("kind", "name"), [("openpi", "mute-thrice"), ("vla_eval", "mute")])
+def test_a_silent_server_stops_the_run_and_gains_no_second_chance(spec, kind, name):
+    policy, protocol = spec(kind, name, timeout_s=1), small_reach(6)
+    with pytest.raises(RunFailed, match="stayed silent 3 times in a row"):
+        score(policy, protocol)
+    card = run_protocol(protocol, policy, "p", workers=1, resume=True)[0]
+    assert card.evidence.status == dict.fromkeys(list(card.episodes)[1:4], "error")
+
+
+def test_time_outs_that_are_not_in_a_row_stop_nothing(spec):
+    card = score(spec("openpi", "mute-now-and-then", timeout_s=1), small_reach(4))
+    assert [outcome is None for outcome in card.episodes.values()] == [1, 1, 0, 1, 1, 0, 1, 0]
+
+
+def test_a_frozen_server_costs_three_time_outs(monkeypatch):
+    monkeypatch.setattr(server, "CONNECT_SECONDS", 1)
+    attempts, connect = [], server.connect
+    monkeypatch.setattr(server, "connect", lambda *args, **kw: attempts.append(1) or connect(*args, **kw))
+    with (
+        serving("openpi", "openpi_server.py") as port,
+        pytest.raises(RunFailed, match="stayed silent 3 times"),
+    ):
+        score(
+            {"type": "openpi", "params": {"url": f"ws://127.0.0.1:{port}/freezes", "timeout_s": 1}},
+            small_reach(6),
+        )
+    assert len(attempts) == 5  # at the start, for two episodes, and two that time out

@@ -5,7 +5,7 @@ import math
 Z = 1.96
 
 
-def wilson(solved: int, n: int) -> tuple[float, float]:
+def wilson(solved: float, n: float) -> tuple[float, float]:
     """The Wilson 95% interval of a rate, for n > 0."""
     rate, pull = solved / n, Z * Z / n
     centre = (rate + pull / 2) / (1 + pull)

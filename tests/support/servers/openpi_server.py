@@ -15,6 +15,7 @@ from served import ik, libero_state, picture
 from websockets.asyncio.server import serve
 
 KEY = "sesame-open-1234"
+MUTE = {"/mute-thrice": (2, 3, 4), "/mute-now-and-then": (1, 2, 4, 5, 7)}
 episodes = Counter()
 
 
@@ -48,6 +49,12 @@ async def handle(socket):
                 raise RuntimeError(f"out of memory for {path}, {socket.request.headers.get('Authorization')}")
             if episode == 2 and path == "/late":
                 time.sleep(3)  # inference blocks the event loop, as in openpi
+            if path.startswith("/mute") and episode in MUTE[path]:
+                continue
+            if episode == 1 and path == "/compiles":
+                time.sleep(2)
+            if episode == 2 and path == "/freezes":
+                time.sleep(60)
             if episode == 2 and path == "/drop":
                 socket.transport.abort()
                 return

@@ -9,6 +9,7 @@ from served import ik, libero_state, picture
 from vla_eval.model_servers.predict import PredictModelServer
 from vla_eval.model_servers.serve import serve_async
 from vla_eval.rotation import quat_to_axisangle
+from vla_eval.specs import GRIPPER_01, GRIPPER_CLOSE_01, GRIPPER_CLOSE_NEG, GRIPPER_CLOSE_POS, IMAGE_RGB, RAW
 
 
 class IK(PredictModelServer):
@@ -30,6 +31,8 @@ class IK(PredictModelServer):
             raise RuntimeError("out of memory")
         if (self.fault, self.episodes) == ("late", 2):
             time.sleep(2.5)
+        if self.fault == "mute" and self.episodes in (2, 3, 4):
+            time.sleep(1.3)
         return {"actions": np.tile(ik(obs), (self.chunk_size, 1))}
 
 
@@ -57,15 +60,49 @@ class Libero(PredictModelServer):
         return {"actions": [*obs["states"][3:6], *theirs, (-0.2, 0.0, np.nan)[ctx.step]]}
 
 
+class Family(PredictModelServer):
+    """Answers with the rotation as it was sent, the number of cameras, and a low and then a high grip."""
+
+    def __init__(self, gripper=None, **asked):
+        super().__init__()
+        self.gripper, self.asked = gripper, {"send_state": True} | asked
+
+    def get_observation_params(self):
+        return self.asked
+
+    def get_action_spec(self):
+        return {"gripper": self.gripper} if self.gripper else {"actions": RAW}
+
+    def get_observation_spec(self):
+        return {"image": IMAGE_RGB}
+
+    def predict(self, obs, ctx):
+        low = self.gripper.range[0] if self.gripper else -1
+        return {"actions": [*obs["states"][3:6], len(obs["images"]), 0, 0, (low + 0.1, 0.9)[ctx.step]]}
+
+
+def named(name, *args, **asked):
+    """A server gives its class's name as its model's."""
+    return type(name, (Family,), {})(*args, **asked)
+
+
 async def main():
     both = {"send_wrist_image": True, "send_state": True}
     servers = {
         "ik": IK(),
         "chunks": IK(chunk=3),
-        **{fault: IK(fault=fault) for fault in ("raise", "late", "start")},
+        **{fault: IK(fault=fault) for fault in ("raise", "late", "start", "mute")},
         "modest": Libero(),
         "libero": Libero(**both, max_steps=9999),
         "unflipped": Libero(**both, quat_no_antipodal=True),
+        "lerobot": named("LeRobotModelServer", send_wrist_image=True),
+        "pi0": named("Pi0ModelServer", send_wrist_image=True),
+        "groot": named("GR00TModelServer", GRIPPER_01),
+        "groot-inverted": named("GR00TModelServer", GRIPPER_CLOSE_POS),
+        "stranger": named("Mine"),
+        "stranger-01": named("Mine", GRIPPER_01, quat_no_antipodal=True),
+        "close-01": named("Mine", GRIPPER_CLOSE_01, quat_no_antipodal=False),
+        "close-negative": named("Mine", GRIPPER_CLOSE_NEG, quat_no_antipodal=True),
         "absolute": Libero(**both, absolute_action=True),
     }
     async with anyio.create_task_group() as group:

@@ -22,6 +22,7 @@ from hylo.core.environment import Description
 from hylo.core.errors import BadInput, InfraFault, PolicyFault, listed
 
 CONNECT_SECONDS = 5.0
+MAX_SILENCES = 3  # time-outs in a row, after which no episode is begun
 MAX_REPLY_BYTES = 256 * 2**20
 
 Seconds = Annotated[float, Field(gt=0, le=1e6)]
@@ -31,6 +32,9 @@ _LIBERO_NEEDS = ("eef_pos", "eef_quat", "eef_axis_angle", "gripper_qpos", "agent
 
 # At debug level websockets would log the request's headers. A logger outside the tree stays silent.
 _SILENT = logging.Logger("websockets", logging.CRITICAL + 1)
+_PINGS = 4
+
+_log = logging.getLogger(__name__)
 
 
 class Connection:
@@ -45,6 +49,7 @@ class Connection:
         self._socket: ClientConnection | None = None
         self._opened = ExitStack()
         self._reached = False
+        self._silences, self._fell_silent = 0, False
         try:
             parts = urlsplit(self._url)
             # An @ elsewhere is a password with a raw / or ? in it, which nothing could keep out of the card.
@@ -73,11 +78,46 @@ class Connection:
     def is_open(self) -> bool:
         return self._socket is not None
 
+    def begin_run(self) -> None:
+        self._silences = 0
+
+    def begin_episode(self) -> None:
+        """Refuse at once if the server keeps falling silent. This episode is unseen, so a retry is fair."""
+        if self._silences and not self._fell_silent:
+            self._silences = 0
+        if self._silences >= MAX_SILENCES:
+            raise InfraFault(
+                f"the policy server at {self.address} stayed silent {self._silences} times in a row. "
+                "Restart it, or raise params.timeout_s in a new run. Episodes that timed out remain errors"
+            )
+        self._fell_silent = False
+
     def open(self, greet: Callable[[float], Any]) -> Any:
         """Connect afresh, and return what `greet` does within the seconds that it is given."""
         self.close()
-        # A server that was there before may be busy with another worker's call, or with one that timed out.
-        patience = max(self._timeout if self._reached else 0, CONNECT_SECONDS)
+        # A server that takes the connection but says nothing may be busy with another worker's call.
+        patience = max(self._timeout, CONNECT_SECONDS)
+        words = "The policy server at %s is busy or stuck. Waiting up to %g s (params.timeout_s)."
+        notice = threading.Timer(CONNECT_SECONDS + 0.5, _log.warning, (words, self.address, patience))
+        if not self._reached:
+            notice.start()
+        try:
+            return self._open(greet, patience)
+        finally:
+            notice.cancel()
+
+    def greeting(self, seconds: float) -> dict[Any, Any]:
+        """The map that the server sends unasked. One that answers pings meanwhile is not busy, but mute."""
+        with self._within(seconds) as connection:
+            answered, pong = 0, None
+            while answered < _PINGS:
+                with suppress(TimeoutError):
+                    return self._as_map(connection.recv(CONNECT_SECONDS / (_PINGS + 2)))
+                if pong is None or pong.is_set():
+                    answered, pong = answered + (pong is not None), connection.ping()
+        raise self.fault("sent no greeting")
+
+    def _open(self, greet: Callable[[float], Any], patience: float) -> Any:
         try:
             connection = connect(
                 self._url,
@@ -93,6 +133,8 @@ class Connection:
             )
             self._socket = self._opened.enter_context(connection)
         except (OSError, ValueError, WebSocketException) as error:
+            if isinstance(error, TimeoutError):
+                self._count_silence()
             raise InfraFault(self._unreachable(error)) from None
         try:
             greeting = greet(patience)
@@ -111,6 +153,9 @@ class Connection:
             if message is not None:
                 connection.send(message)
             frame = connection.recv()
+        return self._as_map(frame)
+
+    def _as_map(self, frame: str | bytes) -> dict[Any, Any]:
         if isinstance(frame, str):
             raise self.fault(f"reported an error:\n{frame.rstrip()}")
         with suppress(ValueError, TypeError):
@@ -158,10 +203,15 @@ class Connection:
         try:
             yield connection
         except (ConnectionClosed, OSError) as error:
+            if late.is_set():
+                self._count_silence()
             silent = f"gave no answer within {seconds:g} s"
             raise self.fault(silent if late.is_set() else f"closed the connection ({error})") from None
         finally:
             timer.cancel()
+
+    def _count_silence(self) -> None:
+        self._silences, self._fell_silent = self._silences + 1, True
 
     def _unreachable(self, error: Exception) -> str:
         cause = self._redacted(str(getattr(error, "strerror", None) or error))

@@ -1,6 +1,5 @@
 """The client of an openpi policy server."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import msgpack
@@ -35,8 +34,10 @@ class OpenPi:
 
     def check(self, description: Description) -> None:
         self._preset = fitting_preset(self._preset, description)
+        self._server.begin_run()
 
     def reset(self, episode: Episode) -> None:
+        self._server.begin_episode()
         self._connect()
 
     def act(self, obs: Observation) -> NDArray[Any]:
@@ -50,7 +51,7 @@ class OpenPi:
         self._server.close()
 
     def _connect(self) -> None:
-        self._server.open(partial(self._server.ask, None))  # the server speaks first, with its metadata
+        self._server.open(self._server.greeting)  # the server speaks first, with its metadata
 
 
 def _for_libero(obs: Observation) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from hylo.core.environment import Description, Floats
 from hylo.core.errors import InfraFault, PolicyFault, listed
 from hylo.core.policy import Episode, Observation
 from hylo.policies.servers.connection import Connection, Preset, Seconds, fitting_preset
+from hylo.policies.servers.conventions import SWITCHES, Gripper, Served, conventions, garbles_state
 
 _WIRE_VERSION = 1
 
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class VlaEval:
-    """The last three params override what the server asks for under the same names."""
+    """The last four params override what the server asks for, and what is known of its family."""
 
     def __init__(
         self,
@@ -33,17 +34,14 @@ class VlaEval:
         send_wrist_image: bool | None = None,
         send_state: bool | None = None,
         quat_no_antipodal: bool | None = None,
+        gripper: Gripper | None = None,
     ) -> None:
         self._preset, self._seq, self._in_episode = preset, 0, False
         self._server = Connection(url, api_key_env, timeout_s)
-        self._identity = self._server.open(self._hello)
-        asked = self._identity[1]
-        given = {
-            "send_wrist_image": send_wrist_image,
-            "send_state": send_state,
-            "quat_no_antipodal": quat_no_antipodal,
-        }
-        self._wants = {name: asked.get(name) if value is None else value for name, value in given.items()}
+        self._served: Served = self._server.open(self._hello)
+        asked = self._served.asked
+        given = dict(zip(SWITCHES, (send_wrist_image, send_state, quat_no_antipodal), strict=True))
+        self._wants = conventions(self._served, given, gripper)
         self._absolute = bool(asked.get("absolute_action"))
         if ignored := [name for name in asked if name not in (*given, "absolute_action")]:
             _log.warning(
@@ -58,15 +56,26 @@ class VlaEval:
                 "the server asks for absolute_action, but a protocol fixes what its actions mean; "
                 "serve a model that gives this environment's own actions"
             )
+        self._server.begin_run()
+        if self._preset != "libero":
+            return
+        for doubt in self._wants.doubts:
+            _log.warning("The server does not say %s. The wrong one gives a wrong score.", doubt)
+        if self._wants.send_state and garbles_state(self._served):
+            _log.warning(
+                "This version of vla-eval's GR00T server reorders LIBERO's state as if it held a quaternion, "
+                "which can lower the score. Check `predict_batch` in the server's groot.py."
+            )
 
     def reset(self, episode: Episode) -> None:
+        self._server.begin_episode()
         identity = None
         if self._server.is_open:
             # A connection that went stale between two episodes must cost neither.
             with suppress(PolicyFault):
                 self._end_episode()
                 identity = self._hello(None)
-        if (identity or self._server.open(self._hello)) != self._identity:
+        if (identity or self._server.open(self._hello)) != self._served:
             raise InfraFault(f"the policy server at {self._server.address} no longer serves the same model")
         task = {"name": episode.instruction}
         if episode.task.startswith("libero/"):
@@ -80,9 +89,7 @@ class VlaEval:
         reply = self._ask("observation", seen | {"task_description": obs.instruction}, "action")
         actions = self._server.actions(reply, "actions", "action").astype(np.float64)
         if libero and actions.ndim and actions.size:
-            # vla-eval's models count on this. What is not finite stays, for the shield to see.
-            grip = actions[..., -1]
-            actions[..., -1] = np.where(np.isfinite(grip), np.where(grip < 0, -1.0, 1.0), grip)
+            actions[..., -1] = self._wants.grip(actions[..., -1])
         return actions
 
     def close(self) -> None:
@@ -95,14 +102,16 @@ class VlaEval:
             self._in_episode = False
             self._server.send(self._message("episode_end", {}))
 
-    def _hello(self, seconds: float | None) -> tuple[Any, dict[str, Any]]:
-        """The server's name for its model, and its `observation_params`."""
+    def _hello(self, seconds: float | None) -> Served:
         ours = {"harness_version": "hylo-bench", "protocol_version": _WIRE_VERSION}
         theirs = self._ask("hello", ours, "hello", seconds)
-        asked = theirs.get("observation_params") or {}
-        if theirs.get("protocol_version", _WIRE_VERSION) != _WIRE_VERSION or not isinstance(asked, dict):
+        maps = [theirs.get(key) or {} for key in ("observation_params", "observation_spec", "action_spec")]
+        if theirs.get("protocol_version", _WIRE_VERSION) != _WIRE_VERSION or {*map(type, maps)} != {dict}:
             raise self._server.fault(f"does not speak version {_WIRE_VERSION} of vla-eval's protocol")
-        return theirs.get("model_server"), asked
+        asked, inputs, outputs = maps
+        return Served(
+            str(theirs.get("model_server")), asked, inputs, outputs, str(theirs.get("harness_version"))
+        )
 
     def _ask(self, kind: str, payload: Any, answer: str, seconds: float | None = None) -> dict[str, Any]:
         reply = self._server.ask(self._message(kind, payload), seconds)
@@ -121,11 +130,11 @@ class VlaEval:
         return message
 
     def _for_libero(self, obs: Observation) -> dict[str, Any]:
-        cameras = ("agentview", "wrist") if self._wants["send_wrist_image"] else ("agentview",)
+        cameras = ("agentview", "wrist") if self._wants.send_wrist_image else ("agentview",)
         seen: dict[str, Any] = {"images": {name: _png(obs.images[name]) for name in cameras}}
-        if self._wants["send_state"]:
+        if self._wants.send_state:
             turn = obs.state["eef_axis_angle"]
-            if obs.state["eef_quat"][3] < 0 and not self._wants["quat_no_antipodal"]:
+            if obs.state["eef_quat"][3] < 0 and not self._wants.quat_no_antipodal:
                 turn = _short_way_round(turn)
             parts = obs.state["eef_pos"], turn.astype(np.float32), obs.state["gripper_qpos"]
             seen["states"] = np.concatenate(parts)
