@@ -1,3 +1,4 @@
+import inspect
 import json
 import logging
 import math
@@ -8,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from hylo.bench import Execution, check, lock_protocols, pending, remove_runtime, set_runtime, verify
-from hylo.catalogue.rerun import inner_traits, why_not_rerun
-from hylo.core.plugins import load_policy, registered
+from hylo.catalogue.rerun import why_not_rerun
+from hylo.core.plugins import load_policy, policy_traits, registered
 from hylo.core.scorecard import Scorecard
 from hylo.store.replay import Chunks, load_replay, replay_hash, replay_path, save_replay
 from hylo.store.report import Report
-from support import ROOT, changed, hylo, ik, small_reach, write_protocol
+from support import ROOT, SHIPPED, changed, hylo, ik, small_reach, write_protocol
 from support.labs import FIRST, commit, edit, errors, own, put, renamed, scored, start_lab, warnings
 
 REALTIME = {"mode": "realtime", "latency_s": 0.1, "max_hold_steps": 11}
@@ -34,7 +36,7 @@ def levels(result):
 def faults_by_card(result):
     found = {path.stem: "" for path in result.levels}
     for fault in result.faults:
-        found[fault.path.stem] += "" if fault.warning else fault.text + "\n"
+        found[fault.path.stem] = found.get(fault.path.stem, "") + ("" if fault.warning else fault.text + "\n")
     return found
 
 
@@ -168,26 +170,148 @@ def _claim(card, kind):
     card["code"]["evidence"]["artifacts"] = load_policy(kind).artifacts
 
 
-class OtherProcessor:
-    """A shipped policy whose actions drift apart from ours once the episode is under way."""
+class Departing:
+    """A shipped policy's actions times `factor`, from the step `start` on."""
 
-    def __init__(self):
-        self.inner = load_policy("policy.bc")
+    def __init__(self, factor, start=0):
+        self.inner, self.factor, self.start = load_policy("policy.bc"), factor, start
         self.reset_batch = self.inner.reset_batch
 
     def act_batch(self, obs):
-        return self.inner.act_batch(obs) * (0.5 if obs.step else 1 - 1e-6)
+        return self.inner.act_batch(obs) * (self.factor if obs.step >= self.start else 1)
 
 
-def test_a_learned_policy_falls_back_on_its_replay():
+def claiming(policy, name, kind="policy.bc"):
+    return edit(scored(policy, name), lambda card: _claim(card, kind), refit=True)
+
+
+def elsewhere(card, name):
+    return edit(renamed(card, name), put("code", "processor", "another"))
+
+
+def test_a_card_that_names_a_shipped_policy_is_re_run_call_by_call_or_refused():
     start_lab()
-    drifted = edit(scored(OtherProcessor(), "drifted"), lambda card: _claim(card, "policy.bc"), refit=True)
-    edit(scored("policy.bc", "retrained"), put("code", "evidence", "artifacts", {"bc.npz": "0" * 64}))
-    scored("policy.bc", "shipped")
+    shipped, quick, slow = scored("policy.bc", "shipped"), scored(ik(0.5), "quick"), scored(ik(0.005), "slow")
+    claiming(Departing(1 - 1e-6), "rounded")
+    claiming(Departing(0.9998), "scaled")
+    elsewhere(claiming(Departing(0.5, start=1), "later"), "later-elsewhere")
+    edit(renamed(shipped, "retrained"), put("code", "evidence", "artifacts", {"bc.npz": "0" * 64}))
+    shutil.copy(SHIPPED / "bc.npz", "mine.npz")
+    scored({"type": "policy.bc", "params": {"path": "mine.npz"}}, "own-weights")
+    agents = {
+        "as-text": ik("0.5"),
+        "text": {"type": "baseline.random", "params": {"seed": "0"}},
+        "odd-param": {"type": "baseline.random", "params": {"note": "x"}},
+        "odd-key": {"type": "baseline.random", "note": 1},
+        "far": {"type": "remote", "params": {"ref": "baseline.random", "python": "/nowhere"}},
+        "lookalike": {"type": "Baseline.random\u200b"},
+    }
+    for name, agent in agents.items():
+        edit(renamed(quick, name), put("agent", agent), refit=True)
+
+    def one_from_quick(card):
+        card["episodes"][FIRST] = 1.0
+        card["code"]["evidence"]["steps"][FIRST] = Scorecard.load(quick).evidence.steps[FIRST]
+
+    stitched = edit(renamed(slow, "stitched"), one_from_quick, refit=True)
+    save_replay(
+        replay_path(stitched),
+        load_replay(replay_path(slow)) | {FIRST: load_replay(replay_path(quick))[FIRST]},
+    )
+    elsewhere(with_replay(stitched, lambda chunks: chunks), "stitched-elsewhere")
+
     result = verify()
-    assert levels(result) == {"drifted": "replayed", "retrained": "replayed", "shipped": "re-run"}
-    assert errors(result) == [] and "gave other episodes here" in warnings(result)[0]
-    assert "not the shipped ones" in result.levels[drifted.absolute().with_stem("retrained")].reason
+    passed = {path.stem: entry.level for path, entry in result.levels.items() if entry.status != "failed"}
+    assert passed == dict.fromkeys(["shipped", "quick", "slow", "rounded", "as-text"], "re-run") | {
+        "own-weights": "replayed",
+        "later-elsewhere": "self-reported",
+    }
+    assert "1 of its 6 episodes differ when its policy is asked" in faults_by_card(result)["stitched"]
+    assert "policy.bc with its submitter's own weights" in str(result.levels)
+
+
+def test_a_mismatch_is_refuted_only_on_the_cards_own_kind_of_machine():
+    start_lab()
+    commit()
+    card = scored(own("RepeatedIK", kp=0.005), "here")
+    edit(card, put("episodes", FIRST, 1.0), refit=True)
+    elsewhere(card, "processor")
+    edit(renamed(card, "version"), put("code", "packages", "mujoco", "3.0.0"))
+    edit(renamed(card, "unrelated"), put("code", "packages", "torch", "1.0"))
+    edit(renamed(card, "unrecorded"), lambda data: data["code"].pop("processor"))
+    result = verify(base="main", accept_unverified=True)
+    assert {name for name, text in faults_by_card(result).items() if text} == {
+        "here",
+        "unrelated",
+        "unrecorded",
+    }
+    reasons = {path.stem: entry.reason for path, entry in result.levels.items()}
+    assert (
+        "1 of its 6 episodes differ" in reasons["processor"]
+        and "processor (another there" in reasons["processor"]
+    )
+    assert "mujoco (3.0.0 there" in reasons["version"] and set(levels(result).values()) == {"self-reported"}
+
+
+def test_scores_are_derived_again():
+    Path("scoring.py").write_text(
+        "from doubles import Point\nclass Scoring(Point):\n    def _frame(self, rows, render):\n"
+        "        frame = super()._frame(rows, render)\n        frame.score = frame.state['position'][:, 1] + 0\n"
+        "        return frame"
+    )
+    start_lab(
+        small_reach(benchmark={"type": "doubles.py:PointBenchmark"}, env={"type": "scoring.py:Scoring"})
+    )
+    card = scored(own("Script", chunks=[[0, 0.5, 0]]), "honest")
+    assert Scorecard.load(card).metrics["score_mean"] == 3
+    raised = edit(renamed(card, "raised"), put("code", "evidence", "scores", "point#0", 4.0))
+    assert not check().passed
+    edit(raised, put("metrics", "score_mean", 4.0))
+    found = faults_by_card(verify())
+    assert check().passed and not found["honest"] and "score 3.0, not 4.0" in found["raised"]
+
+
+@pytest.mark.slow
+def test_any_budget_gets_there_from_a_cold_cache():
+    env = {"type": "logged.py:Logged"}
+    Path("logged.py").write_text(
+        "from doubles import Point\nclass Logged(Point):\n"
+        "    def __init__(self):\n        super().__init__()\n        open('starts', 'a').write('x')\n"
+        "    def reset(self, *args):\n        open('resets', 'a').write('x')\n        return super().reset(*args)"
+    )
+    benchmark = {"type": "doubles.py:PointBenchmark", "params": {"seeds": 2}}
+    start_lab(small_reach(benchmark=benchmark, env=env))
+    write_protocol(Path("protocols/two.yaml"), small_reach(version="2", benchmark=benchmark, env=env))
+    lock_protocols()
+    for name, file in (("a", "small"), ("b", "two"), ("c", "small")):
+        scored(own("Script", chunks=[[1, 0, 0]]), name, file)
+    Path("resets").unlink()
+    left = []
+    for _ in range(6):
+        result = verify(time_budget=1e-6, out="report")
+        left.append([entry.status for entry in result.levels.values()].count("pending"))
+        assert result.passed and len(pending()) == left[-1]
+        assert ("not yet checked" in result.markdown()) == bool(left[-1])
+    assert left == [3, 2, 2, 1, 1, 0] and Path("resets").read_text() == "x" * 6
+
+    Path("starts").unlink()
+    assert verify(cache="cold").levels == result.levels and Path("starts").read_text() == "xx"
+
+
+@pytest.mark.slow
+def test_workers_change_nothing():
+    Path("slow.py").write_text(
+        "import os, time\nfrom doubles import Point\nclass Slow(Point):\n    def reset(self, *args):\n"
+        "        if os.path.exists('players'):\n            open(f'players/{os.getpid()}', 'w')\n"
+        "            time.sleep(1.0 if len(os.listdir('players')) < 2 else 0)\n        return super().reset(*args)"
+    )
+    benchmark = {"type": "doubles.py:PointBenchmark", "params": {"seeds": 60}}
+    start_lab(small_reach(benchmark=benchmark, env={"type": "slow.py:Slow", "params": {"goal": 1}}))
+    edit(renamed(scored("baseline.random", "honest"), "forged"), put("agent", "params", "seed", 1))
+    alone = verify(cache="alone")
+    Path("players").mkdir()
+    assert verify(cache="together", workers=2) == alone and len(list(Path("players").iterdir())) == 2
+    assert levels(alone) == {"honest": "re-run", "forged": "self-reported"}
 
 
 def test_nothing_that_a_card_names_is_run_or_read(tmp_path):
@@ -223,20 +347,29 @@ def test_nothing_that_a_card_names_is_run_or_read(tmp_path):
     lines = hylo("bench", "verify").stdout.splitlines()
     assert not sprung.exists()
     assert [line.split()[0] for line in lines] == ["self-reported"] + ["replayed"] * 9
-    assert sum("weights are not shipped" in line for line in lines) == 2
-    assert sum("its policy is not built in" in line for line in lines) == 7
+    assert sum("submitter's own weights" in line for line in lines) == 2
+    assert sum("neither built in nor an ONNX model" in line for line in lines) == 7
 
 
 def test_the_allow_list_knows_every_built_in_policy():
     plain = {kind for kind in registered("policy") if why_not_rerun({"type": kind}) is None}
     wrappers = {"policy", "steered", "temporal_ensemble"}
-    assert registered("policy").keys() - plain - wrappers == {"openpi", "remote", "vla_eval"}
-    assert (
-        {kind for kind in plain if load_policy(kind).privileged}
-        == {kind for kind in plain if inner_traits(kind).privileged}
-        == {"baseline.libero_scripted"}
-    )
-    for agent in (None, [], {"type": []}, {"type": "policy"}, ik("1"), ik(1) | {"ref": "x"}):
+    assert registered("policy").keys() - plain - wrappers == {
+        "lerobot",
+        "onnx",
+        "openpi",
+        "remote",
+        "vla_eval",
+    }
+    for kind in plain | wrappers:
+        traits, factory = policy_traits(kind), registered("policy")[kind].load()
+        assert getattr(factory, "privileged", False) == traits.privileged
+        # A card chooses these params, so none may hold a path, a module or an address.
+        for name, parameter in inspect.signature(factory, eval_str=True).parameters.items():
+            if name not in (traits.weights_param, traits.wraps):
+                with pytest.raises(ValidationError):
+                    TypeAdapter(parameter.annotation).validate_python("/some/path")
+    for agent in (None, [], {"type": []}, {"type": "policy"}):
         assert why_not_rerun(agent)
 
 
@@ -250,20 +383,22 @@ def test_a_pull_request_needs_a_label_for_what_cannot_be_verified():
     scored(ik(0.3), "fine")
     scored(own("RepeatedIK", kp=0.2), "claimed", replay=False)
     renamed(original, "copy")
-    with_replay(renamed(original, "nudged"), lambda c: Chunks(c.lengths, c.actions * (1 - 1e-12)))
+    with_replay(renamed(original, "nudged"), lambda c: Chunks(c.lengths, c.actions * 0.9998))
     edit(renamed(Path("scorecards/small/fine.json"), "rehashed"), put("code", "evidence", "chunks", "0"))
     Path("scorecards/small/rehashed.replay.npz").unlink()
-    renamed(taken, "stolen")
+    renamed(taken, "new-name")
+    scored(own("RepeatedIK", kp=0.15), "similar")
     taken.unlink()
     replay_path(taken).unlink()
 
-    found = faults_by_card(verify(base="main"))
-    assert found.keys() == {"fine", "claimed", "copy", "nudged", "rehashed", "stolen"}
+    found = faults_by_card(result := verify(base="main"))
+    assert found.keys() == {"fine", "claimed", "copy", "nudged", "rehashed", "new-name", "similar"}
+    assert found["new-name"] == found["similar"] == "" and "renames taken" in str(warnings(result))
     assert found["fine"] == "" and "it has no replay" in found["claimed"]
-    for name in ("copy", "nudged", "rehashed", "stolen"):
+    for name in ("copy", "nudged", "rehashed"):
         assert "are a copy of those of" in found[name] and "accept-unverified" in found[name]
     accepted = hylo("bench", "verify", "--base", "main", env={"HYLO_ACCEPT_UNVERIFIED": "true"})
-    assert accepted.stdout.count("A maintainer has accepted it") == 5
+    assert accepted.stdout.count("A maintainer has accepted it") == 4
     assert "not which policy chose them" in accepted.stderr
 
 
@@ -283,6 +418,21 @@ def test_a_pull_request_is_judged_by_the_protocols_and_code_of_the_base(tmp_path
     found = faults_by_card(verify(base="main"))
     assert not (tmp_path / "sprung").exists()
     assert found["honest"] == "" and "not success" in found["eased"] and "on the base branch" in found["new"]
+
+
+@pytest.mark.slow
+def test_a_pull_request_that_edits_a_simulator_under_its_cards_is_held_back():
+    start_lab(small_reach(benchmark={"type": "doubles.py:PointBenchmark"}, env={"type": "doubles.py:Point"}))
+    scored(own("Script", chunks=[[1, 0, 0]]), "honest")
+    Path("unused.py").write_text("A = 1")
+    commit()
+    source = Path("doubles.py").read_text()
+    Path("unused.py").write_text("A = 2")
+    Path("doubles.py").write_text(f"# A comment.\n{source}")
+    assert verify(base="main").faults == []
+    Path("doubles.py").write_text(source.replace("goal=100.0", "goal=1.0"))
+    [error] = errors(verify(base="main"))
+    assert error.startswith("doubles.py: this file decides the episodes of small") and not verify().passed
 
 
 def test_an_episode_that_only_the_lock_file_lists_earns_no_level():
@@ -321,7 +471,7 @@ def test_a_simulator_of_another_version_plays_a_card_again():
     start_lab()
     card = scored(ik(0.3), "mine")
     verify(cache="cache")
-    [entry] = Path("cache/trusted").iterdir()
+    [entry] = Path("cache/trusted").glob("*.json")
     edit(entry, put("simulator", "packages", "mujoco", "0.1"))
     assert pending(cache="cache") == [card.absolute()]
     entry.write_text("{")

@@ -25,6 +25,7 @@ class Episode:
         action_space: the box that actions lie in.
         hz: control steps a second.
         noise_seed: the seed of `rng`. It follows from the episode's key, so it gives the episode away.
+        task_index: the task's position in the protocol, from 0.
     """
 
     task: str
@@ -32,6 +33,7 @@ class Episode:
     action_space: ActionSpace
     hz: float
     noise_seed: int
+    task_index: int = 0
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -44,7 +44,6 @@ class PolicyTraits(Traits):
     rerunnable: bool = False  # `verify` may build it from a card's spec
     privileged: bool = False  # it reads the simulator's hidden state
     noiseless: bool = False  # it draws no noise, so every tool gets the same episodes from it
-    steady: bool = False  # a processor's rounding dies away in it, and cannot grow into another episode
     wraps: str | None = None  # a wrapper's param that holds another policy's spec
     weights_param: str | None = None  # the param that replaces its shipped weights
-    word_params: tuple[str, ...] = ()  # params that hold one of a few fixed words
+    model_file: bool = False  # that param names a whole model, which `verify` runs in a sandbox

@@ -51,6 +51,7 @@ class Rules:
     timing: "Timing"
     tracing: "Tracing"
     seed: int
+    task_index: int
 
 
 def run_block(
@@ -114,8 +115,9 @@ class _BlockRun:
         self.instructions = list(instructions)
         self.starts = digest.start_hashes(self.frame.state)
         self.recorder.frame(self.rows, self.frame)
+        seed, index = self.rules.seed, self.rules.task_index
         episodes = [
-            Episode(task.id, instruction, space, self.hz, digest.noise_seed(self.rules.seed, key))
+            Episode(task.id, instruction, space, self.hz, digest.noise_seed(seed, key), index)
             for key, instruction in zip(self.keys, instructions, strict=True)
         ]
         try:

@@ -50,6 +50,7 @@ class Resident(HostedPolicy):
             "tracing": job.tracing.model_dump(),
             "seed": job.seed,
         }
+        self._places = {task.id: index for index, task in enumerate(job.tasks)}
 
     @classmethod
     def beside(cls, env: Any, spec: Spec, job: Job) -> "Resident | None":
@@ -64,9 +65,9 @@ class Resident(HostedPolicy):
     def play(self, block: Block, description: Description) -> tuple[list[Record], Arrays]:
         """Raises PolicyFault or InfraFault if the process was lost, by who was at work."""
         self.client.revive()
-        pulse = Pulse()
+        pulse, rules = Pulse(), self._rules | {"task_index": self._places[block.task.id]}
         try:
-            call = "hylo.engine.resident:play", list(block), description, self._rules, pulse.path
+            call = "hylo.engine.resident:play", list(block), description, rules, pulse.path
             fields, table = self.client.call("apply", *call, pulse=pulse)
         finally:
             pulse.remove()

@@ -22,6 +22,9 @@ def play(
     tracing: Any = SimpleNamespace(**rules["tracing"])
     env = Pulse(pulse).watching(host.env)
     records, table = run_block(
-        env, host.policy, Block(*block), Rules(description, shield, timing, tracing, rules["seed"])
+        env,
+        host.policy,
+        Block(*block),
+        Rules(description, shield, timing, tracing, rules["seed"], rules["task_index"]),
     )
     return [list(map(list, records)), table]

@@ -61,8 +61,8 @@ class LoadedEnvironment:
                 raise BadInput(f"{job.label}: safety: {error}") from None
             undo.pop_all()
         self._rules = {
-            task: Rules(described, shields[task][0], job.timing, job.tracing, job.seed)
-            for task, described in self.descriptions.items()
+            task: Rules(described, shields[task][0], job.timing, job.tracing, job.seed, index)
+            for index, (task, described) in enumerate(self.descriptions.items())
         }
         for description in self.descriptions.values():
             own_files |= description.artifacts

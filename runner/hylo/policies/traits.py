@@ -2,11 +2,12 @@
 
 from hylo.core.traits import PolicyTraits
 
-CONTROLLER = PolicyTraits(rerunnable=True, noiseless=True, steady=True, fast=True)
-RANDOM = PolicyTraits(rerunnable=True, steady=True, fast=True)
+CONTROLLER = PolicyTraits(rerunnable=True, noiseless=True, fast=True)
+RANDOM = PolicyTraits(rerunnable=True, fast=True)
 PRIVILEGED_SCRIPT = PolicyTraits(rerunnable=True, privileged=True)
 METAWORLD_EXPERT = PolicyTraits(rerunnable=True, noiseless=True, runtime="metaworld-sim")
 LEROBOT = PolicyTraits(runtime="lerobot")
 LEARNED = PolicyTraits(rerunnable=True, weights_param="path")
 WRAPPER = PolicyTraits(rerunnable=True, wraps="policy")
-STEERED = PolicyTraits(rerunnable=True, wraps="sampler", word_params=("selector",))
+STEERED = PolicyTraits(rerunnable=True, wraps="sampler")
+ONNX = PolicyTraits(rerunnable=True, weights_param="path", model_file=True)

@@ -41,6 +41,8 @@ class RuntimeClient:
     simulator. `revive` then brings it back.
     """
 
+    load_seconds = LOAD_SECONDS
+
     def __init__(
         self, kind: Kind, name: str, params: Mapping[str, Any], runtime: Runtime, timeout: float | None = None
     ) -> None:
@@ -77,7 +79,7 @@ class RuntimeClient:
     def ask(self, method: str, *args: Any) -> Any:
         """A call before the run, where any fault is BadInput. It may have to build something slow."""
         try:
-            return self._call(max(*self._timeouts.values(), LOAD_SECONDS), None, method, *args)
+            return self._call(max(*self._timeouts.values(), self.load_seconds), None, method, *args)
         except (PolicyFault, InfraFault) as error:
             raise BadInput(str(error)) from None
 
@@ -111,10 +113,12 @@ class RuntimeClient:
         finally:
             self._end()
 
+    def start_process(self, command: Sequence[str]) -> Process:
+        return Process(command, _variables(self.runtime))
+
     def _start(self) -> None:
         boot = str(Path(__file__).with_name("boot.py"))
-        command = [self.runtime.python, "-u", "-X", "faulthandler", boot]
-        self._process = Process(command, _variables(self.runtime))
+        self._process = self.start_process([self.runtime.python, "-u", "-X", "faulthandler", boot])
 
     def _call(self, seconds: float | None, pulse: Pulse | None, method: str, *args: Any) -> Any:
         def at_work() -> Kind:

@@ -43,12 +43,20 @@ _ERRORS = {"unloadable": PolicyLoadError, "refused": BadInput, "infra": InfraFau
 
 
 class Process:
-    """`command` gets the channel's descriptor as its last argument. What it prints goes to our stderr.
+    """`command` gets the channel's descriptor as its last argument. What it prints goes to our stderr,
+    unless it is `quiet`.
 
     Its answers are plain data and arrays, and are never unpickled.
     """
 
-    def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        folder: Path | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
         ours, theirs = socket.socketpair()
         ours.setblocking(True)
         theirs.setblocking(True)
@@ -71,7 +79,9 @@ class Process:
                 "parent": os.getpid(),
             }
         self._tail = bytearray()
-        self._pump = threading.Thread(target=_pass_on, args=(self._keeper.stderr, self._tail), daemon=True)
+        self._pump = threading.Thread(
+            target=_pass_on, args=(self._keeper.stderr, self._tail, quiet), daemon=True
+        )
         self._pump.start()
         self._ending = threading.Lock()
         self._status: int | None = None
@@ -171,13 +181,14 @@ class Process:
             self._keeper.stdin.flush()
 
 
-def _pass_on(output: io.BufferedReader, tail: bytearray) -> None:
+def _pass_on(output: io.BufferedReader, tail: bytearray, quiet: bool) -> None:
     with output:
         while data := os.read(output.fileno(), 65536):
             tail += data
             del tail[:-_TAIL_BYTES]
-            with suppress(OSError):
-                os.write(2, data)
+            if not quiet:
+                with suppress(OSError):
+                    os.write(2, data)
 
 
 def _exit_text(status: int | None) -> str:

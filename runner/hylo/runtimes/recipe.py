@@ -129,10 +129,17 @@ def load_recipe(info: PluginInfo) -> Recipe:
     return recipe
 
 
-def how_to_add(runtime: str) -> str:
-    """The command that gives this machine a runtime."""
+def recipe_for(runtime: str) -> str | None:
+    """The name of the recipe that builds a runtime."""
     for name, info in registered("recipe").items():
         with suppress(BadInput):  # another package's broken recipe is no concern here
             if load_recipe(info).runtime == runtime:
-                return f"run `hylo bench setup {name}`"
+                return name
+    return None
+
+
+def how_to_add(runtime: str) -> str:
+    """The command that gives this machine a runtime."""
+    if name := recipe_for(runtime):
+        return f"run `hylo bench setup {name}`"
     return f"run `hylo profile set-runtime {runtime} --python VENV/bin/python`"

@@ -19,7 +19,7 @@ Status = Literal["checked", "failed", "pending"]
 
 # What each level shows. Say it wherever a level is shown.
 MEANINGS: dict[Level, str] = {
-    "re-run": "Its built-in policy was run again and gave the same episodes.",
+    "re-run": "Its policy, a built-in one or a submitted model, was run again and gave the same episodes.",
     "replayed": "Its recorded actions were played again and gave the same episodes. This shows that those "
     "actions earn that score, not which policy chose them.",
     "self-reported": "Its episodes have not been confirmed, so the score is as its author reported it.",
@@ -33,6 +33,10 @@ class Trust(Model):
     reason: str = ""
     # A card that `failed` is shown but not ranked. One that is `pending` is not yet checked to its end.
     status: Status = "checked"
+
+    @property
+    def label(self) -> str:
+        return "not yet checked" if self.status == "pending" else self.level
 
 
 class _Stored(Model):

@@ -49,15 +49,19 @@ class Base:
             return None
         return "changed" if os.path.lexists(path) else "removed"
 
-    def card(self, path: Path) -> Scorecard | None:
-        """The card that was at `path`, if a readable one was."""
+    def content(self, path: Path, limit: int) -> bytes | None:
+        """What was at `path`, if that was a file of at most `limit` bytes."""
         if (path := located(path)) not in self._before:
             return None
         blob = self._repo.commit(self._fork).tree / path.relative_to(self._top).as_posix()
-        if blob.type != "blob" or blob.size > MAX_JSON_BYTES:
-            return None
+        return bytes(blob.data_stream.read()) if blob.type == "blob" and blob.size <= limit else None
+
+    def card(self, path: Path) -> Scorecard | None:
+        """The card that was at `path`, if a readable one was."""
         try:
-            return validated(Scorecard, parse_json(blob.data_stream.read(), str(path)), str(path))
+            return validated(
+                Scorecard, parse_json(self.content(path, MAX_JSON_BYTES) or "", str(path)), str(path)
+            )
         except BadInput:
             return None
 

@@ -41,10 +41,12 @@ def lock() -> None:
 def schema(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[FORMAT]", help="protocol or scorecard.", show_default="both, by name"),
+        typer.Argument(
+            metavar="[FORMAT]", help="protocol, scorecard, suite or method.", show_default="all, by name"
+        ),
     ] = None,
 ) -> None:
-    """Print the JSON Schema of protocols or of scorecards."""
+    """Print the JSON Schema of a file format."""
     from hylo.catalogue.schema import FORMATS, json_schema
 
     print_json({each: json_schema(each) for each in FORMATS} if name is None else json_schema(name))

@@ -63,11 +63,19 @@ def verify(
     pending: Annotated[
         bool, typer.Option("--pending", help="Only list the cards that would have to be played.")
     ] = False,
+    setup: Annotated[
+        bool, typer.Option("--setup", help="First build the runtimes that those cards need and lack.")
+    ] = False,
+    workers: Annotated[int, typer.Option(help="Processes. They never change the result.")] = 1,
+    time_budget: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="For all cards. A later run goes on with what is left."),
+    ] = None,
     time_limit: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="For one card.", show_default="by the protocol's steps"),
     ] = None,
-    memory_limit: Annotated[float, typer.Option(metavar="GIB", help="For one card.")] = 6.0,
+    memory_limit: Annotated[float, typer.Option(metavar="GIB", help="For one worker.")] = 6.0,
 ) -> None:
     """Play each card's episodes again, and give it a trust level: re-run, replayed or self-reported."""
     from hylo.core.faults import shown
@@ -79,6 +87,8 @@ def verify(
         for path in api.pending(paths, base=base, cache=cache, runtime=runtime):
             print_line(shown(path))
         return
+    if setup:
+        _set_up(set(api.pending_runtimes(paths, base, cache, runtime).values()))
     with progress_bar("Episodes") as progress:
         result = api.verify(
             paths,
@@ -87,13 +97,15 @@ def verify(
             cache=cache,
             accept_unverified=accept_unverified,
             runtime=runtime,
+            workers=workers,
+            time_budget=time_budget,
             time_limit=time_limit,
             memory_limit=memory_limit,
             progress=progress,
         )
     for path, entry in result.levels.items():
-        reason = f"  ({printable(entry.reason)})" if entry.reason else ""
-        print_line(f"{entry.level:13}  {shown(path)}{reason}")
+        reason = f"  ({printable(entry.reason.removeprefix(f'{entry.label}: '))})" if entry.reason else ""
+        print_line(f"{entry.label:13}  {shown(path)}{reason}")
     print_faults(result.faults)
     if summary:
         write_atomic(summary.resolve(), result.markdown())
@@ -102,6 +114,21 @@ def verify(
     _finish(
         f"Looked at {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
     )
+
+
+def _set_up(runtimes: set[str | None]) -> None:
+    from hylo.core.errors import BadInput, InfraFault
+    from hylo.runtimes.profile import read_profile
+    from hylo.runtimes.recipe import recipe_for
+    from hylo.tools.setup import setup_runtime
+
+    for runtime in sorted(filter(None, runtimes - read_profile()["runtimes"].keys())):
+        try:
+            if recipe := recipe_for(runtime):
+                say(f"Setting up the runtime {runtime}.")
+                setup_runtime(recipe)
+        except (BadInput, InfraFault) as error:  # the other cards must still be verified
+            say(f"warning: the runtime {runtime} could not be set up: {error}")
 
 
 def _finish(done: str, faults: "list[Fault]") -> None:

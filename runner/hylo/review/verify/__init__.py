@@ -1,22 +1,27 @@
 """Playing the episodes of cards again, without running anything that a card names."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+from hylo.catalogue.protocol import MAX_WORKERS
+from hylo.catalogue.rerun import inner_traits, why_not_rerun
 from hylo.catalogue.roots import find_root
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.faults import Fault, failed, shown
-from hylo.core.scorecard import Scorecard
+from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table
 from hylo.review.verify.cache import Cache
 from hylo.review.verify.copies import Originals
-from hylo.review.verify.judge import Judgement
-from hylo.review.verify.session import Session
+from hylo.review.verify.judgement import Judgement
+from hylo.review.verify.session import Session, Settings
+from hylo.review.verify.simulators import edited_simulators
+from hylo.store.models import model_path
+from hylo.store.replay import replay_path
 from hylo.store.report import MEANINGS, Trust, content_hash, write_report
 from hylo.store.repository import Base
 from hylo.store.tree import Paths, card_change, chosen, survey
@@ -33,6 +38,7 @@ class Verified:
 
     levels: dict[Path, Trust] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
+    advice: dict[Path, str] = field(default_factory=dict)  # what a card's submitter could add, as Markdown
 
     @property
     def passed(self) -> bool:
@@ -40,17 +46,19 @@ class Verified:
 
     def meanings(self) -> list[str]:
         """What each level that was given shows."""
-        given = {entry.level for entry in self.levels.values()}
+        given = {entry.level for entry in self.levels.values() if entry.status == "checked"}
         return [f"{level}: {meaning}" for level, meaning in MEANINGS.items() if level in given]
 
     def markdown(self) -> str:
         rows = [
-            [markdown(shown(path)), entry.level, markdown(entry.reason)]
+            [markdown(shown(path)), entry.label, markdown(entry.reason), self.advice.get(path, "")]
             for path, entry in list(self.levels.items())[:200]
         ]
         parts = [
             f"## The verification {'passed' if self.passed else 'failed'}",
-            markdown_table(["Card", "Level", "Why"], rows) if rows else "There is no card to verify.",
+            markdown_table(["Card", "Level", "Why", "For a higher level"], rows)
+            if rows
+            else "There is no card to verify.",
             "\n".join(f"- {markdown(str(fault))}" for fault in self.faults[:100]),
             *self.meanings(),
         ]
@@ -65,6 +73,8 @@ def verify(
     cache: Folder | None = None,
     accept_unverified: bool = False,
     runtime: str | None = None,
+    workers: int = 1,
+    time_budget: float | None = None,
     time_limit: float | None = None,
     memory_limit: float = MEMORY_GIB,
     progress: Callable[[int, int], None] | None = None,
@@ -79,38 +89,51 @@ def verify(
         cache: the folder of earlier results; by default `~/.cache/hylo-bench/verify`.
         accept_unverified: with `base`, let self-reported cards and copies pass.
         runtime: keep to the cards whose protocol runs in this runtime.
+        workers: how many processes play a card's episodes.
+        time_budget: seconds after which no further block of episodes is started. The cache keeps every
+            finished block, and cards that are left have the status `pending`.
         time_limit: seconds for each play of a card; by default it grows with the protocol's steps.
-        memory_limit: GiB for the simulator and the policy together.
+        memory_limit: GiB for one worker's simulator and policy together.
         progress: called with the number of a card's episodes done, and their total.
 
     Returns:
         A result with `passed`, `faults`, and each card's `levels`.
     """
-    for name, limit in (("time_limit", time_limit), ("memory_limit", memory_limit)):
+    for name, limit in (
+        ("time_budget", time_budget),
+        ("time_limit", time_limit),
+        ("memory_limit", memory_limit),
+    ):
         if limit is not None and not limit > 0:
             raise BadArgument(f"{name} must be above 0, not {limit}")
+    if not 1 <= workers <= MAX_WORKERS:
+        raise BadArgument(f"workers must lie between 1 and {MAX_WORKERS}, not {workers}")
     result, entries, motions = Verified(), {}, {}
-    with _opened(paths, base, cache, runtime, time_limit, memory_limit) as work:
+    with _opened(
+        paths, base, cache, runtime, Settings(workers, time_budget, time_limit, memory_limit)
+    ) as work:
         originals = work.base and Originals(work.base)
         for path, card, asked in work.cards(everything=out is not None):
             found = work.session.judgement(path, card, (progress or (lambda *_: None)) if asked else None)
             if found is None:
                 continue
-            entry = Trust(level=found.level, reason=found.reason)
             if out is not None and (key := content_hash(path)):
-                entries[key] = entry
+                entries[key] = found.trust
                 if found.motion:
                     motions[key] = work.scratch / f"{key}.json"
                     motions[key].write_text(found.motion)
             if asked:
-                result.levels[path] = entry
+                result.levels[path] = found.trust
+                result.advice[path] = _advice(path, card, found)
                 result.faults += [Fault(path, text) for text in found.faults]
                 result.faults += [Fault(path, text, warning=True) for text in found.warnings]
                 if originals and not found.faults:
-                    result.faults += _held_back(
-                        path, found, originals.of(path, card, found.chunks), accept_unverified
-                    )
+                    result.faults += _held_back(path, card, found, originals, accept_unverified)
+        if work.base:
+            for path, text in edited_simulators(work.base, work.session, work.kept_boards):
+                result.faults.append(_needs_label(path, text, accept_unverified))
         result.faults += work.faults
+        result.levels = dict(sorted(result.levels.items()))
         if out is not None:
             write_report(Path(out), entries, motions)
     return result
@@ -131,56 +154,109 @@ def pending(
         cache: the folder of earlier results; by default `~/.cache/hylo-bench/verify`.
         runtime: keep to the cards whose protocol runs in this runtime.
     """
-    with _opened(paths, base, cache, runtime, None, MEMORY_GIB) as work:
-        cards = work.cards(everything=False)
-        return [path for path, card, _ in cards if work.session.judgement(path, card, None) is None]
+    return sorted(pending_runtimes(paths, base, cache, runtime))
 
 
-def _held_back(path: Path, found: Judgement, original: str | None, accepted: bool) -> Iterator[Fault]:
+def pending_runtimes(
+    paths: Paths | None, base: str | None, cache: Folder | None, runtime: str | None
+) -> dict[Path, str | None]:
+    """`pending`, with the runtime that each card's protocol needs."""
+    with _opened(paths, base, cache, runtime, Settings()) as work:
+        return {
+            path: work.session.catalogue.boards[card.board].protocol.runtime
+            for path, card, _ in work.cards(everything=False)
+            if work.session.judgement(path, card, None) is None
+        }
+
+
+def _advice(path: Path, card: Scorecard, found: Judgement) -> str:
+    if found.level == "re-run" or found.faults or found.unfinished:
+        return ""
+    if card.evidence.chunks is None:
+        return "Score the policy with `hylo bench run` on a protocol's board."
+    if not replay_path(path).exists():
+        return "Add its replay with `hylo bench submit`."
+    if found.level == "self-reported" or not why_not_rerun(card.agent):
+        return ""
+    if not inner_traits(card.agent).model_file:
+        return "Export the policy to ONNX, score that file, and submit it."
+    model = model_path(card, path)
+    return "" if model and model.exists() else "Add its model with `hylo bench submit`."
+
+
+def _needs_label(path: Path, text: str, accepted: bool) -> Fault:
     way = (
         "A maintainer has accepted it"
         if accepted
         else f"A maintainer can accept it with the label {LABEL} (--{LABEL})"
     )
+    return Fault(path, f"{text}. {way}", warning=accepted)
+
+
+def _held_back(
+    path: Path, card: Scorecard, found: Judgement, originals: Originals, accepted: bool
+) -> Iterator[Fault]:
     if found.level == "self-reported":
-        yield Fault(path, f"self-reported: {found.reason}. {way}", warning=accepted)
-    if original is not None:
-        yield Fault(path, f"policy: its actions are a copy of those of {original}. {way}", warning=accepted)
+        yield _needs_label(
+            path, found.reason if found.unfinished else f"self-reported: {found.reason}", accepted
+        )
+    if original := originals.of(path, card, found.chunks):
+        yield _needs_label(path, f"policy: its actions are a copy of those of {original}", accepted)
+    elif former := originals.former_name(path, card):
+        yield Fault(path, f"policy: this renames {former}. Make sure that its owner agrees", warning=True)
 
 
-class _Work(NamedTuple):
+@dataclass
+class _Work:
     session: Session
     base: Base | None
     scratch: Path
     files: list[Path]
     runtime: str | None
     faults: list[Fault]  # of files that are no readable cards
+    kept_boards: list[BoardId] = field(default_factory=list)  # those with a card that the base has too
 
     def cards(self, everything: bool) -> Iterator[tuple[Path, Scorecard, bool]]:
-        """Each card, and whether it is to be run. `everything` adds those that the base has too."""
+        """Each card, and whether it is to be run. `everything` adds those that the base has too.
+
+        They come board by board, the quickest first, so that a budget serves as many as it can.
+        """
+        boards: dict[BoardId, list[tuple[Path, bool]]] = defaultdict(list)
         for path in self.files:
             asked = self.base is None or card_change(self.base, path) is not None
-            if not (asked or everything):
-                continue
             try:
                 card = Scorecard.load(path)
             except BadInput as error:
                 if asked:
                     self.faults.append(Fault.of(path, error))
                 continue
-            entry = self.session.catalogue.boards.get(card.board)
-            if self.runtime is None or (entry and entry.protocol.runtime == self.runtime):
-                yield path, card, asked
+            if self.base and (model := model_path(card, path)):
+                asked = asked or self.base.change(model) is not None
+            boards[card.board].append((path, asked))
+        known = self.session.catalogue.boards
+        if self.runtime is not None:
+            boards = {
+                b: cards
+                for b, cards in boards.items()
+                if b in known and known[b].protocol.runtime == self.runtime
+            }
+        self.kept_boards = [board for board, cards in boards.items() if not all(asked for _, asked in cards)]
+
+        def cost(board: BoardId) -> tuple[bool, int]:
+            entry = known.get(board)
+            return (
+                (bool(entry.protocol.runtime), sum(entry.episodes.limits.values())) if entry else (False, 0)
+            )
+
+        for board in sorted(boards, key=cost):
+            for path, asked in boards[board]:
+                if asked or everything:
+                    yield path, Scorecard.load(path), asked
 
 
 @contextmanager
 def _opened(
-    paths: Paths | None,
-    ref: str | None,
-    cache: Folder | None,
-    runtime: str | None,
-    seconds: float | None,
-    gib: float,
+    paths: Paths | None, ref: str | None, cache: Folder | None, runtime: str | None, settings: Settings
 ) -> Iterator[_Work]:
     # Unlike `check`, never the repository that holds the cards: its protocols could name any code.
     root = find_root()
@@ -189,5 +265,6 @@ def _opened(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="hylo-verify-")))
         base = None if ref is None else stack.enter_context(Base(root, ref))
         store = Cache(None if cache is None else Path(cache), proposed=base is not None)
-        session = stack.enter_context(closing(Session(root, base, scratch, store, seconds, gib)))
+        session = stack.enter_context(closing(Session(root, base, scratch, store, settings)))
         yield _Work(session, base, scratch, files, runtime, faults)
+        store.prune()

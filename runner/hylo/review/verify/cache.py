@@ -1,15 +1,18 @@
-"""Judgements kept on disk, under a hash of all that decided them."""
+"""Judgements, and the blocks of unfinished cards, kept on disk under a hash of all that decided them."""
 
 import hashlib
 import json
 import logging
 import os
+import re
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import hylo.core
 from hylo.core.errors import BadInput
@@ -17,16 +20,17 @@ from hylo.core.files import write_atomic
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_json
 from hylo.core.sources import files_hash
-from hylo.review.verify.judge import Judgement
+from hylo.review.verify.judgement import Judgement
 from hylo.review.verify.replayer import SimulatorBuild
 
-_SOURCES = (".py", ".xml", ".urdf", ".bddl")
+SOURCES = (".py", ".xml", ".urdf", ".bddl")
+_KEPT_DAYS = 30
 
 _log = logging.getLogger(__name__)
 
 
 class Cached(Model):
-    schema_version: Literal["hylo.verify-cache/v0.2"] = "hylo.verify-cache/v0.2"
+    schema_version: Literal["hylo.verify-cache/v0.3"] = "hylo.verify-cache/v0.3"
     simulator: SimulatorBuild
     judgement: Judgement
 
@@ -42,13 +46,55 @@ class Cache:
     def get(self, key: str) -> Iterator[Cached]:
         for folder in self._folders:
             with suppress(BadInput):  # absent or damaged: it is derived again
-                yield validated(Cached, read_json(folder / f"{key}.json"), key)
+                entry = validated(Cached, read_json(folder / f"{key}.json"), key)
+                with suppress(OSError):
+                    (folder / f"{key}.json").touch()
+                yield entry
 
     def put(self, key: str, entry: Cached) -> None:
-        try:
-            write_atomic(self._folders[0] / f"{key}.json", entry.model_dump_json())
-        except OSError as error:
-            _log.warning("The cache %s cannot be written (%s).", self._folders[0], error.strerror)
+        _write(self._folders[0] / f"{key}.json", entry.model_dump_json())
+
+    def blocks(self, key: str, simulator: SimulatorBuild | None) -> "BlockStore":
+        return BlockStore(
+            self._folders[0] / "unfinished" / cache_key(key, simulator and simulator.model_dump())
+        )
+
+    def prune(self) -> None:
+        """Drop what no run has used for long: any change to a card or to the code leaves an entry behind."""
+        old = time.time() - _KEPT_DAYS * 86400
+        for path in (*self._folders[0].glob("*.json"), *self._folders[0].glob("unfinished/*")):
+            with suppress(OSError):
+                if re.fullmatch("[0-9a-f]{64}", path.stem) and path.stat().st_mtime < old:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+class BlockStore:
+    """The finished blocks of one card, until it has its judgement."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, stage: str, number: int) -> Any:
+        with suppress(BadInput):  # absent or damaged: it is played again
+            return read_json(self._folder / f"{stage}-{number}.json")
+
+    def put(self, stage: str, number: int, fields: Any) -> None:
+        _write(self._folder / f"{stage}-{number}.json", json.dumps(fields))
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        write_atomic(path, text)
+    except OSError as error:
+        _warn_once(f"The cache cannot be written ({error.strerror}).")
+
+
+@cache
+def _warn_once(text: str) -> None:
+    _log.warning("%s", text)
 
 
 def cache_key(*parts: object) -> str:
@@ -64,7 +110,7 @@ def source_hash(root: Path) -> str:
             for name in names
             if name[0] not in "._" and name != "runs" and not Path(folder, name, "pyvenv.cfg").exists()
         ]
-        found += [Path(folder, name) for name in files if name.endswith(_SOURCES)]
+        found += [Path(folder, name) for name in files if name.endswith(SOURCES)]
     return files_hash(root, found)
 
 

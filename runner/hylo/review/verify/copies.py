@@ -6,17 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from hylo.catalogue.rerun import why_not_rerun
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
-from hylo.store.replay import Chunks, load_replay, replay_path
+from hylo.store.replay import Chunks, Replay, load_replay, replay_path
 from hylo.store.repository import Base
 from hylo.store.tree import is_card
 
-_MOST = 0.9  # of a card's episodes
+_MOST = 0.8  # of a card's episodes
+_NUDGE = 0.02  # of the actions' size. Played blind, actions that were changed by more rarely keep a score
 
 
 class Originals:
-    """The cards beside a new one, and those that the base had there."""
+    """The cards beside a new one, and those that the change takes away from there."""
 
     def __init__(self, base: Base) -> None:
         self._base = base
@@ -26,44 +28,68 @@ class Originals:
         """The name of a card with the same actions. `played` is their hash as it was derived here."""
         folder = path.parent.resolve()
         if folder not in self._folders:
-            self._folders[folder] = list(self._cards(folder))
-        hashes = {card.evidence.chunks, played} - {None}
-        for other_path, other in self._folders[folder]:
-            if (
-                other.board == card.board
-                and other.policy != card.policy
-                and (other.evidence.chunks in hashes or _nearly_alike(path, card, other_path, other))
-            ):
+            self._folders[folder] = list(_cards_in(folder))
+        others = [
+            pair
+            for pair in self._folders[folder]
+            if pair[1].board == card.board and pair[1].policy != card.policy
+        ]
+        for _, other in others:
+            if other.evidence.chunks in {card.evidence.chunks, played} - {None}:
                 return other.policy
+        if why_not_rerun(card.agent) is None:  # a shipped policy is shown to have chosen its own
+            return None
+        with suppress(BadInput):
+            ours = load_replay(replay_path(path))
+            return next(
+                (other.policy for file, other in others if _nearly_alike(card, ours, other, file)), None
+            )
         return None
 
-    def _cards(self, folder: Path) -> Iterable[tuple[Path, Scorecard]]:
-        for path in sorted(folder.iterdir()):
-            if is_card(path) and not path.is_symlink():
-                with suppress(BadInput):
-                    yield path, Scorecard.load(path)
-        for path in sorted(self._base.touched):
-            if path.parent == folder and is_card(path) and (card := self._base.card(path)):
-                yield path, card
+    def former_name(self, path: Path, card: Scorecard) -> str | None:
+        """The name that the base has for these actions, in a card that this change removes or replaces."""
+        folder = path.parent.resolve()
+        for file in sorted(self._base.touched) if card.evidence.chunks else ():
+            old = self._base.card(file) if file.parent == folder and is_card(file) else None
+            if old and old.evidence.chunks == card.evidence.chunks and old.policy != card.policy:
+                return old.policy
+        return None
 
 
-def _nearly_alike(path: Path, card: Scorecard, other_path: Path, other: Scorecard) -> bool:
-    """A nudge to a last digit, or a few episodes changed, gives another hash but no other policy."""
+def _cards_in(folder: Path) -> Iterable[tuple[Path, Scorecard]]:
+    for path in sorted(folder.iterdir()):
+        if is_card(path) and not path.is_symlink():
+            with suppress(BadInput):
+                yield path, Scorecard.load(path)
+
+
+def _nearly_alike(card: Scorecard, ours: Replay, other: Scorecard, other_path: Path) -> bool:
+    """A nudge to the actions, or a few episodes changed, gives another hash but no other policy."""
     needed = _MOST * len(card.episodes)
-    keys = [key for key, steps in card.evidence.steps.items() if other.evidence.steps.get(key) == steps]
-    if len(keys) < needed or replay_path(path).resolve() == replay_path(other_path):
+    keys = [key for key, outcome in card.episodes.items() if other.episodes.get(key) == outcome]
+    if len(keys) < needed:
         return False
     try:
-        ours, theirs = load_replay(replay_path(path)), load_replay(replay_path(other_path))
+        theirs = load_replay(replay_path(other_path))
     except BadInput:
         return False
-    return sum(key in ours and key in theirs and _close(ours[key], theirs[key]) for key in keys) >= needed
+    steps, their_steps = card.evidence.steps, other.evidence.steps
+    keys = [key for key in keys if key in ours and key in theirs]
+    return (
+        sum(_close(ours[key], theirs[key], steps.get(key) == their_steps.get(key)) for key in keys) >= needed
+    )
 
 
-def _close(ours: Chunks, theirs: Chunks) -> bool:
+def _close(ours: Chunks, theirs: Chunks, same_steps: bool) -> bool:
     n = min(len(ours.actions), len(theirs.actions))
     if not n or ours.actions.shape[1] != theirs.actions.shape[1]:
         return False
+    first, second = (
+        np.nan_to_num(chunks.actions[:n].astype(float)).clip(-1e9, 1e9) for chunks in (ours, theirs)
+    )
+    # Against each dimension's own spread, or a gripper at ±1 and a far origin would hide all real difference.
+    gaps = np.abs(first - second) / np.maximum(second.std(axis=0), 0.1 * np.abs(second).mean() + 1e-9)
+    if np.sqrt(np.mean(gaps**2)) <= _NUDGE:
+        return True
     # Most of them: in realtime, actions that go stale can be changed freely.
-    same = np.isclose(ours.actions[:n], theirs.actions[:n], atol=1e-4, equal_nan=True)
-    return bool(same.all(axis=1).mean() > 0.5)
+    return same_steps and bool((gaps <= _NUDGE).all(axis=1).mean() > 0.5)

@@ -2,32 +2,20 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hylo.catalogue.protocol import Protocol
-from hylo.core.environment import Floats
-from hylo.core.errors import BadInput, InfraFault, listed
+from hylo.core.errors import BadInput, InfraFault
 from hylo.core.models import Model
-from hylo.core.record import Record
 from hylo.engine.runner import Sources
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import profile_path
-from hylo.store.replay import Replay
-
-Progress = Callable[[int], None]
 
 _START_SECONDS = 600
 _CLOSE_SECONDS = 5
 _WATCH_SECONDS = 0.1
-
-
-class PlayedEpisode(NamedTuple):
-    record: Record
-    opening: Floats  # the first chunk
-    motion: str | None
 
 
 class SimulatorBuild(Model):
@@ -35,6 +23,12 @@ class SimulatorBuild(Model):
 
     packages: dict[str, str]
     sources: Sources
+
+
+class PolicyBuild(NamedTuple):
+    artifacts: dict[str, str]
+    packages: dict[str, str]
+    sees_images: bool
 
 
 class Limits(NamedTuple):
@@ -46,15 +40,12 @@ class Unverifiable(Exception):
     """This machine cannot tell, which says nothing about the card."""
 
 
-class FalseClaim(BadInput):
-    """No version of the built-in policy that a card names has the files that the card lists."""
-
-
 class Replayer:
     """The process starts on first use, in `folder`, and again after it was stopped at a limit."""
 
     def __init__(self, protocol: Protocol, keys: list[str], folder: Path, limits: Limits) -> None:
         self._protocol, self._keys, self._folder, self._limits = protocol, keys, folder, limits
+        self.blocks: list[list[str]] = []  # the episodes of each
         self._process: Process | None = None
         self._build: SimulatorBuild | None = None
         self._missing: str | None = None
@@ -67,34 +58,22 @@ class Replayer:
                 self._start()
         return self._build
 
-    def rerun(
-        self, agent: Mapping[str, Any], artifacts: Mapping[str, str] | None, progress: Progress
-    ) -> list[PlayedEpisode]:
-        """Raises BadInput if `agent` cannot be built, or its weights are not `artifacts`."""
-        deadline = self._start() + self._limits.seconds
-        shipped, blocks = self._ask(deadline, "load_policy", agent)
-        if artifacts is not None and shipped.keys() != artifacts.keys():
-            raise FalseClaim(listed(shipped) or "no files")
-        if artifacts is not None and shipped != artifacts:
-            raise BadInput("its weights are not the shipped ones")
-        return self._play(deadline, (("rerun", number) for number in range(blocks)), progress)
+    def load_policy(self, spec: dict[str, Any] | None, deadline: float) -> PolicyBuild:
+        """The policy that blocks are played with from now on. Raises BadInput if it cannot be built."""
+        self._start()
+        return PolicyBuild(*self.ask(max(deadline, time.monotonic() + _CLOSE_SECONDS), "load_policy", spec))
 
-    def replay(self, replay: Replay, errors: Mapping[str, int], progress: Progress) -> list[PlayedEpisode]:
-        """`errors` gives the steps of the episodes that the card says ended in an error."""
-        calls = (("replay", key, *replay[key], errors.get(key)) for key in self._keys)
-        return self._play(self._start() + self._limits.seconds, calls, progress)
-
-    def close(self) -> None:
+    def close(self, gently: bool = True) -> None:
         process, self._process = self._process, None
         if process and not process.ended:
             try:
                 with suppress(ProcessLost, CallFailed):
-                    process.call("close", deadline=time.monotonic() + _CLOSE_SECONDS)
+                    if gently:
+                        process.call("close", deadline=time.monotonic() + _CLOSE_SECONDS)
             finally:
                 process.end()
 
-    def _start(self) -> float:
-        """Make sure that the simulator is ready, and return the time."""
+    def _start(self) -> None:
         if self._missing:
             raise Unverifiable(self._missing)
         if self._process is None or self._process.ended:
@@ -102,7 +81,7 @@ class Replayer:
             self._process = Process.of_module(f"{__name__}_child", env=profile, folder=self._folder)
             try:
                 deadline = time.monotonic() + _START_SECONDS
-                self._keys, packages, sources = self._ask(
+                self.blocks, packages, sources = self.ask(
                     deadline, "open", self._protocol.model_dump(), self._keys
                 )
                 self._build = SimulatorBuild(packages=packages, sources=sources)
@@ -110,22 +89,10 @@ class Replayer:
                 self.close()
                 self._missing = f"its simulator does not start ({_cause(error):.300})"
                 raise Unverifiable(self._missing) from None
-        return time.monotonic()
 
-    def _play(
-        self, deadline: float, calls: Iterable[tuple[Any, ...]], progress: Progress
-    ) -> list[PlayedEpisode]:
-        episodes: list[PlayedEpisode] = []
-        for call in calls:
-            episodes += [
-                PlayedEpisode(Record(*record), *rest) for record, *rest in self._ask(deadline, *call)
-            ]
-            progress(len(episodes))
-        return episodes
-
-    def _ask(self, deadline: float, method: str, *args: Any) -> Any:
-        process = self._process
-        assert process
+    def ask(self, deadline: float, method: str, *args: Any) -> Any:
+        if (process := self._process) is None:
+            raise Unverifiable("it was stopped")
         try:
             process.send(method, *args, deadline=deadline)
             self._await_answer(process, deadline)

@@ -1,30 +1,26 @@
 """The process that plays episodes again, through the same loop as a run. `Replayer` starts it."""
 
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-from numpy.typing import NDArray
-
 from hylo.catalogue.protocol import Protocol
-from hylo.core.environment import Arrays, Floats, task_of
+from hylo.core.environment import Arrays, episode_key
 from hylo.core.errors import BadInput
-from hylo.core.plugins import load_policy, traits_of
+from hylo.core.plugins import Spec, load_policy
+from hylo.core.policy import LoadedPolicy
 from hylo.core.record import Record
-from hylo.core.refs import user_traceback
-from hylo.core.scene import draw_trace
 from hylo.engine.blocks import Block, BlockPlan
+from hylo.engine.placement import placed
 from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
 from hylo.engine.trace import episode_trace
+from hylo.review.verify.asking import Asking, Departure
+from hylo.review.verify.filming import Filming
 from hylo.runtimes.serving import serve
-from hylo.store import motion
-from hylo.store.playback import replay_episode
+from hylo.store.playback import Playback, cut_at_error, in_step
 from hylo.store.replay import Chunks
-
-_log = logging.getLogger(__name__)
 
 
 def main(descriptor: int) -> None:
@@ -32,61 +28,85 @@ def main(descriptor: int) -> None:
 
 
 class _Child:
-    """`rerun` and `replay` give the fields of a `PlayedEpisode` for each episode."""
+    """`run` and `replay` give the fields of a `PlayedEpisode` for each episode of a block."""
 
     def __init__(self) -> None:
         self._opened, self._loaded = ExitStack(), ExitStack()
+        self._policy: LoadedPolicy | None = None
 
     def open(self, fields: dict[str, Any], keys: list[str]) -> list[Any]:
-        """Returns the episodes in the order of play, and the simulator's versions and source hashes.
+        """Returns each block's episodes, and the simulator's versions and source hashes.
 
         `keys` are the episodes that cards were held to. One that is not played would go unverified.
         """
         protocol = Protocol.model_validate(fields)
         # What a trace keeps cannot change an episode.
         self._job = job = replace(protocol.job(), tracing=Tracing(image_every=0))
-        blocks = (Block(0, task, [seed]) for task in job.tasks for seed in job.seeds)
-        self._episodes = {block.keys[0]: block for block in blocks}
-        if self._episodes.keys() != set(keys):
+        if {episode_key(task.id, seed) for task in job.tasks for seed in job.seeds} != set(keys):
             raise BadInput("its benchmark lists other episodes than the lock file")
         self._simulator = self._opened.enter_context(closing(LoadedEnvironment(job)))
-        self._scene = (
-            traits_of("environment", protocol.env.type).scene if len(keys) <= motion.MAX_EPISODES else None
-        )
-        return [list(self._episodes), self._simulator.packages, self._simulator.sources]
+        self._size = min(description.block_size for description in self._simulator.descriptions.values())
+        self._plan = BlockPlan(job.tasks, job.seeds, self._size)
+        self._filming = Filming(protocol, self._simulator, keys)
+        blocks = [self._plan[number].keys for number in self._plan.shard(1, 1)]
+        return [blocks, self._simulator.packages, self._simulator.sources]
 
-    def load_policy(self, agent: Mapping[str, Any]) -> tuple[dict[str, str], int]:
-        """The hashes of its weights, and how many blocks it plays."""
+    def load_policy(self, spec: dict[str, Any] | None) -> list[Any]:
+        """The hashes of its weights, its packages, and whether it sees images. None unloads it."""
         self._loaded.close()
-        self._policy = self._loaded.enter_context(closing(load_policy(agent)))
-        self._plan = BlockPlan(self._job.tasks, self._job.seeds, self._simulator.admit(self._policy))
-        return self._policy.artifacts, len(self._plan.shard(1, 1))
+        self._policy, self._policy_size = None, self._size
+        if spec is None:
+            return [{}, {}, False]
+        policy = self._loaded.enter_context(closing(load_policy(placed(Spec(**spec), self._job))))
+        self._policy, self._policy_size = policy, self._simulator.admit(policy)
+        cameras = any(description.cameras for description in self._simulator.descriptions.values())
+        return [policy.artifacts, policy.origin.packages, policy.needs_images and cameras]
 
-    def rerun(self, number: int) -> list[Any]:
-        records, table = self._simulator.run(self._policy, self._plan[number])
-        return [self._fields(record, episode_trace(table, i)) for i, record in enumerate(records)]
+    def run(self, number: int) -> list[Any]:
+        assert self._policy
+        played = []
+        for block in _split(self._plan[number], self._policy_size):
+            records, table = self._simulator.run(self._policy, block)
+            played += [self._fields(record, episode_trace(table, i)) for i, record in enumerate(records)]
+        return played
 
-    def replay(self, key: str, lengths: NDArray[Any], actions: Floats, error_step: int | None) -> list[Any]:
-        record, trace = replay_episode(
-            self._simulator, self._episodes[key], Chunks(lengths, actions), error_step
-        )
-        return [self._fields(record, trace)]
+    def replay(self, number: int, recorded: dict[str, Any], errors: dict[str, int]) -> list[Any]:
+        """`errors` gives the steps of the episodes that the card says ended in an error."""
+        chunks, played = {key: Chunks(*arrays) for key, arrays in recorded.items()}, []
+        for block in _split(self._plan[number], self._policy_size):
+            batched = errors.keys().isdisjoint(block.keys) and in_step([chunks[key] for key in block.keys])
+            together = self._replayed(block, chunks, errors) if batched else None
+            # An episode that runs out of chunks ends its whole batch, and only it should be named.
+            played += together or [
+                episode for alone in _split(block, 1) for episode in self._replayed(alone, chunks, errors)
+            ]
+        return played
 
     def close(self) -> None:
         with self._opened:
             self._loaded.close()
 
-    def _fields(self, record: Record, trace: Arrays) -> list[Any]:
-        opening = trace["chunks"][: trace["chunk_lengths"][:1].sum()]
-        return [list(record), opening, self._motion(record, trace)]
+    def _replayed(self, block: Block, chunks: dict[str, Chunks], errors: dict[str, int]) -> list[Any]:
+        playback = Playback([chunks[key] for key in block.keys])
+        asking = self._policy and Asking(playback, self._policy)
+        records, table = self._simulator.run(LoadedPolicy(asking or playback), block)
+        if playback.ran_dry and len(records) > 1:
+            return []
+        failure = asking and asking.failure
+        if failure:  # each further call could cost its whole time limit
+            self.load_policy(None)
+        played = []
+        for i, record in enumerate(records):
+            episode = cut_at_error(record, episode_trace(table, i), playback, errors.get(record.key))
+            played.append(self._fields(*episode, asking and asking.departures.get(i), failure))
+        return played
 
-    def _motion(self, record: Record, trace: Arrays) -> str | None:
-        if self._scene is None or record.status == "infra_invalid":
-            return None
-        try:
-            hz = self._simulator.descriptions[task_of(record.key)].hz
-            return motion.episode_motion(draw_trace(self._scene, trace), trace, float(hz))
-        except Exception as error:  # a picture must not cost a card its level
-            _log.warning("The site cannot play %s:\n%s", record.key, user_traceback(error))
-            self._scene = None
-            return None
+    def _fields(
+        self, record: Record, trace: Arrays, departure: Departure | None = None, failure: str | None = None
+    ) -> list[Any]:
+        return [list(record), self._filming.episode(record, trace), departure and list(departure), failure]
+
+
+def _split(block: Block, size: int) -> Iterator[Block]:
+    for first in range(0, len(block.seeds), size):
+        yield block._replace(seeds=block.seeds[first : first + size])

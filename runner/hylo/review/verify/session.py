@@ -4,13 +4,13 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.protocol import Protocol
-from hylo.catalogue.rerun import why_not_rerun
+from hylo.catalogue.rerun import imitated_type, why_not_rerun
 from hylo.core.errors import BadInput
 from hylo.core.faults import shown
 from hylo.core.files import read_limited
@@ -19,8 +19,12 @@ from hylo.core.scorecard import BoardId, Scorecard
 from hylo.review.check.card import card_faults
 from hylo.review.check.figures import figure_faults
 from hylo.review.verify.cache import Cache, Cached, cache_key, source_hash
-from hylo.review.verify.judge import Judgement, judge
+from hylo.review.verify.judge import judge
+from hylo.review.verify.judgement import Judgement, not_yet
+from hylo.review.verify.player import Budget, Player
 from hylo.review.verify.replayer import Limits, Replayer
+from hylo.runtimes.sandbox import why_no_sandbox
+from hylo.store.models import submitted_model
 from hylo.store.replay import MAX_BYTES, Replay, load_replay, replay_hash, replay_path
 from hylo.store.report import content_hash
 from hylo.store.repository import Base
@@ -31,41 +35,68 @@ _SECONDS, _STEP_SECONDS, _REMOTE_STEP_SECONDS = 120, 0.02, 0.15
 _log = logging.getLogger(__name__)
 
 
+class Settings(NamedTuple):
+    workers: int = 1
+    budget: float | None = None  # seconds, for all cards together
+    seconds: float | None = None  # for one card
+    gib: float = 6.0
+
+
 class _OpenBoard(NamedTuple):
     board: BoardId
-    replayer: Replayer
+    replayers: list[Replayer]  # each starts when it is first needed
     code: list[Any]  # identifies the code besides ours that playing it can load
+    seconds: float
+    uses_repository: bool
 
 
 class Session:
-    """Protocols, and the code that they name, come from `base` if there is one. Never from a card."""
+    """Protocols, and the code that they name, come from `base` if there is one. Never from a card.
+
+    One board's simulator is open at a time, so give the cards board by board.
+    """
 
     def __init__(
-        self, root: Path, base: Base | None, scratch: Path, cache: Cache, seconds: float | None, gib: float
+        self, root: Path, base: Base | None, scratch: Path, cache: Cache, settings: Settings
     ) -> None:
         self._root, self._base, self._scratch, self._cache = root, base, scratch, cache
-        self._seconds, self._gib = seconds, gib
+        self._settings, self._budget = settings, Budget(settings.budget)
         self.catalogue = Catalogue(base.export(scratch / "protocols", "protocols") if base else root)
         self._exported: Path | None = None
         self._open: _OpenBoard | None = None
 
     def close(self) -> None:
-        if self._open:
-            self._open.replayer.close()
+        with ExitStack() as stack:
+            for replayer in self._open.replayers if self._open else ():
+                stack.callback(replayer.close)
+
+    def own_sources(self, board: BoardId) -> set[str]:
+        """The hashes of the repository's files that decide a board's episodes."""
+        opened = self._opened(board)
+        build = opened.replayers[0].build() if opened.uses_repository else None
+        return {found for files in build.sources.values() for found in files.values()} if build else set()
 
     def judgement(
         self, path: Path, card: Scorecard, progress: Callable[[int, int], None] | None
     ) -> Judgement | None:
         """Without `progress` nothing is played, and the answer is None where something would have to be."""
+        try:
+            model = submitted_model(card, path)
+        except BadInput as error:
+            return Judgement(
+                reason="its model cannot be used",
+                faults=[f"agent: models/{str(error).rpartition('/models/')[2]}"],
+            )
         if found := self._by_reading(path, card):
             return found
         board, file = self._opened(card.board), replay_path(path)
+        first = board.replayers[0]
         try:
             recorded = hashlib.sha256(read_limited(file, MAX_BYTES)).hexdigest() if file.exists() else None
-            key = cache_key(content_hash(path), recorded, board.code)
+            key = cache_key(content_hash(path), recorded, board.code, model and [why_no_sandbox() is None])
             for entry in self._cache.get(key):
                 # Where the simulator is not set up, what a machine that had it found still stands.
-                if board.replayer.build() in (None, entry.simulator):
+                if first.build() in (None, entry.simulator):
                     return self._softened(card, entry.judgement)
             if progress is None:
                 return None
@@ -74,10 +105,18 @@ class Session:
             return Judgement(
                 reason="its replay cannot be used", faults=[str(error).replace(str(file), file.name)]
             )
+        total = len(card.episodes)
+        if self._budget.spent:
+            return not_yet(0, total)
         _log.info("Verifying %s", shown(path))
-        found = judge(card, replay, board.replayer, lambda done: progress(done, len(card.episodes)))
-        if found.settled and (build := board.replayer.build()) is not None:
+        blocks = self._cache.blocks(key, build := first.build())
+        player = Player(
+            board.replayers, blocks, self._budget, board.seconds, lambda done: progress(done, total)
+        )
+        found = judge(card, replay, model, player, build.packages if build else {})
+        if found.settled and build is not None:
             self._cache.put(key, Cached(simulator=build, judgement=found))
+            blocks.clear()
         return self._softened(card, found)
 
     def _by_reading(self, path: Path, card: Scorecard) -> Judgement | None:
@@ -89,7 +128,10 @@ class Session:
         if replay_path(path).is_symlink():
             faults.append(f"{replay_path(path).name}: this is a symbolic link; commit the file itself")
         if faults:
-            return Judgement(reason="it does not pass `check`", faults=faults)
+            return Judgement(reason=f"it does not pass `check` ({faults[0]:.200})", faults=faults)
+        if shipped := imitated_type(card.agent):
+            fault = f"agent: its type only looks like {shipped}. Name the policy that ran"
+            return Judgement(reason="it did not run the policy that it names", faults=[fault])
         if card.evidence.imported is not None:
             return Judgement(reason="it was imported from another tool's results")
         if not known:
@@ -123,8 +165,11 @@ class Session:
             episodes = listed.episodes.limits
             steps = sum(episodes.values())
             seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
-            limits = Limits(self._seconds or round(seconds), self._gib)
-            self._open = _OpenBoard(board, Replayer(protocol, list(episodes), folder, limits), code)
+            limits = Limits(self._settings.seconds or round(seconds), self._settings.gib)
+            replayers = [
+                Replayer(protocol, list(episodes), folder, limits) for _ in range(self._settings.workers)
+            ]
+            self._open = _OpenBoard(board, replayers, code, limits.seconds, needs_repository)
         return self._open
 
 

@@ -1,0 +1,71 @@
+"""The re-run: while a replay plays, the policy is asked at every recorded call, and must give that chunk."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hylo.core.environment import Floats
+from hylo.core.errors import InfraFault
+from hylo.core.policy import Batch, Episode, LoadedPolicy
+from hylo.store.playback import Playback
+
+# Of an action's size, or of half its range if that is more. Rounding stays far below: see docs/figures.md.
+MARGIN = 1e-4
+
+
+class Departure(NamedTuple):
+    """The first call of an episode at which the policy did not give the recorded chunk."""
+
+    step: int
+    how: str
+
+
+class Asking:
+    """Always returns the recorded chunk, so that small differences cannot pile up."""
+
+    def __init__(self, playback: Playback, policy: LoadedPolicy) -> None:
+        self._playback, self._policy = playback, policy
+        self.needs_images, self.privileged = policy.needs_images, policy.privileged
+        self.departures: dict[int, Departure] = {}
+        self.failure: str | None = None  # why the policy gave no answer; it is not asked again
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
+        space = episodes[0].action_space
+        half = np.array(space.high) / 2 - np.array(space.low) / 2
+        # Huge bounds only stand for none.
+        self._scale = np.where(half < 1e4, np.maximum(half, 1e-3), 1.0)
+        try:
+            self._policy.reset_batch(episodes)
+        except Exception as error:
+            self._fail(error)
+
+    def act_batch(self, obs: Batch) -> Floats:
+        recorded, rows = self._playback.act_batch(obs), obs.rows.copy()
+        if self.failure is None:
+            try:
+                self._compare(rows.tolist(), obs.step, recorded, self._policy.act_batch(obs))
+            except Exception as error:
+                self._fail(error)
+        return recorded
+
+    def _compare(self, rows: list[int], step: int, recorded: Floats, asked: Floats) -> None:
+        if asked.shape != recorded.shape:
+            found = dict.fromkeys(rows, f"a chunk of the shape {asked.shape[1:]}, not {recorded.shape[1:]}")
+        elif asked.tobytes() == recorded.astype(np.float64, copy=False).tobytes():
+            return
+        else:
+            with np.errstate(invalid="ignore"):
+                gap = np.abs(asked - recorded)
+                alike = gap <= MARGIN * np.maximum(
+                    self._scale, np.abs(np.nan_to_num(asked, posinf=0, neginf=0))
+                )
+            alike |= ~np.isfinite(asked) & ~np.isfinite(recorded)  # either aborts the episode
+            off = np.flatnonzero(~alike.all(axis=(1, 2))).tolist()
+            found = {rows[i]: f"an action that is off by {gap[i][~alike[i]].max():.2g}" for i in off}
+        for row, how in found.items():
+            self.departures.setdefault(row, Departure(step, how))
+
+    def _fail(self, error: Exception) -> None:
+        kind = "" if isinstance(error, InfraFault | RuntimeError) else f"{type(error).__name__}: "
+        self.failure = f"{kind}{error}".partition("\n")[0][:300].removesuffix(". Its last output:")

@@ -1,0 +1,27 @@
+"""What `verify` found for one card."""
+
+from hylo.core.models import Model
+from hylo.store.report import Level, Trust
+
+
+class Judgement(Model):
+    level: Level = "self-reported"
+    reason: str = ""
+    faults: list[str] = []
+    warnings: list[str] = []
+    chunks: str | None = None  # the hash of the actions that were played
+    motion: str | None = None
+    settled: bool = True  # false if another machine, or other limits, might say more
+    unfinished: bool = False  # the budget ran out, and a later run goes on
+
+    @property
+    def trust(self) -> Trust:
+        if self.faults or self.unfinished:
+            return Trust(level=self.level, reason=self.reason, status="failed" if self.faults else "pending")
+        return Trust(level=self.level, reason=self.reason)
+
+
+def not_yet(done: int, total: int) -> Judgement:
+    so_far = f"{done} of its {total} episodes are done" if done else "the time ran out before its turn"
+    reason = f"not yet checked: {so_far}, and a later run goes on from there"
+    return Judgement(reason=reason, settled=False, unfinished=True)

@@ -1,0 +1,60 @@
+"""Submitted models: `models/<sha256>.onnx`, beside `scorecards/`, once for all the cards that use one."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hylo.catalogue.rerun import model_hash, model_path_given
+from hylo.core.errors import BadInput
+from hylo.core.faults import Fault
+from hylo.core.files import read_limited
+from hylo.core.scorecard import Scorecard
+
+MAX_BYTES = 50 * 2**20  # GitHub warns of a larger file
+
+
+def model_path(card: Scorecard, card_path: Path) -> Path | None:
+    """Where the model of a card in `scorecards/<protocol>/` belongs. None if its policy is no model."""
+    found = model_hash(card)
+    return card_path.parent.resolve().parent.parent / "models" / f"{found}.onnx" if found else None
+
+
+def submitted_model(card: Scorecard, card_path: Path) -> Path | None:
+    """The card's model if it is there. Raises BadInput if another file has taken its name."""
+    path = model_path(card, card_path)
+    if path is None or not os.path.lexists(path):
+        return None
+    _read(path, path.stem)
+    return path
+
+
+def model_to_submit(card: Scorecard, card_path: Path, given: Path | None) -> bytes:
+    """The model that made the user's own card: `given`, else beside the card, else where its spec says."""
+    path = given or submitted_model(card, card_path) or Path(model_path_given(card.agent) or "").expanduser()
+    try:
+        return _read(path.resolve(), model_hash(card) or "")
+    except BadInput as error:
+        raise BadInput(
+            f"{error}. Name the model that ran with --model, or leave it out with --no-model"
+        ) from None
+
+
+def model_faults(root: Path) -> Iterator[Fault]:
+    """What is wrong with the files in a repository's `models/` that are named like a submitted model."""
+    for path in sorted((root / "models").glob("[0-9a-f]" * 64 + ".onnx")):
+        try:
+            _read(path, path.stem)
+        except BadInput as error:
+            yield Fault.of(path, error)
+
+
+def _read(path: Path, expected: str) -> bytes:
+    if path.is_symlink() or path.parent.is_symlink():
+        raise BadInput(f"{path}: this is a symbolic link; commit the file itself")
+    content = read_limited(path, MAX_BYTES)
+    if (found := hashlib.sha256(content).hexdigest()) != expected:
+        raise BadInput(
+            f"{path}: this is another model than the card's: its SHA-256 is {found}, not {expected}"
+        )
+    return content

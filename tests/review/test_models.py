@@ -1,0 +1,199 @@
+"""A submitted model is run again for everyone, and is treated as hostile."""
+
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from hylo.bench import Scorecard, verify
+from hylo.core.environment import ActionSpace
+from hylo.core.errors import PolicyFault
+from hylo.core.plugins import load_policy
+from hylo.core.policy import Batch, Episode
+from hylo.runtimes import sandbox
+from hylo.store.models import model_path
+from hylo.store.replay import Chunks, load_replay, replay_hash, replay_path, save_replay
+from support import hylo, require
+from support.labs import FIRST, commit, edit, errors, put, renamed, scored, start_lab, warnings
+from support.models import INT64, node, reacher, save, tensor
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def _sandbox(tmp_path_factory, monkeypatch):
+    require(sandbox.why_no_sandbox() is None, "bubblewrap")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+def with_model(card, file):
+    """Make `card` claim this model, and put the model where `submit` would."""
+    edit(
+        card,
+        put("code", "evidence", "artifacts", {"m.onnx": hashlib.sha256(Path(file).read_bytes()).hexdigest()}),
+    )
+    (target := model_path(Scorecard.load(card), card)).parent.mkdir(exist_ok=True)
+    shutil.copy(file, target)
+    return card
+
+
+def with_replay(card, replay):
+    save_replay(replay_path(card), replay)
+    return edit(card, put("code", "evidence", "chunks", replay_hash(replay)))
+
+
+def outcomes(result):
+    return {
+        path.stem: "failed" if entry.status == "failed" else entry.level
+        for path, entry in result.levels.items()
+    }
+
+
+def test_only_the_model_that_chose_the_actions_is_re_run():
+    start_lab()
+    honest = with_model(scored(reacher("a.onnx", 40), "honest"), "a.onnx")
+    other = scored(reacher("b.onnx", 20), "unsubmitted")
+    wrapped = {
+        "type": "temporal_ensemble",
+        "params": {"policy": {"type": "onnx", "params": {"path": "a.onnx"}}},
+    }
+    scored(wrapped, "wrapped")
+    with_model(renamed(honest, "swapped"), reacher("c.onnx", 39))
+    replay = load_replay(replay_path(honest))
+    for name, factor in (("rounded", 1 + 1e-6), ("edited", 0.999)):
+        with_replay(
+            renamed(honest, name), {key: Chunks(c.lengths, c.actions * factor) for key, c in replay.items()}
+        )
+
+    def stitch(card):
+        theirs = Scorecard.load(other)
+        card["episodes"][FIRST], card["code"]["evidence"]["steps"][FIRST] = (
+            theirs.episodes[FIRST],
+            theirs.evidence.steps[FIRST],
+        )
+
+    stitched = edit(renamed(honest, "stitched"), stitch, refit=True)
+    with_replay(stitched, replay | {FIRST: load_replay(replay_path(other))[FIRST]})
+    for file in Path().glob("*.onnx"):
+        file.write_text("the path in a card is never read")
+
+    result = verify()
+    assert outcomes(result) == dict.fromkeys(["honest", "wrapped", "rounded"], "re-run") | {
+        "unsubmitted": "replayed"
+    } | dict.fromkeys(["swapped", "edited", "stitched"], "failed")
+    assert "Add its model with `hylo bench submit`" in result.markdown()
+
+    commit()
+    shutil.copy(reacher("d.onnx", 1), model_path(Scorecard.load(honest), honest))
+    assert "another model than the card's" in errors(verify(honest, base="main"))[0]
+
+
+def test_without_a_sandbox_verify_says_so_and_only_replays(tmp_path):
+    start_lab()
+    with_model(scored(reacher("a.onnx"), "honest"), "a.onnx")
+    (tmp_path / "bin").mkdir()
+    done = hylo("bench", "verify", env={"PATH": str(tmp_path / "bin")})
+    assert done.stdout.startswith("replayed") and "no sandbox to run its model in (bubblewrap" in done.stdout
+    assert outcomes(verify()) == {"honest": "re-run"}
+
+
+def endless(path):
+    flag = tensor("go", kind=onnx.TensorProto.BOOL)
+    body = onnx.helper.make_graph(
+        [node("Identity", ["go"], ["on"]), node("Neg", ["x"], ["y"])],
+        "body",
+        [tensor("i", kind=INT64), flag, tensor("x", "N", 2)],
+        [tensor("on", kind=onnx.TensorProto.BOOL), tensor("y", "N", 2)],
+    )
+    nodes = [node("Loop", ["many", "yes", "qpos"], ["actions"], body=body)]
+    return save(path, nodes, [tensor("qpos", "N", 2)], many=np.int64(2**62), yes=True)
+
+
+def greedy(path):
+    """It asks for 6 GB, and uses them."""
+    nodes = [
+        node("ReduceMax", ["qpos"], ["one"], keepdims=0),
+        node("Expand", ["one", "huge"], ["all"]),
+        node("ReduceMax", ["all"], ["most"], keepdims=0),
+        node("Mul", ["qpos", "most"], ["actions"]),
+    ]
+    return save(path, nodes, [tensor("qpos", "N", 2)], huge=np.int64([1_500_000_000]))
+
+
+def test_a_model_that_loops_for_ever_is_stopped(monkeypatch):
+    monkeypatch.setattr(sandbox, "CALL_SECONDS", 1.0)
+    policy = load_policy({"type": "onnx", "params": {"path": endless("m.onnx"), "sandbox": True}})
+    policy.reset_batch([Episode("task", "", ActionSpace((-1, -1), (1, 1)), 20, 0)])
+    with pytest.raises(PolicyFault, match="no answer to `act_batch` within 1 s"):
+        policy.act_batch(Batch(np.arange(1), {"qpos": np.zeros((1, 2))}, {}, 0, 0, {}))
+    assert policy.policy.client._process is None
+
+
+def test_hostile_models_earn_nothing_and_stop_nothing():
+    start_lab()
+    honest = with_model(scored(reacher("a.onnx"), "z-honest"), "a.onnx")
+    with_model(renamed(honest, "greedy"), greedy("m.onnx"))
+    outside = onnx.load(reacher("m.onnx"))
+    onnx.save(outside, "m.onnx", save_as_external_data=True, location="weights.bin", size_threshold=0)
+    with_model(renamed(honest, "external"), "m.onnx")
+    shutil.copy("weights.bin", "models")
+    result = verify()
+    assert outcomes(result) == {"external": "failed", "greedy": "replayed", "z-honest": "re-run"}
+    assert "external data" in errors(result)[0] and "within the sandbox's limits" in warnings(result)[0]
+
+
+PROBE = """
+import json, os, socket, sys
+
+def can(deed):
+    try:
+        deed()
+    except (OSError, MemoryError):
+        return False
+    return True
+
+secret, port, model, places = sys.argv[1], int(sys.argv[2]), sys.argv[3], sys.argv[4:]
+print(json.dumps({
+    "read the model": can(lambda: open(model).read()),
+    "read a file": can(lambda: open(secret).read()),
+    "see a variable": "MY_TOKEN" in os.environ,
+    "connect": can(lambda: socket.create_connection(("127.0.0.1", port), 5)),
+    "write": any([can(lambda: open(place, "a")) for place in [model, *places]]),
+    "take 5 GB": can(lambda: __import__("mmap").mmap(-1, 5 * 2**30)),
+}))
+"""
+
+
+def test_the_sandbox_holds_each_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "secret")
+    for name in ("secret", "model"):
+        (tmp_path / name).write_text(name)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def abilities(wrap, model, *places):
+            words = [
+                sys.executable,
+                "-c",
+                PROBE,
+                tmp_path / "secret",
+                listener.getsockname()[1],
+                model,
+                *places,
+            ]
+            return json.loads(
+                subprocess.run(wrap(list(map(str, words))), capture_output=True, check=True).stdout
+            )
+
+        assert all(abilities(list, tmp_path / "model", tmp_path / "new").values())
+        places = "/new", "/model/new", "/dev/new", tmp_path / "new", Path(sys.prefix, "lib", "new")
+        confined = abilities(
+            lambda words: sandbox.confined(words, tmp_path / "model"), "/model/model.onnx", *places
+        )
+    assert [name for name, able in confined.items() if able] == ["read the model"]
