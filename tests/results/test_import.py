@@ -8,9 +8,11 @@ import pytest
 
 from hylo.bench import compare, import_results, leaderboard
 from hylo.core.errors import BadInput
+from hylo.core.scorecard import Scorecard
 from hylo.results.compare import pair_of
 from hylo.results.importers.cards import import_faults
-from support import hylo
+from hylo.review.check.figures import figure_faults
+from support import ROOT, hylo
 
 
 def vla(tasks, old=False, first=0, params=None, **config):
@@ -108,7 +110,7 @@ def test_one_instruction_in_two_scenes_is_two_tasks():
 
 
 @pytest.mark.parametrize("seeds", [False, True])
-def test_lerobot_files_are_never_paired(seeds):
+def test_lerobots_libero_files_are_never_paired(seeds):
     good = imported(lerobot("11111", 0, seeds), lerobot("11110", 1, seeds), name="good")
     poor = imported(lerobot("00011", 0, seeds), lerobot("00001", 1, seeds), name="poor")
     result = compare(good, poor)
@@ -123,9 +125,9 @@ def test_lerobot_files_are_never_paired(seeds):
 def test_the_oldest_lerobot_files_on_the_command_line():
     episodes = [{"episode_ix": n, "seed": 5 + n, "success": x} for n, x in enumerate([True, False, math.nan])]
     (path,) = written({"per_episode": episodes, "aggregated": {"pc_success": math.nan}})
-    done = hylo("bench", "import", path, "--name", "act", "--suite", "pusht")
+    done = hylo("bench", "import", path, "--name", "act", "--suite", "xarm")
     printed = json.loads(done.stdout)
-    assert Path(printed["scorecard"]).match("scorecards/imported-lerobot-eval-pusht-3ep-????/act.json")
+    assert Path(printed["scorecard"]).match("scorecards/imported-lerobot-eval-xarm-3ep-????/act.json")
     assert "1/3 (33.3%)" in done.stderr
     assert (printed["success_mean"], printed["n"], printed["n_unscored"]) == (0.5, 2, 1)
     assert "unpaired" in done.stderr
@@ -164,3 +166,139 @@ def test_an_edited_import_no_longer_fits_its_digest():
     assert import_faults(card) == []
     for field, edit in edits.items():
         assert [fault.split(":")[0] for fault in import_faults(card.model_copy(update=edit))] == [field]
+
+
+def test_what_changes_no_episode_changes_no_board():
+    tasks = {"a": "11"}
+    setups = [
+        vla(tasks),
+        vla(tasks, params={"state_format": "ee_rot6d", "absolute_action": True, "flip_wrist_image": False}),
+        vla(tasks, params={"max_steps": 300, "env_seed": 7}),
+        vla(tasks, max_steps=300, params={"max_steps": 100}),
+    ]
+    assert len({imported(setup).board for setup in setups}) == 1
+    assert (
+        imported(vla(tasks, mode="live")).board
+        == imported(vla(tasks, mode="live", hz=10.0, paced=True)).board
+    )
+    spelled_out = robotwin("10", task_config="demo_clean", seed=0, fast_render=True)
+    assert (
+        imported(robotwin("10")).board
+        == imported(spelled_out).board
+        != imported(robotwin("10", seed=1)).board
+    )
+
+
+def test_the_released_boards_are_kept():
+    content = {"per_task": [{"task_group": "made_up", "task_id": 0, "metrics": {"successes": [True, True]}}]}
+    (path,) = (ROOT / "tests" / "stored" / "0.1" / "scorecards").glob("imported-*/other.json")
+    assert imported(content).board == Scorecard.load(path).board
+
+
+def robotwin(marks, known=("seed", "task_idx"), **params):
+    episodes = [
+        {"episode_id": 0, "episode_idx": 0, "metrics": {"success": mark == "1"}}
+        | {key: {"seed": 100_000 + 3 * n, "task_idx": n}[key] for key in known}
+        for n, mark in enumerate(marks)
+    ]
+    config = {"benchmark": "x:RoboTwinBenchmark", "episodes_per_task": 1, "params": {"test_num": 3} | params}
+    return {"benchmark": "press", "config": config, "tasks": [{"task": "press", "episodes": episodes[::-1]}]}
+
+
+def test_robotwins_episodes_are_told_apart_by_their_seeds():
+    card = imported(robotwin("110"))
+    assert card.episodes == {"press#100000": 1, "press#100003": 1, "press#100006": 0}
+    assert (card.paired, card.notes) == (True, None)
+    assert "1 of the 3 episodes" in imported(robotwin("11")).notes
+    for known in (("task_idx",), ()):
+        card = imported(robotwin("110", known))
+        assert (card.paired, sorted(card.episodes.values())) == (False, [0, 1, 1])
+        with pytest.raises(BadInput, match="repeated episodes"):
+            imported(robotwin("110", known), robotwin("110", known))
+
+
+def test_an_interrupted_run_says_so(caplog):
+    card = imported(vla({"a": "11"}, episodes_per_task=2) | {"partial": True}, notes="mine")
+    assert card.notes == "mine\nIncomplete: the run was interrupted (`partial: true`)."
+    assert "interrupted" in caplog.text
+
+
+def layouts(group, marks, rewards, first=1000):
+    """One run, as lerobot 0.3, 0.4 and 0.7.1 write it."""
+    episodes = [
+        {"episode_ix": n, "seed": first + n, "success": mark == "1", "max_reward": reward}
+        for n, (mark, reward) in enumerate(zip(marks, rewards, strict=True))
+    ]
+    lists = {"successes": [mark == "1" for mark in marks], "max_rewards": rewards}
+    return [{"per_episode": episodes}] + [
+        {"per_task": [{"task_group": group, "task_id": 0, "metrics": metrics}]}
+        for metrics in (lists, lists | {"per_episode": episodes})
+    ]
+
+
+@pytest.mark.parametrize(
+    ("group", "suite", "paired"),
+    [("pusht", "PushT", [True, False, True]), ("aloha", "aloha-cube", [False] * 3)],
+)
+def test_lerobots_versions_share_a_board_and_give_scores(group, suite, paired):
+    cards = [imported(content, suite=suite) for content in layouts(group, "100", [1.0, 0.5, 0.0])]
+    assert len({card.board for card in cards}) == 1 and [card.paired for card in cards] == paired
+    for card in cards:
+        assert (card.metrics["score_mean"], list(card.evidence.scores.values())) == (0.5, [1, 0.5, 0])
+        assert import_faults(card) == list(figure_faults(card)) == []
+
+
+def test_pusht_pairs_by_seed():
+    ours, theirs = layouts("pusht", "110", [1, 1, 0.5])[2], layouts("pusht", "100", [1, 0.7, 0.3])[0]
+    theirs["per_episode"].reverse()
+    cards = imported(ours, name="ours"), imported(theirs, name="theirs", suite="pusht")
+    result = compare(*cards)
+    assert (result["n_pairs"], result["candidate_wins"], result["parent_wins"]) == (3, 1, 0)
+    assert (result["score"]["n_pairs"], result["score"]["difference"]) == (3, pytest.approx(0.5 / 3))
+    with pytest.raises(BadInput, match=r"differ in episodes \(3 and 3; only one has 'pusht/0#1000'\)"):
+        compare(cards[0], imported(layouts("pusht", "110", [1, 1, 0], first=1001)[2]))
+
+
+def test_a_missing_reward_gives_no_mean_score(caplog):
+    card = imported(layouts("pusht", "10", [1.0, math.nan])[2])
+    assert "score_mean" not in card.metrics and "no mean score" in caplog.text
+
+
+def test_suite_keeps_alohas_tasks_apart(caplog):
+    content = layouts("aloha", "10", [4, 1])[1]
+    assert imported(content, suite="aloha-insertion").board != imported(content, suite="aloha-cube").board
+    assert not caplog.text
+    imported(content)
+    assert "Name the task with --suite" in caplog.text
+
+
+def test_a_refusal_to_compare_names_the_setting(caplog):
+    cards = imported(vla({"a": "11"})), imported(vla({"a": "11"}, max_steps=99, params={"seed": 8}))
+    changes = r"differ in params.seed \(7 and 8\), max_steps \(not set and 99\)\."
+    with pytest.raises(BadInput, match=changes):
+        compare(*cards)
+    assert f"not on the board {cards[0].protocol}: they differ in max_steps (99 and not set)" in caplog.text
+    with pytest.raises(BadInput, match=r"the tool that measured them \(vla-eval and lerobot-eval\)"):
+        compare(cards[0], imported(lerobot("11")))
+
+
+@pytest.mark.parametrize("name", ["trials.xlsx", "cut.json"])
+def test_an_unknown_file_gets_the_list_of_formats(name):
+    Path(name).write_bytes(b"PK\x03\x04\x80")
+    with pytest.raises(BadInput, match=rf"^{name}: .*vla-eval.*lerobot-eval.*table of trials"):
+        import_results([name], "p")
+
+
+def test_compare_says_when_it_tests_checkpoints_of_methods(caplog):
+    def path(method, seed):
+        files = written(vla({"a": "10"}))
+        return import_results(files, f"{method}-{seed}", method=method, training_seed=seed)[1]
+
+    flow, bc = path("flow", 0), path("bc", 0)
+    assert Scorecard.load(bc).code["method"] == {"id": "bc", "training_seed": 0}
+    assert "checkpoints_only" not in compare(flow, bc) and not caplog.text
+    other = path("bc", 1)
+    assert (
+        compare(flow, bc)["checkpoints_only"] and "not their methods: bc has 2 training seeds" in caplog.text
+    )
+    assert compare(other, bc)["checkpoints_only"] and "one method, bc, from two training seeds" in caplog.text

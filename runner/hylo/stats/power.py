@@ -107,7 +107,10 @@ def _smallest(power: Callable[[float], float]) -> float | None:
 
 def _first(holds: Callable[[int], bool], most: int) -> int | None:
     """The first of 1 to `most` from which `holds` is true."""
-    found = bisect_left(range(1, most + 1), True, key=holds) + 1
+    high = 1
+    while high < most and not holds(high):  # from below, since a large number costs the most to try
+        high *= 2
+    found = bisect_left(range(most + 1), True, high // 2 + 1, min(high, most + 1), key=holds)
     return found if found <= most else None
 
 

@@ -31,7 +31,8 @@ def fisher(solved: Any, n: Any, other_solved: Any, other_n: Any) -> NDArray[np.f
 def e_value(wins: int, losses: int) -> float:
     """The evidence against a fair coin, valid however often one looks: 2^(w + l) · B(w + 1, l + 1)."""
     log = (wins + losses) * math.log(2) + math.lgamma(wins + 1) + math.lgamma(losses + 1)
-    return math.exp(min(log - math.lgamma(wins + losses + 2), 690.0))  # JSON has no infinity
+    log = min(log - math.lgamma(wins + losses + 2), 690.0)  # JSON has no infinity
+    return float(f"{math.exp(log):.12g}")
 
 
 def holm(p_values: NDArray[np.float64], alpha: float = ALPHA) -> NDArray[np.bool_]:

@@ -40,8 +40,8 @@ def read_sheet(path: Path, headings: Mapping[str, str], required: tuple[str, ...
         raise BadInput(f"{path}: two columns are called {twice[0]!r}; rename one")
     index = {ours: names.index(name) for ours, name in wanted.items() if name in names}
     unused = [cell for place, cell in enumerate(header) if cell and place not in index.values()]
-    if unused and (absent := [ours for ours in wanted if ours not in index and ours != "policy"]):
-        hint = f"If one of them is the {' or '.join(absent)}, say so with --column {absent[0]}=HEADING."
+    if unused and (absent := [ours for ours in ("start", "task", "score") if ours in wanted.keys() - index]):
+        hint = f"If one of them is the {absent[0]}, say so with --column {absent[0]}=HEADING."
         _log.info("%s", printable(f"{path}: not read: {listed(unused)}. {hint}"))
     lines = []
     for number, row in rows:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict
+from pydantic import BeforeValidator, ConfigDict
 
 from hylo.core.models import Model
 
@@ -38,7 +38,9 @@ class ResultFile(NamedTuple):
 Solved = Annotated[
     bool | None, BeforeValidator(lambda v: None if isinstance(v, float) and math.isnan(v) else v)
 ]
-Score = Annotated[float | None, AfterValidator(lambda v: v if v is not None and abs(v) <= 1e100 else None)]
+Score = Annotated[
+    float | None, BeforeValidator(lambda v: v if isinstance(v, int | float) and abs(v) <= 1e100 else None)
+]
 
 
 class Loose(Model):
