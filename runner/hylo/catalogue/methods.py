@@ -64,6 +64,13 @@ def method_path(root: Path, method: str) -> Path:
     return root / "methods" / f"{method}.yaml"
 
 
+def is_record(path: Path, root: Path) -> bool:
+    """A lab may keep its methods' source code in that folder too."""
+    return (
+        path.parent == root / "methods" and path.suffix.lower() in (".yaml", ".yml") and path.name[0] != "."
+    )
+
+
 def read_method(path: Path) -> Method:
     if path.is_symlink() or path.parent.is_symlink():
         raise BadInput(f"{path}: this is a symbolic link; commit the file itself")
@@ -76,8 +83,7 @@ def read_methods(root: Path) -> tuple[dict[str, Method], list[Fault]]:
     methods: dict[str, Method] = {}
     faults = []
     for path in sorted((root / "methods").glob("*")):
-        # A lab may keep its methods' source code there too.
-        if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith("."):
+        if not is_record(path, root):
             continue
         try:
             validated(MethodTag, {"id": path.stem}, f"{path}: its name is no method's")

@@ -1,25 +1,29 @@
-"""Committing one card, with its replay, on a branch of its own."""
+"""Committing cards, with their replays and method records, on a branch of its own."""
 
 import logging
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from hylo.catalogue.methods import method_path, read_method, read_methods
 from hylo.catalogue.rerun import why_not_rerun
-from hylo.catalogue.roots import find_root
-from hylo.core.errors import BadInput
-from hylo.core.faults import Fault
+from hylo.catalogue.roots import find_root, located
+from hylo.core.errors import BadArgument, BadInput, listed, unknown
+from hylo.core.faults import Fault, shown
 from hylo.core.files import write_atomic
-from hylo.core.scorecard import Scorecard
+from hylo.core.models import validated
+from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.text import printable, slug
+from hylo.results.tables.model import method_of
 from hylo.review.check import check
 from hylo.store.cards import card_path
 from hylo.store.provenance import find_repository
 from hylo.store.replay import attach_replay, find_run, load_replay, replay_hash, replay_path
+from hylo.store.repository import Base
+from hylo.store.tree import Paths, card_change, find_cards, load_cards, trees_of
 
 if TYPE_CHECKING:
     from git import Repo
@@ -28,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 class Submission(NamedTuple):
-    """`branch` is None if `faults` kept the card from being committed."""
+    """`branch` is None if `faults` kept the cards from being committed."""
 
     branch: str | None
     files: list[Path]
@@ -36,51 +40,175 @@ class Submission(NamedTuple):
 
 
 def submit(
-    card: str | os.PathLike[str], *, run_dir: str | os.PathLike[str] | None = None, replay: bool = True
+    card: Paths | None = None,
+    *,
+    method: str | None = None,
+    run_dir: str | os.PathLike[str] | None = None,
+    replay: bool = True,
 ) -> Submission:
-    """Check a card, and commit it with its replay on a new branch of the repository that we are in.
+    """Check cards, and commit them with their replays and method records on a new branch of this repository.
 
     Nothing is left changed if this fails.
 
     Args:
-        card: the card's file. One from elsewhere is copied into the repository's `scorecards/`.
+        card: a card's file, or several, or folders of them. Cards from elsewhere are copied into the
+            repository's `scorecards/`. A method's record may be among them.
+        method: submit all of this method's new cards, from `card` or else from the repository's.
         run_dir: the run that made the card, if it has moved since.
-        replay: false to submit the card alone.
+        replay: false to submit the cards alone.
 
     Returns:
         A result with the `branch`, the committed `files` and any `faults`.
     """
-    source, root = Path(card), find_root()
-    loaded, repo = Scorecard.load(source), find_repository(root)
+    root = find_root()
+    repo = find_repository(root)
     if repo is None or not repo.head.is_valid():
         raise BadInput(
             f"{root}: this is no git repository with a commit. Clone the leaderboard's, and submit from there"
         )
-    tree = root / "scorecards"
-    target = source.resolve() if source.resolve().is_relative_to(tree) else card_path(loaded, tree)
-    files = [target, replay_path(target)]
-    with repo, _undone(files) as kept:
-        if target != source.resolve():
-            write_atomic(target, source.read_bytes())
-        if replay and loaded.evidence.chunks:
-            _attach(loaded, source, target, run_dir)
-        else:
-            replay_path(target).unlink(missing_ok=True)
-        if not replay_path(target).exists() and why_not_rerun(loaded.agent):
-            _log.warning("Without a replay this card is self-reported, so a maintainer has to accept it.")
-        result = check([target], base="HEAD")
-        faults = [fault for fault in result.faults if fault.path == target or not fault.warning]
-        if not result.passed:
-            return Submission(None, [], faults)
-        if target not in result.changes:
-            raise BadInput(f"{source}: this card is committed already, as it is; push the branch")
-        files = [file for file in files if file.exists() or repo.git.ls_files("--", _literal(file))]
-        if repo.git.status("--porcelain", "--", _literal(root / "protocols")):
-            _log.warning("protocols/ has changes that this commit leaves out. Merge a new protocol first.")
-        verb = "Add" if result.changes[target] == "added" else "Update"
-        branch = _commit(repo, loaded, files, verb)
-        kept.append(True)
+    with repo, Base(root, "HEAD") as head:
+        cards, records = _chosen(trees_of(card), method, head)
+        if run_dir is not None and len(cards) > 1:
+            raise BadArgument("run_dir is the run of one card; submit that card alone", "--run")
+        with _Staged() as staged:
+            targets = {_stage_card(staged, root, *one, run_dir, replay): one[1] for one in cards.items()}
+            for name, source in records.items():
+                staged.copy(source, method_path(root, name))
+            result = check([*targets] or [root / "methods"], base="HEAD")
+            faults = [fault for fault in result.faults if fault.path in staged.files or not fault.warning]
+            if not result.passed:
+                return Submission(None, [], faults)
+            with Base(root, "HEAD") as now:
+                changed = {file: change for file in staged.files if (change := now.change(file))}
+            if not changed:
+                what = "this card is" if len(cards) == 1 else "all of this is"
+                raise BadInput(
+                    f"{listed(cards) or method}: {what} committed already, as it is; push the branch"
+                )
+            new = {path: targets[path] for path in targets if path in result.changes}
+            _warn_of_the_rest(repo, head, new)
+            verb = "Add" if all(changed.get(path) == "added" for path in new or changed) else "Update"
+            files = [file for file in staged.files if file in changed or file in new]
+            branch = _commit(repo, files, *_described(verb, [*new.values()], [*records]))
+            staged.keep()
     return Submission(branch, files, faults)
+
+
+class _Staged:
+    """The files of a submission. They are put back as they were, unless they are kept."""
+
+    def __init__(self) -> None:
+        self.files: dict[Path, bytes | None] = {}  # with what each held before
+        self._kept = False
+
+    def add(self, file: Path) -> Path:
+        """Call this before `file` is written or removed."""
+        if file not in self.files:
+            self.files[file] = file.read_bytes() if file.is_file() else None
+        return file
+
+    def copy(self, source: Path, target: Path) -> None:
+        if self.add(target) != located(source):
+            write_atomic(target, source.read_bytes())
+
+    def keep(self) -> None:
+        self._kept = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for file, content in ({} if self._kept else self.files).items():
+            if content is None:
+                file.unlink(missing_ok=True)
+            elif not file.is_file() or file.read_bytes() != content:
+                write_atomic(file, content)
+
+
+def _chosen(
+    paths: list[Path], method: str | None, head: Base
+) -> tuple[dict[Path, Scorecard], dict[str, Path]]:
+    """The cards by their files, and the files of their methods' records by id."""
+    named = [path for path in paths if path.suffix.lower() in (".yaml", ".yml") and path.is_file()]
+    places, records = [path for path in paths if path not in named], {path.stem: path for path in named}
+    for path in named:
+        validated(MethodTag, {"id": path.stem}, f"{path}: its name is no method's")
+        read_method(path)
+    methods = {method} if method is not None else set() if places else set(records)
+    if not places and not methods:
+        raise BadInput("name the cards to submit, or give --method")
+    tree = head.root / "scorecards"
+    cards, known = {}, set(records)
+    for path in find_cards(places or ([tree] if tree.is_dir() else [])):
+        card = Scorecard.load(path)
+        known.add(name := method_of(card)[0])
+        if (not methods or name in methods) and (path in places or card_change(head, path)):
+            cards[path] = card
+    homes = [
+        (card.method.id, path.absolute().parent.parent.parent) for path, card in cards.items() if card.method
+    ]
+    if method is not None:
+        homes.append((method, head.root))
+        known.update(read_methods(head.root)[0])
+        if method not in known:
+            raise BadArgument(f"method: {unknown('method', method, known)}")
+    for name, home in homes:
+        # The repository's own record wins over one that lies beside cards from elsewhere.
+        found = (method_path(folder, name) for folder in (head.root, home))
+        if name not in records and (file := next(filter(Path.is_file, found), None)):
+            records[name] = file
+    if not cards and not records:
+        raise BadInput(f"{listed(places) or method}: there is no card that is not committed already")
+    return cards, records
+
+
+def _stage_card(
+    staged: _Staged,
+    root: Path,
+    source: Path,
+    card: Scorecard,
+    run_dir: str | os.PathLike[str] | None,
+    replay: bool,
+) -> Path:
+    """Put a card and all that goes with it in their places, and return the card's."""
+    tree = root / "scorecards"
+    target = source.resolve() if source.resolve().is_relative_to(tree) else card_path(card, tree)
+    if target in staged.files:
+        raise BadInput(f"{source}: another of these cards has the same name and board; give one")
+    staged.copy(source.resolve(), target)
+    staged.add(replay_path(target))
+    if replay and card.evidence.chunks:
+        _attach(card, source, target, run_dir)
+    else:
+        replay_path(target).unlink(missing_ok=True)
+    if not replay_path(target).exists() and why_not_rerun(card.agent):
+        _log.warning("Without a replay %s is self-reported, so a maintainer has to accept it.", shown(target))
+    return target
+
+
+def _warn_of_the_rest(repo: "Repo", head: Base, cards: dict[Path, Scorecard]) -> None:
+    if repo.git.status("--porcelain", "--", _literal(head.root / "protocols")):
+        _log.warning("protocols/ has changes that this commit leaves out. Merge a new protocol first.")
+    if methods := {card.method.id for card in cards.values() if card.method}:
+        others = [path for path in find_cards([head.root / "scorecards"]) if path not in cards]
+        left = load_cards([path for path in others if head.change(path)])[0].values()
+        for method in sorted(methods & {method_of(card)[0] for card in left}):
+            _log.warning("This leaves out other cards of %s. `submit --method %s` takes all.", method, method)
+
+
+def _described(verb: str, cards: list[Scorecard], records: list[str]) -> tuple[str, str]:
+    """The name of the branch, and the commit's message."""
+    counts = [
+        f"solved {[*card.episodes.values()].count(1)} of {len(card.episodes)} episodes." for card in cards
+    ]
+    entries = [printable(f"{card.policy} on {card.protocol}") for card in cards]
+    if len(cards) == 1:
+        name = f"{slug(cards[0].protocol)[:60]}-{slug(cards[0].policy)[:60]}"
+        return name, f"{verb} {entries[0]}\n\nIt {counts[0]}"
+    methods = list(dict.fromkeys(method_of(card)[0] for card in cards)) or records
+    what = f"{len(cards)} cards" if cards else "the record"
+    lines = [f"- {entry} {count}" for entry, count in zip(entries, counts, strict=True)]
+    return slug(methods[0])[:60], "\n".join([printable(f"{verb} {what} of {listed(methods, 3)}"), "", *lines])
 
 
 def _attach(card: Scorecard, source: Path, target: Path, run_dir: str | os.PathLike[str] | None) -> None:
@@ -97,32 +225,12 @@ def _attach(card: Scorecard, source: Path, target: Path, run_dir: str | os.PathL
     )
 
 
-@contextmanager
-def _undone(files: list[Path]) -> Iterator[list[bool]]:
-    """Put `files` back as they were, unless something is added to the list."""
-    before = {file: file.read_bytes() if file.is_file() else None for file in files}
-    kept: list[bool] = []
-    try:
-        yield kept
-    finally:
-        for file, content in ({} if kept else before).items():
-            if content is None:
-                file.unlink(missing_ok=True)
-            else:
-                write_atomic(file, content)
-
-
-def _commit(repo: "Repo", card: Scorecard, files: list[Path], verb: str) -> str:
+def _commit(repo: "Repo", files: list[Path], name: str, message: str) -> str:
     from git import GitCommandError
 
-    stem = "submit/" + re.sub(r"\.+", "-", f"{slug(card.protocol)[:60]}-{slug(card.policy)[:60]}")
+    stem = "submit/" + re.sub(r"\.+", "-", name)
     names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
     branch = next(name for name in names if name not in repo.heads)
-    solved = list(card.episodes.values()).count(1)
-    message = (
-        printable(f"{verb} {card.policy} on {card.protocol}")
-        + f"\n\nIt solved {solved} of {len(card.episodes)} episodes."
-    )
     paths = list(map(_literal, files))
     back = ["--detach"] if repo.head.is_detached else ["--", repo.active_branch.name]
     if back[-1].startswith("submit/"):

@@ -35,7 +35,9 @@ def _long_runs(help: str, *names: str, **options: Any) -> Any:
 
 @bench.command(rich_help_panel=SCORE)
 def run(
-    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
+    protocol: Annotated[
+        str, typer.Argument(help="A protocol or a suite from `hylo bench list`, or a YAML file.")
+    ],
     policy: Annotated[
         str,
         typer.Option(
@@ -76,15 +78,27 @@ def run(
     address: Annotated[str | None, _long_runs("The Ray cluster; without it, Ray starts here.")] = None,
     cpus_per_worker: Annotated[float | None, _long_runs("CPUs that Ray reserves for a worker.")] = None,
     gpus_per_worker: Annotated[float | None, _long_runs("GPUs that Ray reserves for a worker.")] = None,
+    in_process: Annotated[
+        bool, _long_runs("With one worker, load your code into this process, for a debugger.", "--in-process")
+    ] = False,
 ) -> None:
-    """Score a policy under a protocol, and write its scorecard."""
+    """Score a policy under a protocol, or under each of a suite, and write its scorecard."""
     gc.disable()  # until the first episode: imports make many objects and no garbage
     from hylo.catalogue.names import load_protocol
+    from hylo.catalogue.suites import suite_meant
     from hylo.cli.settings import apply_settings
     from hylo.scoring.execution import Execution
     from hylo.scoring.run import run_protocol, run_shard
+    from hylo.scoring.suite import run_each, suite_protocols
 
-    loaded, output_dir = apply_settings(load_protocol(protocol), settings or ())
+    suite = suite_meant(protocol)
+    if suite and shard is not None:
+        raise BadInput(
+            f"--shard splits one protocol; `hylo bench show {shlex.quote(protocol)}` lists the suite's"
+        )
+    given = suite_protocols(suite) if suite else [load_protocol(protocol)]
+    protocols, (output_dir, *_) = zip(*(apply_settings(one, settings or ()) for one in given), strict=True)
+    loaded = protocols[0]
     if out is not None and output_dir is not None and out != Path(output_dir):
         raise BadInput("--out and --set output_dir name different folders; give one")
     folder = out or Path(output_dir or ".").expanduser()
@@ -96,13 +110,14 @@ def run(
         address=address,
         cpus_per_worker=cpus_per_worker,
         gpus_per_worker=gpus_per_worker,
+        isolated=not in_process,
     )
     if video:
         from hylo.tools.video import check_video
 
         check_video()
     with _resume_hint():
-        with stdout_kept_clean(), progress_bar(f"{name} on {loaded.name}") as bar:
+        with stdout_kept_clean(), progress_bar(f"{name} on {(suite.suite if suite else loaded).name}") as bar:
 
             def progress(done: int, total: int) -> None:
                 gc.enable()
@@ -118,13 +133,22 @@ def run(
                 "progress": progress,
             }
             if part:
-                summary = _shard_summary(run_shard(loaded, policy, name, folder, shard=part, **options), part)
+                runs = [_shard_summary(run_shard(loaded, policy, name, folder, shard=part, **options), part)]
+            elif suite:
+                runs = [
+                    _run_summary(*one, folder) for one in run_each(protocols, policy, name, folder, **options)
+                ]
             else:
-                summary = _run_summary(*run_protocol(loaded, policy, name, folder, **options), folder)
-        print_json(summary)
+                runs = [_run_summary(*run_protocol(loaded, policy, name, folder, **options), folder)]
+        if suite:
+            boards = [{"protocol": one.name} | summary for one, summary in zip(protocols, runs, strict=True)]
+            print_json({"suite": suite.suite.name, "boards": boards})
+        else:
+            print_json(runs[0])
         if video:
-            _film(loaded, Path(summary["run_dir"]))
-    raise typer.Exit(1 if summary["n_unscored"] else 0)
+            for one, summary in zip(protocols, runs, strict=True):
+                _film(one, Path(summary["run_dir"]))
+    raise typer.Exit(1 if any(summary["n_unscored"] for summary in runs) else 0)
 
 
 @bench.command(rich_help_panel=SCORE)
@@ -172,7 +196,7 @@ def _film(protocol: "Protocol", run_dir: Path) -> None:
 
 @contextmanager
 def _resume_hint() -> Iterator[None]:
-    from hylo.catalogue.policy_spec import without_secrets
+    from hylo.catalogue.policy_spec import command_without_secrets
 
     def interrupt(number: int, _: Any) -> None:
         received.append(number)
@@ -184,7 +208,9 @@ def _resume_hint() -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, RunStopped) as stop:
-        words = ["hylo", *(word for word in without_secrets(sys.argv[1:]) if word != "--resume"), "--resume"]
+        words = ["hylo", *(w for w in command_without_secrets(sys.argv[1:]) if w != "--resume"), "--resume"]
         say(f"error: {stop}" if isinstance(stop, RunStopped) else "Stopped. What finished is saved.")
         say(f"To resume:\n  {shlex.join(words)}")
+        if any("<redacted>" in word for word in words):
+            say("Put the secret back in place of <redacted>.")
         raise typer.Exit(128 + received[0] if received else 1) from None

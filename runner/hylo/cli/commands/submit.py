@@ -12,20 +12,27 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PUBLISH)
 def submit(
-    card: Annotated[Path, typer.Argument(help="The card that `run` or `import` wrote.")],
+    card: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[CARD]...", help="Cards that `run` or `import` wrote, or folders of them."),
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="ID", help="Submit all of this method's new cards, and its record.")
+    ] = None,
     run: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The card's run, if it has moved since.")
     ] = None,
-    no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the card alone.")] = False,
+    no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the cards alone.")] = False,
 ) -> None:
-    """Commit a card and its replay on a new branch, ready for a pull request."""
+    """Commit cards, their replays and their method's record on a new branch, ready for a pull request."""
     from hylo.review.submit import submit
 
-    done = submit(card, run_dir=run, replay=not no_replay)
+    done = submit(card, method=method, run_dir=run, replay=not no_replay)
     print_faults(done.faults)
     if done.branch is None:
         say("The check failed, so nothing was committed.")
         raise typer.Exit(1)
-    say(f"Committed {' and '.join(file.name for file in done.files)} on the new branch {done.branch}.")
+    names = (" and " if len(done.files) == 2 else ", ").join(file.name for file in done.files)
+    say(f"Committed {names} on the new branch {done.branch}.")
     say("Push it to your fork and open the pull request, here or on GitHub's page:")
     print(f"git push --set-upstream origin {shlex.quote(done.branch)}\ngh pr create --fill")

@@ -63,6 +63,7 @@ class Cell:
 @dataclass
 class MethodRow:
     method: str
+    title: str
     record: Method | None
     boards: dict[BoardId, Cell] = field(default_factory=dict)
     cells: dict[str, Cell] = field(default_factory=dict)  # by the columns' keys
@@ -71,10 +72,6 @@ class MethodRow:
     rank: int | None = None
     rank_range: tuple[int, int] | None = None
     tied_with_best: bool | None = None  # None without a rank, or without a test that could tell
-
-    @property
-    def title(self) -> str:
-        return (self.record and self.record.title) or self.method
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -262,9 +259,14 @@ def _method_rows(boards: Sequence[Board], records: Mapping[str, Method]) -> list
                 method, seed = method_of(row.card)
                 cards[method][board].append((seed, row))
     strata = {board: strata_of(list(map(task_of, board.keys))) for board in boards if not board.own_trials}
+    titles = {method: (method in records and records[method].title) or method for method in cards}
+    times = Counter(titles.values())
     rows = []
     for method, found in cards.items():
-        rows.append(entry := MethodRow(method, records.get(method)))
+        title = titles[method]
+        if times[title] > 1 and title != method:
+            title += f" ({method})"
+        rows.append(entry := MethodRow(method, title, records.get(method)))
         # A stranger's failed card must not cost the method that it names its rank.
         any_sound = not all(row.failed for entries in found.values() for _, row in entries)
         for board, entries in found.items():

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import ProtocolFolder
+from hylo.catalogue.methods import is_record
 from hylo.catalogue.roots import find_root, root_of
 from hylo.core.errors import BadInput, listed
 from hylo.core.faults import Fault, failed
@@ -18,6 +19,7 @@ from hylo.core.files import write_atomic
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import folded
 from hylo.review.check.card import card_faults, place_faults
+from hylo.review.check.methods import Methods, tag_faults
 from hylo.review.check.summary import summary_markdown
 from hylo.store.repository import Base, Change
 from hylo.store.tree import Paths, card_change, chosen, is_card, survey
@@ -39,7 +41,7 @@ class Checked:
 def check(
     paths: Paths | None = None, *, base: str | None = None, summary: str | os.PathLike[str] | None = None
 ) -> Checked:
-    """Find every fault of cards and of their repository's protocols. Nothing that they name is run.
+    """Find every fault of cards, and of their repository's protocols, suites and methods. Nothing is run.
 
     Args:
         paths: cards, or folders of them; by default the repository's `scorecards/`.
@@ -52,9 +54,11 @@ def check(
     tops = chosen(paths, find_root())
     root = root_of(tops[0])
     catalogue = Catalogue(root)
-    files, faults = survey(tops)
+    records = root / "methods"  # which are checked in any case
+    files, faults = survey([top for top in tops if not top.resolve().is_relative_to(records)])
     result = Checked(files, [*catalogue.own[0].faults(), *faults])
-    names = _Names()
+    methods = Methods(root)
+    names = _Names(methods)
     for path in files:
         try:
             card = Scorecard.load(path)
@@ -65,12 +69,14 @@ def check(
         result.faults += [
             *place_faults(path, real, card, root / "scorecards"),
             *card_faults(path, card, catalogue),
+            *tag_faults(path, card),
         ]
     names.add_neighbours()
     if base is not None:
         with Base(root, base) as earlier:
             _compare(result, earlier, tops, catalogue, names.boards)
-    result.faults += names.clashes(result.changes)
+            result.faults += methods.changes(earlier, result.changes)
+    result.faults += [*names.clashes(result.changes), *methods.faults(set(files), result.changes)]
     result.faults = sorted(dict.fromkeys(result.faults), key=lambda fault: (fault.warning, fault.file))
     if summary is not None:
         text = summary_markdown(len(files), result.faults, result.changes, names.boards, catalogue)
@@ -81,7 +87,8 @@ def check(
 class _Names:
     """The names that cards take, on their boards and as files."""
 
-    def __init__(self) -> None:
+    def __init__(self, methods: Methods) -> None:
+        self._methods = methods
         self.boards: dict[Path, BoardId] = {}
         self._folders: dict[Path, Path] = {}
         self._asked: set[Path] = set()  # as against their neighbours
@@ -96,6 +103,7 @@ class _Names:
         self._takers[card.board][" ".join(visible.split())].append(path)
         self._takers[folder][path.name.casefold()].append(path)
         self.boards[path] = card.board
+        self._methods.add(path, card)
         return folder / path.name
 
     def add_neighbours(self) -> None:
@@ -151,7 +159,11 @@ def _compare(
             was = f" ({old.policy}, {_solved(old)} solved)" if old else ""
             text = f"{change}: this {change[:-1]}s {what}{was}. Make sure that its owner agrees"
             result.faults.append(Fault(path, text, warning=True))
-    others = sorted(path for path in base.touched if not path.is_relative_to(base.root / "scorecards"))
+    others = sorted(
+        path
+        for path in base.touched
+        if not (path.is_relative_to(base.root / "scorecards") or is_record(path, base.root))
+    )
     if others and result.changes:
         names = listed(os.path.relpath(path, base.root) for path in others)
         text = f"besides cards, this changes {names}. No check vouches for that; review it as code"

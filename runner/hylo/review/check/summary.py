@@ -9,8 +9,18 @@ from hylo.core.faults import Fault
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, p_text, percent
 from hylo.results.board import Board
-from hylo.results.leaderboard import interval_text, rank_range_text
+from hylo.results.leaderboard import (
+    JUDGED,
+    OWN_TRIALS,
+    STARTS_DIFFER,
+    interval_text,
+    rank_range_text,
+    score_text,
+    start_groups_text,
+)
+from hylo.results.tables.model import Table
 from hylo.stats.pairs import Leader, Verdict
+from hylo.stats.power import too_few_text
 from hylo.store.repository import Change
 
 # GitHub drops a summary of more than 1 MiB.
@@ -34,6 +44,10 @@ def summary_markdown(
         }
         return Board(cards, catalogue.resolve(cards.values()))
 
+    @cache
+    def table_of(board: BoardId) -> Table:
+        return Table([board_of(board)])
+
     tally = ", ".join(
         f"{n} {kind}" for kind in ("added", "changed", "removed") if (n := [*changes.values()].count(kind))
     )
@@ -46,6 +60,8 @@ def summary_markdown(
     new = [path for path in changes if path in boards and path not in faulty]
     for path in new[:_MAX_CARDS]:
         parts += _standing(board_of(boards[path]), path, changes[path])
+        if Scorecard.load(path).method:
+            parts += _method(table_of(boards[path]), path)
     if len(new) > _MAX_CARDS:
         parts.append(f"{len(new) - _MAX_CARDS} more cards are not shown.")
     if new:
@@ -75,6 +91,14 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
         f"{row.n_episodes} episodes ({percent(row.success_mean or 0)}, 95% interval "
         f"{interval_text(row.success_ci95)}){f', with {row.n_unscored} unscored' if row.n_unscored else ''}."
     )
+    if row.score_mean is not None:
+        yield f"Its mean score is {score_text(row.score_mean, row.n_scores, row.n_episodes)}."
+    if board.judged_by_person:
+        yield JUDGED
+    if board.own_trials:
+        yield OWN_TRIALS
+    if board.starts_differ:
+        yield markdown(f"{STARTS_DIFFER} {start_groups_text(board)}")
     above, below = [j for j in ranked if j < i], [j for j in ranked if j > i]
     roles = dict.fromkeys(below[:1], "next below") | dict.fromkeys(above[-1:], "next above")
     if ranked and ranked[0] != i:
@@ -91,6 +115,16 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
         yield markdown_table(head, [_pair(board, i, j, roles[j]) for j in sorted(roles)])
 
 
+def _method(table: Table, path: Path) -> Iterator[str]:
+    for method in table.rows:
+        if method.n_seeds > 1 and method.mean is not None and any(row.path == path for row in method.rows):
+            yield (
+                f"It is one of {method.n_seeds} training seeds of {markdown(method.method)}, whose mean "
+                f"here is {percent(method.mean)} (95% interval {interval_text(method.mean_ci95)}). "
+                "A verdict above is on this checkpoint, not on the method."
+            )
+
+
 def _pair(board: Board, i: int, j: int, role: str) -> list[str]:
     test, other = board.matrix.pair(i, j), board.rows[j]
     who = "this card" if test.leader is Leader.FIRST else "the other"
@@ -99,6 +133,10 @@ def _pair(board: Board, i: int, j: int, role: str) -> list[str]:
         Verdict.AHEAD: f"{who} is ahead when tested alone",
         Verdict.NOT_SEPARATED: "not separated",
     }[test.verdict]
+    if test.verdict is Verdict.NOT_SEPARATED:
+        verdict += f": {too_few_text(test, other.n_episodes)}"
+    if test.starts_differ:
+        verdict += "; their starts differ"
     return [
         f"{markdown(other.card.policy)} ({role})",
         f"{other.n_solved}/{other.n_episodes}",

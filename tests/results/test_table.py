@@ -1,0 +1,233 @@
+"""A paper's table, from cards."""
+
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hylo.bench import BadInput, leaderboard, table
+from hylo.catalogue.catalogue import Catalogue
+from hylo.results.importers.sheet_cards import import_trials
+from hylo.results.leaderboard import group_boards
+from hylo.results.tables.model import Table
+from hylo.stats import success_ci95
+from hylo.store.tree import load_cards
+from support import ROOT, hylo
+from support.latex import assert_fits
+from support.methods import put_card, write_record, write_suite
+
+ODD = [
+    "π0.5",
+    "π₀ é ß 中文 😀",
+    r"\input{x} $&%#_^~ [a]",
+    "=1+1",
+    "a|b <i>*c*</i>",
+    "W" * 200,
+    "long name " * 20,
+]
+
+
+def rows(**options):
+    return {row["method"]: row for row in table(**options)["rows"]}
+
+
+def trained(method, rate, seeds=3, boards="a", shape=(2, 20), **options):
+    rng = np.random.default_rng([len(method), int(100 * rate)])
+    for board in boards:
+        for seed in range(seeds):
+            put_card(method, rng.random(shape) < rate, seed, board, **options)
+
+
+def test_the_published_libero_results():
+    found = table(sorted(ROOT.glob("scorecards/imported-*libero*")), suite="libero-published")
+    assert [(row["method"], round(2000 * row["mean"]), row["rank_range"]) for row in found["rows"]] == [
+        ("x-vla", 1955, [1, 3]),
+        ("openvla-oft", 1939, [1, 3]),
+        ("pi05", 1929, [1, 3]),
+    ]
+    assert [cell["n_solved"] for cell in found["rows"][2]["cells"].values()] == [463, 494, 491, 481]
+    assert found["rows"][2]["n_unscored"] == 30 and all(row["imported"] for row in found["rows"])
+    assert found["rows"][0]["mean_ci95"] == list(success_ci95(1955, 2000))
+    assert [pair["p_two_sided"] for pair in found["pairs"]] == pytest.approx(
+        [0.133, 0.0167, 0.426], rel=0.005
+    )
+    assert not any(pair["established"] for pair in found["pairs"])
+    assert "speaks of checkpoints" in found["notes"][0]
+
+
+def test_one_board_of_checkpoints_ranks_as_the_board_does():
+    rng = np.random.default_rng(0)
+    for i, rate in enumerate([0.1, 0.3, 0.5, 0.55, 0.9, 1, 1]):
+        put_card(None, rng.random((2, 30)) < rate, name=f"p{i}", evidence={"privileged": i == 4})
+    assert [(r["method"], r["rank"], r["rank_range"], r["mean_ci95"]) for r in table()["rows"]] == [
+        (r["policy"], r["rank"], r["rank_range"], r["success_ci95"]) for r in leaderboard()[0]["rows"]
+    ]
+
+
+def test_seeds_make_one_row_and_a_lucky_checkpoint_is_no_gain():
+    for method, counts in {"ours": (90, 60, 75), "theirs": (62, 80, 71), "poor": (10, 12, 14)}.items():
+        for seed, count in enumerate(counts):
+            put_card(method, "1" * count + "0" * (100 - count), seed)
+    found = table()
+    assert [
+        (r["method"], r["n_seeds"], r["mean"], r["rank_range"], r["tied_with_best"]) for r in found["rows"]
+    ] == [
+        ("ours", 3, 0.75, [1, 2], True),
+        ("theirs", 3, 0.71, [1, 2], True),
+        ("poor", 3, 0.12, [3, 3], False),
+    ]
+    assert found["rows"][0]["cells"]["a"]["seed_means"] == [0.9, 0.6, 0.75]
+    assert found["pairs"][0]["p_two_sided"] > 0.5
+    text = table(format="markdown")
+    assert "**ours**" in text and "**theirs**" in text and "**poor" not in text and "could lead" in text
+
+
+def test_a_suite_counts_each_board_alike_and_a_missing_one_gives_no_mean():
+    put_card("m", "1" * 10, 0, "a"), put_card("m", "0-" * 45, 0, "b"), put_card("m", "1", 0, "other")
+    put_card("part", "1" * 10, 0, "a")
+    write_suite("both", "[{name: b, title: Big}, a]")
+    found = rows(suite="both")
+    assert (found["m"]["mean"], found["m"]["n_unscored"], list(found["m"]["cells"])) == (0.5, 45, ["b", "a"])
+    part = found["part"]
+    assert (part["mean"], part["rank"], part["tied_with_best"], list(part["cells"])) == (
+        None,
+        None,
+        None,
+        ["a"],
+    )
+    assert "| Big " in table(suite="protocols/both.yaml", format="markdown")
+    with pytest.raises(BadInput, match="did you mean 'both'"):
+        table(suite="bth")
+    with pytest.raises(BadInput, match="no card on the boards libero-spatial"):
+        table(suite="libero")
+
+
+def test_too_few_seeds_are_not_passed_off_as_a_method(caplog):
+    trained("three", 0.9, 3, "ab"), trained("two", 0.5, 2, "ab"), trained("one", 0.1, 1, "ab")
+    trained("uneven", 0.3, 3, "a"), trained("uneven", 0.3, 1, "b")
+    found = table()
+    tested = {(pair["a"], pair["b"]) for pair in found["pairs"] if pair["p_two_sided"] is not None}
+    assert tested == {("three", "two")} and len(found["pairs"]) == 6
+    _, _, uneven, one = found["rows"]
+    assert (one["rank"], one["rank_range"], one["tied_with_best"]) == (4, [1, 4], None)
+    assert uneven["mean_ci95"] is None and uneven["cells"]["a"]["mean_ci95"]
+    assert "two: Only two seeds" in caplog.text and "uneven: It has several seeds on some" in caplog.text
+
+
+def test_a_missing_seed_keeps_all_cards_and_says_so(caplog):
+    trained("m", 0.5, 4, "a"), trained("m", 0.7, 3, "b")
+    row = rows()["m"]
+    assert row["n_seeds"] == 3 and row["mean"] == pytest.approx(
+        np.mean([c["mean"] for c in row["cells"].values()])
+    )
+    assert "different seeds" in caplog.text and "| 3–4 " in table(format="markdown")
+
+
+def test_one_seed_twice_counts_once(caplog):
+    put_card("m", "1111", 0, name="old", created_at=1.0), put_card("m", "1000", 0, name="new", created_at=2.0)
+    put_card(None, "1111", name="m")
+    assert (rows()["m"]["n_seeds"], rows()["m"]["mean"]) == (
+        1,
+        0.25,
+    ) and "repeat a training seed" in caplog.text
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_different_starts_are_never_established(seeds):
+    for method, rate, starts in (("top", 0.95, "x"), ("drifted", 0.05, "y"), ("same", 0.1, "x")):
+        trained(method, rate, seeds, shape=(2, 100), evidence={"starts": starts})
+    pairs = {pair["b"]: pair for pair in table()["pairs"] if pair["a"] == "top"}
+    assert pairs["same"]["established"] and not pairs["drifted"]["established"]
+    assert pairs["drifted"]["starts_differ"] and rows()["drifted"]["tied_with_best"] is None
+
+
+def test_unpaired_trials_are_rated_on_their_own():
+    lines = ["a,cup,1"] * 9 + ["a,cup,0"] + ["b,cup,1"] * 2 + ["b,cup,0"] * 12 + ["b,pan,1"]
+    Path("trials.csv").write_text("\n".join(["policy,task,success", *lines, "a,pan,0"]))
+    import_trials(["trials.csv"], suite="kitchen")
+    from scipy.stats import fisher_exact
+
+    found = table(by="task")
+    assert [row["mean"] for row in found["rows"]] == [9 / 11, 3 / 15]
+    assert [cell["mean"] for cell in found["rows"][0]["cells"].values()] == [0.9, 0]
+    assert found["pairs"][0]["p_two_sided"] == pytest.approx(
+        2 * fisher_exact([[9, 2], [3, 12]], "greater").pvalue
+    )
+    assert any("A person judged" in note for note in found["notes"])
+
+
+def test_a_failed_card_has_no_rank_and_costs_no_method_its_own():
+    trained("good", 0.5)
+    failed = {put_card("good", np.ones((2, 20)), 7), put_card("forged", np.ones((2, 20)), 0)}
+    good, forged = Table(group_boards(load_cards([Path("scorecards")])[0], Catalogue(), failed)).rows
+    assert (good.n_seeds, good.rank, len(good.left_out), forged.rank, forged.failed) == (3, 1, 1, None, True)
+
+
+@pytest.mark.slow
+def test_by_task_keeps_the_mean_and_goes_into_pandas():
+    import pandas as pd
+
+    for seed in range(3):
+        put_card("m", np.array([[1, 1, 1, 1], [seed > 0, 0, 0, 0]]), seed)
+    frame = pd.json_normalize(table(by="task")["rows"])
+    assert frame.loc[0, ["cells.a/t0.mean", "cells.a/t1.mean", "mean"]].tolist() == [1, 1 / 6, 7 / 12]
+    assert pd.read_csv(io.StringIO(table(by="task", format="csv")))["a/t1"][0] == pytest.approx(1 / 6)
+
+
+def test_a_strangers_text_stays_text():
+    for name in ODD:
+        put_card(None, "10", name=name)
+    put_card("fake", "11", 0), write_record("fake", "title: π0.5")
+    lines = list(csv.DictReader(io.StringIO(table(format="csv"))))
+    assert {"'=1+1", "π0.5", "π0.5 (fake)"} <= {line["title"] for line in lines}
+    assert r"a\|b \<i\>\*c\*\</i\>" in table(format="markdown")
+    assert (latex := table(format="latex")).isascii() and r"$\pi$0.5" in latex and r"\input" not in latex
+
+
+def test_bad_options_are_refused_before_any_work(monkeypatch):
+    for options, text in (
+        ({"by": "seed"}, "board or task"),
+        ({"format": "tex"}, "latex"),
+        ({"plot": "a.jpg"}, "png"),
+    ):
+        with pytest.raises(BadInput, match=text):
+            table(**options)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(BadInput, match=r"hylo-bench\[plot\]"):
+        table(plot="a.png")
+
+
+@pytest.mark.slow
+def test_the_command_and_its_figures():
+    trained("ours", 0.8, 3, "abc"), trained("part", 0.5, 1, "a"), write_record("ours", r"title: $\oops$ 中")
+    assert json.loads(hylo("bench", "table", "--format", "json", "--plot", "figure.PDF").stdout) == table()
+    assert b"/Type3" not in (pdf := Path("figure.PDF").read_bytes()) and pdf.startswith(b"%PDF")
+    table(plot="again.pdf"), table(plot="tasks.svg", by="task"), table("scorecards/a", plot="one.png")
+    assert Path("again.pdf").read_bytes() == pdf and Path("one.png").read_bytes().startswith(b"\x89PNG")
+    assert all(text in Path("tasks.svg").read_text() for text in (r"$\oops$", "c: t1", "part"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", ["10pt", "12pt"])
+def test_latex_fits_the_page(size):
+    rng, boards = np.random.default_rng(0), ["spatial", "object_" * 8, "M" * 60, "long"]
+    for i, name in enumerate([*ODD, *(f"policy {i}" for i in range(300 - len(ODD)))]):
+        for board in boards[: 4 if i < 60 else 1]:
+            put_card(
+                None,
+                rng.random((3, 4)) < rng.random(),
+                None,
+                board,
+                name=name,
+                evidence={"privileged": i == 5},
+            )
+    trained("seeded", 0.9, 2, boards, (3, 4))
+    assert assert_fits(table(format="latex"), size) > 10
+    assert assert_fits(table("scorecards/long", format="latex", by="task"), size) > 1
+    published = table(ROOT / "scorecards", suite="libero-published", format="latex")
+    assert assert_fits(published, size) == 1
+    assert_fits(table(ROOT / "scorecards", suite="libero-published", format="latex", by="task"), size)

@@ -1,0 +1,169 @@
+"""The statistics of tables, against second opinions and by their error rates."""
+
+from fractions import Fraction
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+from hylo.stats import difference_ci95, success_ci95
+from hylo.stats.contrasts import Contrasts
+from hylo.stats.estimates import Estimate, Sample, strata_of
+from hylo.stats.flips import weighted_p
+
+
+def estimate(*boards, paired=True, seeds=None):
+    """Each board is an array of seeds × tasks × episodes."""
+    samples = []
+    for place, board in enumerate(boards):
+        s, t, e = np.shape(board)
+        strata = np.repeat(np.arange(t), e)
+        numbers = list(seeds[place] if seeds else range(s))
+        samples.append(Sample(np.reshape(board, (s, -1)).astype(bool), numbers, [t * e] * s, strata, paired))
+    return Estimate(samples)
+
+
+def by_the_book(first, second=None):
+    """The definition in docs/tables.md, term by term: the mean, its interval and the two-sided p."""
+    sides, weight = [side for side in (first, second) if side], 1 / len(first)
+    parts, e, r = [], [], 0
+    for side in sides:
+        scores = np.mean([board.mean(axis=(1, 2)) for board in side], axis=0)
+        parts.append((scores.var(ddof=1) / len(scores), len(scores) - 1))
+        for x in side:
+            s, t, n = x.shape
+            rest = x - x.mean(axis=0) - x.mean(axis=2, keepdims=True) + x.mean(axis=(0, 2))[:, None]
+            r += weight**2 * (rest**2).sum() / ((s - 1) * t * (n - 1)) / (s * t * n)
+    means = [x.mean(axis=0) - (second[i].mean(axis=0) if second else 0) for i, x in enumerate(first)]
+    e = [(weight**2 * m.var(axis=1, ddof=1).mean() / m.size, m.size - len(m)) for m in means]
+    total = sum(v for v, _ in e)
+    parts.append((max(0, total - r), total**2 / sum(v**2 / df for v, df in e)))
+    variance, mean = sum(v for v, _ in parts), np.mean([m.mean() for m in means])
+    t = stats.t(variance**2 / sum(v**2 / df for v, df in parts), scale=variance**0.5)
+    return mean, mean + np.array(t.interval(0.95)), 2 * t.sf(abs(mean))
+
+
+@pytest.mark.parametrize("shapes", [[(4, 25)], [(10, 10), (10, 10)], [(2, 50), (3, 20), (1, 30)]])
+def test_seeds_follow_the_definition(shapes):
+    rng = np.random.default_rng(len(shapes))
+    for _ in range(5):
+        hard = [rng.normal(0, 1.5, shape) for shape in shapes]
+        a, b = (
+            [1.0 * (rng.random((s, *h.shape)) < expit(h + rng.normal(0, 0.2, (s, 1, 1)))) for h in hard]
+            for s in (3, 5)
+        )
+        mean, interval, _ = by_the_book(a)
+        assert float(estimate(*a).mean) == pytest.approx(mean)
+        assert estimate(*a).ci95 == pytest.approx(interval, abs=1e-4)
+        _, interval, p = by_the_book(a, b)
+        tests = Contrasts([estimate(*a), estimate(*b)])
+        assert tests.difference_ci95(0, 1) == pytest.approx(interval, abs=1e-4)
+        assert tests.p_two_sided(0, 1) == pytest.approx(p)
+
+
+def test_without_an_effect_of_episodes_it_is_welchs_test():
+    def spread(*counts):  # each seed starts where the last one stopped, so the episodes' means are level
+        starts = np.cumsum([0, *counts[:-1]])
+        return np.array(
+            [[np.roll(np.arange(20) < n, start)] for n, start in zip(counts, starts, strict=True)]
+        )
+
+    a, b = (12, 13, 15), (3, 4, 6, 7)
+    welch = stats.ttest_ind(np.divide(a, 20), np.divide(b, 20), equal_var=False)
+    tests = Contrasts([estimate(spread(*a)), estimate(spread(*b))])
+    assert tests.p_two_sided(0, 1) == pytest.approx(welch.pvalue)
+    assert tests.difference_ci95(0, 1) == pytest.approx(welch.confidence_interval(), abs=1e-4)
+
+
+def test_no_variance_falls_back_on_one_card():
+    always, never = estimate(np.ones((3, 2, 5))), estimate(np.zeros((3, 2, 5)))
+    assert always.ci95 == success_ci95(10, 10)
+    tests = Contrasts([always, never, always])
+    assert tests.p_two_sided(0, 1) == pytest.approx(2 / 2**10) and tests.p_two_sided(0, 2) == 1
+    assert tests.difference_ci95(0, 1) == difference_ci95(0, 10, 0, 0)
+
+
+def test_tasks_of_one_episode_are_pooled():
+    assert strata_of("abcd").tolist() == [0] * 4 and strata_of("a").tolist() == [0]
+    assert strata_of("aabbc").tolist() == [0, 0, 1, 1, 0] and strata_of("aabc").tolist() == [1, 1, 0, 0]
+
+
+def test_weighted_flips_agree_with_enumeration():
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        paired = [(*rng.integers(0, 3, 2).tolist(), int(n)) for n in rng.choice([4, 6, 7, 12, 60], 3)]
+        unpaired = [(int(rng.integers(4)), 3, int(rng.integers(3)), 2)][: rng.integers(2)]
+        choices = [[Fraction(1, n), Fraction(-1, n)] for w, lost, n in paired for _ in range(w + lost)]
+        seen = sum(Fraction(w - lost, n) for w, lost, n in paired)
+        for a, n, b, m in unpaired:
+            dealt = (sum(i < n for i in some) for some in combinations(range(n + m), a + b))
+            choices.append([Fraction(mine, n) - Fraction(a + b - mine, m) for mine in dealt])
+            seen += Fraction(a, n) - Fraction(b, m)
+        sums = np.array([sum(one) for one in product(*([int(420 * x) for x in c] for c in choices))])
+        expected = np.mean(sums >= int(420 * seen)), np.mean(sums <= int(420 * seen))
+        assert weighted_p(paired, unpaired) == pytest.approx(expected)
+
+
+def test_one_board_gives_mcnemar_or_fisher():
+    assert weighted_p([(300, 20, 500)])[0] == pytest.approx(stats.binom.sf(299, 320, 0.5), rel=1e-9)
+    fisher = [stats.fisher_exact([[40, 10], [20, 17]], side).pvalue for side in ("greater", "less")]
+    assert weighted_p([], [(40, 50, 20, 37)]) == pytest.approx(fisher)
+
+
+def test_sizes_without_a_common_measure_err_on_the_safe_side():
+    boards = [(9, 3, 1009), (12, 4, 997), (8, 8, 503), (20, 6, 1511)]
+    sums, chances = np.zeros(1), np.ones(1)
+    for w, lost, n in boards:
+        k = np.arange(w + lost + 1)
+        sums = np.add.outer(sums, (2 * k - w - lost) / n).ravel()
+        chances = np.outer(chances, stats.binom.pmf(k, w + lost, 0.5)).ravel()
+    exact = chances[sums >= sum((w - lost) / n for w, lost, n in boards) - 1e-13].sum()
+    assert exact <= weighted_p(boards)[0] <= 1.02 * exact
+
+
+def trained(rng, shapes, seeds, luck, level=0.5):
+    """Two equal methods, and their true rate. Each has its own strengths, and each seed its own luck."""
+    hard = [rng.normal(0, 1, shape) for shape in shapes]
+    pair = []
+    for _ in range(2):
+        runs = rng.normal(0, luck, (seeds, 1, 1))
+        skill = (level + h + rng.normal(0, 0.7, h.shape) + runs for h in hard)
+        pair.append([rng.random(one.shape) < expit(one) for one in skill])
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    return pair, expit(level + nodes * np.sqrt(1.49 + luck**2)) @ weights / weights.sum()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shapes", "seeds", "luck", "options"),
+    [
+        ([(10, 50)], 3, 0.0, {}),
+        ([(10, 50)], 3, 0.15, {}),
+        ([(10, 50)], 3, 0.5, {}),
+        ([(2, 50)], 5, 0.3, {}),
+        ([(2, 50), (3, 20), (10, 50)], 3, 0.3, {}),
+        ([(2, 50), (3, 20)], 3, 0.3, {"paired": False}),
+        ([(2, 50), (3, 20)], 3, 0.3, {"seeds": [(0, 1, 2), (1, 2, 3)]}),
+        ([(1, 20), (3, 20), (10, 50)], 1, 0.0, {}),
+        ([(1, 20), (3, 20)], 1, 0.0, {"paired": False}),
+    ],
+)
+def test_error_rates(shapes, seeds, luck, options):
+    rng, runs = np.random.default_rng(0), []
+    for _ in range(1500):
+        pair, truth = trained(rng, shapes, seeds, luck)
+        rows = [estimate(*side, **options) for side in pair]
+        tests = Contrasts(rows)
+        (low, high), (below, above) = rows[0].ci95, tests.difference_ci95(0, 1)
+        runs.append((tests.p_two_sided(0, 1) <= 0.05, low <= truth <= high, below <= 0 <= above))
+    different, covered, difference_covered = np.mean(runs, axis=0)
+    print(f"different {different:.3f}, covered {covered:.3f} and {difference_covered:.3f}")
+    assert different <= 0.06 and covered >= 0.9 and difference_covered >= 0.9
+
+
+def test_a_small_board_in_doubt_widens_the_interval_of_a_mean():
+    sure = [np.ones((1, 1, 500))] * 3
+    ends = [estimate((np.arange(20) < k).reshape(1, 1, 20), *sure).ci95 for k in range(21)]
+    assert stats.binom.pmf(range(21), 20, 0.5) @ [low <= 0.875 <= high for low, high in ends] >= 0.9
