@@ -25,4 +25,5 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.11"
+      - run: sh .github/prepare-runner.sh
       - run: bash .ci/run

@@ -42,7 +42,7 @@ def test_task_step_noise_and_memory_are_filled_as_documented():
     card, _ = run_protocol(small_reach(), model, "m")
     key = "mujoco/planar_reach_random#20001"
     draws = np.random.default_rng(noise_seed(0, key)).standard_normal((2, 2))
-    expected = np.array([[0, 0], draws[0], draws.sum(axis=0)]) + [[1, 0], [1, 1], [1, 2]]
+    expected = np.array([[0, 0], draws[0], draws.sum(axis=0)]) + np.array([[1, 0], [1, 1], [1, 2]])
     assert RunFolder.open(card.run_dir).trace(key)[1]["chunks"][:3] == pytest.approx(expected, abs=1e-6)
 
 

@@ -1,10 +1,10 @@
 """A submission's whole way, on real repositories and with the workflows' own commands."""
 
 import json
-import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import jsonschema
@@ -12,11 +12,14 @@ import pytest
 import yaml
 
 from hylo.bench import check, init, load_protocol, run_protocol, submit
-from hylo.core.errors import BadInput
+from hylo.cli.commands import submissions
+from hylo.core.errors import BadInput, InfraFault
+from hylo.review.pins import EXTRAS
 from hylo.store.cards import summarise
 from hylo.store.report import Report
-from support import HYLO, ROOT, RUNTIMES, git, hylo, ik, made_up_card, require
+from support import ROOT, RUNTIMES, git, hylo, ik, made_up_card, require, small_reach
 from support.labs import commit, edit, own, put, scored, start_lab
+from support.workflows import run_workflow
 
 WORKFLOWS = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
 POLICY = """
@@ -29,44 +32,6 @@ class Sweep:
         links = np.array([-np.sin(angles), np.cos(angles)]) * [0.3, 0.25]
         return np.tile(np.clip(20 * gap @ np.cumsum(links[:, ::-1], 1)[:, ::-1], -1, 1), (3, 1))
 """
-
-
-def run_workflow(name, checkout, temp):
-    """Run each job's shell steps. All jobs share `temp`, as the artifact that they hand on makes them do."""
-    workflow = yaml.safe_load((checkout / ".github" / "workflows" / name).read_text())
-    expressions = {"github.base_ref": "main", "runner.temp": str(temp)}
-
-    def filled(text):
-        return re.sub(r"\$\{\{ (.*?) \}\}", lambda found: expressions.get(found[1], "false"), text)
-
-    env = os.environ | {key: filled(value) for key, value in workflow.get("env", {}).items()}
-    tools = temp / "tools"
-    tools.mkdir(parents=True, exist_ok=True)
-    # The tests' hylo-bench is installed already, and no card here may need LIBERO.
-    for tool, script in (("pip", 'test -s "$3"'), ("sudo", "exit 9")):
-        (tools / tool).write_text(f"#!/bin/sh\n{script}\n")
-        (tools / tool).chmod(0o755)
-    env |= {
-        "PATH": f"{tools}:{Path(HYLO).parent}:{env['PATH']}",
-        "RUNNER_TEMP": str(temp),
-        "GITHUB_ACTIONS": "true",
-    }
-    failures = {}
-    for job_name, job in workflow["jobs"].items():
-        if (temp / "base").exists():
-            git("worktree", "remove", str(temp / "base"), cwd=checkout)
-        for step in (step for step in job["steps"] if "run" in step and job.get("needs") not in failures):
-            done = subprocess.run(
-                ["bash", "-e", "-c", step["run"]],
-                cwd=filled(step.get("working-directory", str(checkout))),
-                env=env | {"GITHUB_STEP_SUMMARY": str(temp / f"{job_name}.md")},
-                capture_output=True,
-                text=True,
-            )
-            if done.returncode:
-                failures[job_name] = done.stdout + done.stderr
-                break
-    return failures
 
 
 @pytest.mark.slow
@@ -94,7 +59,7 @@ def test_the_whole_story(tmp_path):
     assert "Rank 2 of 2" in (summary := (temp / "pr/check.md").read_text()) and "ik (leader)" in summary
     assert "not which policy chose them" in (temp / "pr/verify.md").read_text()
     assert "My sweep" in "".join(page.read_text() for page in (temp / "pr/site").rglob("*.html"))
-    assert not (temp / "pr/verify/cache/trusted").exists() and git("status", "--short", cwd=runner) == ""
+    assert not (temp / "pr/cache/trusted").exists() and git("status", "--short", cwd=runner) == ""
 
     git("merge", "-q", "--no-ff", "--no-edit", branch, cwd=lab)
     assert run_workflow("pages.yml", lab, temp / "main") == {}
@@ -109,16 +74,62 @@ def test_the_whole_story(tmp_path):
     )
 
 
-def test_libero_is_set_up_only_for_a_card_that_needs_it(tmp_path):
-    lab, protocol = tmp_path / "lab", load_protocol("libero-10-heldout")
-    init(lab, source="hylo-bench")
+@pytest.mark.slow
+def test_what_would_fail_on_main_fails_in_the_pull_request_and_the_site_still_publishes(
+    tmp_path, monkeypatch
+):
+    init(lab := tmp_path / "lab", source="hylo-bench")
+    monkeypatch.chdir(lab)
+    start_lab(small_reach(benchmark={"type": "doubles.py:PointBenchmark"}, env={"type": "doubles.py:Point"}))
+    broken = scored(own("Script", chunks=[[1, 0, 0]]), "moves")
+    sound = scored(own("Script", chunks=[[0, 1, 0]]), "stays")
+    commit()
+    git("update-ref", "refs/remotes/origin/main", "HEAD", cwd=".")
+    Path("doubles.py").write_text(Path("doubles.py").read_text().replace("goal=100.0", "goal=1.0"))
+    commit()
+    labelled = {"github.event.action": "labeled", "github.event.label.name": "accept-unverified"}
+    failures = run_workflow("submissions.yml", lab, tmp_path / "pr", **labelled)
+    assert list(failures) == ["merged"] and "moves.json" in failures["merged"]
+
+    Path("scorecards/small/torn.json").write_text("{")
+    assert list(run_workflow("pages.yml", lab, tmp_path / "main")) == ["faults"]
+    report = Report.load(tmp_path / "main/report")
+    assert [report.entry(card).status for card in (broken, sound)] == ["failed", "checked"]
+    [board] = (tmp_path / "main/site/boards").glob("small*/board.json")
+    assert {row["policy"]: row["rank"] for row in json.loads(board.read_text())["rows"]} == {
+        "stays": 1,
+        "moves": None,
+    }
+
+
+def test_verify_sets_up_just_the_runtimes_that_pending_cards_need(monkeypatch, capsys):
+    start_lab()
+    scored(ik(0.3), "arm", replay=False)
+    protocol = load_protocol("libero-10-heldout")
     episodes = dict.fromkeys(protocol.episode_keys(), 0.0)
     board = dict(zip(("protocol", "protocol_version", "protocol_digest"), protocol.board, strict=True))
     card = made_up_card("noise", "", agent={"type": "baseline.random"}, episodes=episodes, **board)
-    card.model_copy(update=summarise(episodes)).save(lab / "scorecards/libero-10-heldout/noise.json")
-    # The stand-in for sudo fails, so the job ends where it would install LIBERO.
-    assert list(run_workflow("pages.yml", lab, tmp_path / "temp")) == ["libero"]
-    assert (tmp_path / "temp/verify/pending").read_text() == "scorecards/libero-10-heldout/noise.json\n"
+    card.model_copy(update=summarise(episodes)).save("scorecards/libero-10-heldout/noise.json")
+
+    def unreachable(name):
+        asked.append(name)
+        raise InfraFault("no index")
+
+    asked = []
+    monkeypatch.setattr("hylo.tools.setup.setup_runtime", unreachable)
+    submissions.verify(setup=True, cache=Path("cache"))
+    printed = capsys.readouterr()
+    assert asked == ["libero"] and "could not be set up" in printed.err and "re-run" in printed.out
+
+
+def test_a_lab_starts_with_every_version_pinned():
+    init("lab", source="hylo-bench")
+    lines = Path("lab/.github/requirements.txt").read_text().splitlines()
+    pinned = dict(line.split("==") for line in lines if "==" in line)
+    assert {"mujoco", "numpy", "onnxruntime", "pydantic-core"} <= pinned.keys() and "pytest" not in pinned
+    assert all(version(name) == pin for name, pin in pinned.items())
+    tested = (ROOT / "constraints.txt").read_text().splitlines()
+    assert {f"{name}=={pin}" for name, pin in EXTRAS.items()} <= set(tested)
 
 
 def test_submit_commits_only_its_files():
@@ -179,10 +190,13 @@ def test_init_writes_a_repository_that_passes_and_loses_nothing(tmp_path, monkey
 
 def test_a_lab_gets_the_workflows_that_this_repository_uses():
     init("lab", source="hylo-bench")
-    names = ["pull_request_template.md", "workflows/pages.yml", "workflows/submissions.yml"]
-    for name in names:
+    shared = {
+        "pull_request_template.md",
+        "prepare-runner.sh",
+        *(f"workflows/{file.name}" for file in WORKFLOWS),
+    }
+    for name in shared - {"workflows/tests.yml"}:
         assert Path("lab/.github", name).read_text() == (ROOT / ".github" / name).read_text(), name
-    assert len(list(Path("lab/.github/workflows").iterdir())) == 2
 
 
 def test_a_pull_request_gets_no_more_than_a_token_that_reads():

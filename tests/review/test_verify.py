@@ -256,7 +256,8 @@ def test_a_mismatch_is_refuted_only_on_the_cards_own_kind_of_machine():
 def test_scores_are_derived_again():
     Path("scoring.py").write_text(
         "from doubles import Point\nclass Scoring(Point):\n    def _frame(self, rows, render):\n"
-        "        frame = super()._frame(rows, render)\n        frame.score = frame.state['position'][:, 1] + 0\n"
+        "        frame = super()._frame(rows, render)\n"
+        "        frame.score = frame.state['position'][:, 1] + 0\n"
         "        return frame"
     )
     start_lab(
@@ -277,7 +278,8 @@ def test_any_budget_gets_there_from_a_cold_cache():
     Path("logged.py").write_text(
         "from doubles import Point\nclass Logged(Point):\n"
         "    def __init__(self):\n        super().__init__()\n        open('starts', 'a').write('x')\n"
-        "    def reset(self, *args):\n        open('resets', 'a').write('x')\n        return super().reset(*args)"
+        "    def reset(self, *args):\n        open('resets', 'a').write('x')\n"
+        "        return super().reset(*args)"
     )
     benchmark = {"type": "doubles.py:PointBenchmark", "params": {"seeds": 2}}
     start_lab(small_reach(benchmark=benchmark, env=env))
@@ -303,7 +305,8 @@ def test_workers_change_nothing():
     Path("slow.py").write_text(
         "import os, time\nfrom doubles import Point\nclass Slow(Point):\n    def reset(self, *args):\n"
         "        if os.path.exists('players'):\n            open(f'players/{os.getpid()}', 'w')\n"
-        "            time.sleep(1.0 if len(os.listdir('players')) < 2 else 0)\n        return super().reset(*args)"
+        "            time.sleep(1.0 if len(os.listdir('players')) < 2 else 0)\n"
+        "        return super().reset(*args)"
     )
     benchmark = {"type": "doubles.py:PointBenchmark", "params": {"seeds": 60}}
     start_lab(small_reach(benchmark=benchmark, env={"type": "slow.py:Slow", "params": {"goal": 1}}))

@@ -17,7 +17,7 @@ def start_lab(*protocols):
         write_protocol(Path("protocols", f"{protocol.name}.yaml"), protocol)
     Path("doubles.py").write_text(DOUBLES.read_text())
     Path(".gitignore").write_text("/runs/\n__pycache__/\n")
-    Path("scorecards").mkdir()
+    Path("scorecards").mkdir(exist_ok=True)
     lock_protocols()
     git("init", "-q", "-b", "main", cwd=".")
     commit()

@@ -8,6 +8,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hylo.scoring.select import select as select
+    from hylo.scoring.suite import run_suite as run_suite
+
     from hylo.bench.setup import setup_libero as setup_libero
     from hylo.catalogue.lock import lock_protocols as lock_protocols
     from hylo.catalogue.names import list_protocols as list_protocols
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
     from hylo.core.traits import Traits as Traits
     from hylo.results.compare import compare as compare
     from hylo.results.importers.cards import import_results as import_results
+    from hylo.results.importers.sheet_cards import import_trials as import_trials
     from hylo.results.leaderboard import leaderboard as leaderboard
     from hylo.results.plan import plan as plan
     from hylo.results.table import table as table
@@ -56,8 +60,6 @@ if TYPE_CHECKING:
     from hylo.scoring.merge import merge_runs as merge_runs
     from hylo.scoring.run import run_protocol as run_protocol
     from hylo.scoring.run import run_shard as run_shard
-    from hylo.scoring.select import select as select
-    from hylo.scoring.suite import run_suite as run_suite
     from hylo.scoring.train import train as train
     from hylo.site.build import build_site as build_site
     from hylo.store.replay import attach_replay as attach_replay
@@ -89,6 +91,7 @@ _NAMES = {
     "hylo.core.traits": "Traits",
     "hylo.results.compare": "compare",
     "hylo.results.importers.cards": "import_results",
+    "hylo.results.importers.sheet_cards": "import_trials",
     "hylo.results.plan": "plan",
     "hylo.results.table": "table",
     "hylo.review.verify": "pending",

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +14,7 @@ from hylo.catalogue.roots import LOCK_NAME
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.files import write_atomic
 from hylo.core.text import printable
+from hylo.review.pins import pins
 from hylo.store.provenance import find_repository
 
 _log = logging.getLogger(__name__)
@@ -45,12 +47,18 @@ def init(folder: str | os.PathLike[str], *, source: str | None = None) -> list[P
     requirements, lock = root / ".github" / "requirements.txt", root / "protocols" / LOCK_NAME
     if taken := [path for path in (*contents, lock) if os.path.lexists(path)]:
         raise BadInput(f"{root}: it already has {listed(taken)}; move that away, or name a new folder")
-    contents[requirements] += f"{source or _own_source(requirements)}\n"
+    contents[requirements] += "\n".join([*pins(), source or _own_source(requirements), ""])
     for path, text in contents.items():
-        write_atomic(path, text)
+        write_atomic(path, _with_our_python(text))
     lock_protocols(root)
     _start_git(root)
     return [*contents, lock]
+
+
+def _with_our_python(workflow: str) -> str:
+    """The pins may need this Python. The last one listed is the default, and runtimes still find 3.11."""
+    ours = "{}.{}".format(*sys.version_info)
+    return workflow if ours == "3.11" else workflow.replace('version: "3.11"', f'version: "3.11\\n{ours}"')
 
 
 def _own_source(requirements: Path) -> str:

@@ -1,0 +1,77 @@
+"""Running a workflow's shell steps as GitHub would."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from support import HYLO, git
+
+
+def run_workflow(name, checkout, temp, **given):
+    """Returns the output of each job that failed. All jobs share `temp`. `given` sets expressions' values."""
+    workflow = yaml.safe_load((checkout / ".github" / "workflows" / name).read_text())
+    context = {"github.base_ref": "main", "runner.temp": str(temp)} | given
+
+    def value(expression):
+        python = re.sub(
+            r"\b(?:github|inputs|runner|steps|needs)\.[\w.-]+",
+            lambda found: repr(context.get(found[0], "")),
+            expression,
+        )
+        python = (
+            python.replace("&&", "and")
+            .replace("||", "or")
+            .replace("!cancelled()", "True")
+            .replace("always()", "True")
+        )
+        result = eval(python)
+        return str(result).lower() if isinstance(result, bool) else result
+
+    def filled(text):
+        return re.sub(r"\$\{\{ (.*?) \}\}", lambda found: value(found[1]), str(text))
+
+    tools = temp / "tools"
+    tools.mkdir(parents=True, exist_ok=True)
+    # The tests' hylo-bench and system packages are installed already.
+    for tool, script in (("pip", 'test -s "$3"'), ("sudo", "cat >/dev/null")):
+        (tools / tool).write_text(f"#!/bin/sh\n{script}\n")
+        (tools / tool).chmod(0o755)
+    env = os.environ | {"PATH": f"{tools}:{Path(HYLO).parent}:{os.environ['PATH']}"}
+    env |= {"RUNNER_TEMP": str(temp), "GITHUB_ACTIONS": "true", "GITHUB_OUTPUT": str(temp / "output")}
+    failures = {}
+    for job_name, job in workflow["jobs"].items():
+        needs = {job["needs"]} if isinstance(job.get("needs"), str) else set(job.get("needs", ()))
+        if filled(job.get("if", "true")) == "false" or needs & failures.keys():
+            continue
+        if (temp / "base").exists():
+            git("worktree", "remove", str(temp / "base"), cwd=checkout)
+        for step in job["steps"]:
+            if "run" not in step or filled(step.get("if", "true")) == "false":
+                continue
+            (temp / "output").write_text("")
+            variables = {
+                key: filled(text)
+                for part in (workflow, job, step)
+                for key, text in part.get("env", {}).items()
+            }
+            done = subprocess.run(
+                ["bash", "-e", "-c", step["run"]],
+                cwd=filled(step.get("working-directory", checkout)),
+                env=env | variables | {"GITHUB_STEP_SUMMARY": str(temp / f"{job_name}.md")},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+            context[f"steps.{step.get('id')}.outcome"] = "failure" if done.returncode else "success"
+            for key, text in (line.split("=", 1) for line in (temp / "output").read_text().splitlines()):
+                context[f"steps.{step['id']}.outputs.{key}"] = text
+            if done.returncode and not step.get("continue-on-error"):
+                failures[job_name] = done.stdout + done.stderr
+                break
+        context |= {
+            f"needs.{job_name}.outputs.{key}": filled(text) for key, text in job.get("outputs", {}).items()
+        }
+    return failures
