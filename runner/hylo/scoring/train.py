@@ -5,14 +5,18 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hylo.catalogue.catalogue import installed_catalogue
-from hylo.core.environment import Arrays
+from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadArgument, BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
 from hylo.core.plugins import is_builtin, load_policy, registered
+from hylo.core.policy import Batch, Episode, LoadedPolicy
 from hylo.engine.blocks import BlockPlan
 from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.trace import episode_trace
@@ -26,37 +30,50 @@ _log = logging.getLogger(__name__)
 
 
 def train(
-    family: str, out: str | os.PathLike[str], *, seed: int = 0, steps: int | None = None
+    family: str,
+    out: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    steps: int | None = None,
+    protocol: str | None = None,
+    episodes: int | None = None,
 ) -> dict[str, Any]:
     """Train a reference policy on demonstrations from the training splits.
 
     Args:
-        family: the kind of policy, such as `bc` or `flow`.
+        family: the kind of policy, such as `bc` or `metaworld_flow`.
         out: the weights file to write.
         seed: the training seed.
         steps: the number of gradient steps; by default as many as the shipped weights had.
+        protocol: the built-in protocol whose tasks it learns, for a family that can learn several.
+        episodes: the demonstrations of each task; by default as many as the shipped weights had.
 
     Returns:
         What `hylo bench train` prints. Its `policy` is a spec that runs the new weights.
     """
     family, path = family.removeprefix(_PREFIX), Path(out)
     learner = _learner(family)
+    protocol = next(iter(learner.lessons)) if protocol is None else protocol
+    if protocol not in learner.lessons:
+        raise BadArgument(f"protocol: {family} learns {' or '.join(learner.lessons)}, not {protocol!r}")
+    lesson = learner.lessons[protocol]
     if seed < 0:
         raise BadArgument(f"seed cannot be negative, but is {seed}")
-    if steps is not None and not learner.training_steps:
+    if steps is not None and not lesson.steps:
         raise BadArgument(f"steps: {family} only stores its demonstrations; leave it out")
     if steps is not None and not 1 <= steps <= MAX_TRAINING_STEPS:
         raise BadArgument(f"steps must lie between 1 and {MAX_TRAINING_STEPS:,}, not {steps}")
     _check_writable(path)
-    steps = steps or learner.training_steps
-    traces = list(_record(learner.protocol, learner.demonstrators))
-    _log.info("Recorded %d episodes on %s. Training %s.", len(traces), " and ".join(_SPLITS), family)
-    content = learner.train(traces, seed, steps)
+    steps = steps or lesson.steps
+    recorded = list(_record(protocol, lesson if episodes is None else lesson._replace(episodes=episodes)))
+    _log.info("Recorded %d episodes on the training splits. Training %s.", len(recorded), family)
+    content = learner.train(recorded, seed, steps)
     write_atomic(path, content)
     return {
         "weights": str(path),
         "sha256": hashlib.sha256(content).hexdigest(),
-        "n_episodes": len(traces),
+        "protocol": protocol,
+        "n_episodes": len(recorded),
         "seed": seed,
         "steps": steps,
         "policy": {"type": _PREFIX + family, "params": {"path": str(path)}},
@@ -79,18 +96,57 @@ def _check_writable(path: Path) -> None:
         raise BadArgument(f"out {path}: cannot write into {folder}; choose another place")
 
 
-def _record(name: str, demonstrators: Sequence[Any]) -> Iterator[Arrays]:
-    """The trace of each demonstrator's every episode on the training splits."""
+def _record(name: str, lesson: Any) -> Iterator[tuple[str, Arrays, Floats]]:
+    """The task, the states and the intended actions of each demonstration."""
     builtin = installed_catalogue().named(name)  # never a repository's own namesake
     assert builtin
-    for split in _SPLITS:
-        job = builtin[1].on_rsi_split(split).job()
-        plan = BlockPlan(job.tasks, job.seeds, len(job.seeds))
+    jobs = [builtin[1].on_rsi_split(split).job() for split in _SPLITS]
+    if not 1 <= lesson.episodes <= (most := sum(len(job.seeds) for job in jobs)):
+        raise BadArgument(f"episodes must lie between 1 and {most}, not {lesson.episodes}")
+    wanted = lesson.episodes
+    for job in jobs:
+        if not (seeds := job.seeds[:wanted]):
+            return
+        wanted -= len(seeds)
+        tasks = [replace(task, max_steps=lesson.max_steps or task.max_steps) for task in job.tasks]
         with closing(LoadedEnvironment(job)) as simulator:
-            for policy in map(load_policy, demonstrators):
-                for number in plan.shard(1, 1):
-                    records, table = simulator.run(policy, plan[number])
-                    for position, record in enumerate(records):
-                        if record.error is not None:
-                            raise InfraFault(f"the demonstration {record.key} failed: {record.error}")
-                        yield episode_trace(table, position)
+            for spec in lesson.demonstrators:
+                with closing(load_policy(spec)) as policy:
+                    plan = BlockPlan(tasks, seeds, simulator.admit(policy))
+                    yield from _demonstrate(simulator, _Shaken(policy, lesson.noise), plan)
+
+
+def _demonstrate(
+    simulator: LoadedEnvironment, demonstrator: "_Shaken", plan: BlockPlan
+) -> Iterator[tuple[str, Arrays, Floats]]:
+    for number in plan.shard(1, 1):
+        records, table = simulator.run(LoadedPolicy(demonstrator), plan[number])
+        for position, record in enumerate(records):
+            if record.error is not None:
+                raise InfraFault(f"the demonstration {record.key} failed: {record.error}")
+            trace = episode_trace(table, position)
+            state = {name.removeprefix("state."): trace[name] for name in trace if name.startswith("state.")}
+            yield plan[number].task.id, state, np.array(demonstrator.meant[position])
+
+
+class _Shaken:
+    """Adds noise to a demonstrator, so that it also shows how to recover (DART; Laskey et al., 2017)."""
+
+    needs_images = False
+
+    def __init__(self, policy: LoadedPolicy, noise: float) -> None:
+        self._policy, self._noise = policy, noise
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
+        self._policy.reset_batch(episodes)
+        self._space = episodes[0].action_space
+        self._rngs = [np.random.default_rng([episode.noise_seed, 1]) for episode in episodes]
+        self._sizes = [rng.uniform(0, self._noise) for rng in self._rngs]
+        self.meant: list[list[Floats]] = [[] for _ in episodes]
+
+    def act_batch(self, obs: Batch) -> Floats:
+        actions = self._policy.act_batch(obs)[:, 0]
+        for row, action in zip(obs.rows.tolist(), actions, strict=True):
+            self.meant[row].append(action.copy())
+            action += self._rngs[row].normal(0, self._sizes[row], len(action))
+        return actions.clip(self._space.low, self._space.high)

@@ -11,14 +11,26 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PREPARE)
 def train(
-    family: Annotated[str, typer.Argument(help="knn, bc, flow, tokens or mpc.")],
+    family: Annotated[
+        str, typer.Argument(help="knn, bc, flow, tokens, mpc, metaworld_bc or metaworld_flow.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as bc.npz.")],
     seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
     steps: Annotated[
         int | None, typer.Option(help="Gradient steps.", show_default="as for the shipped weights")
     ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The protocol whose tasks it learns.", show_default="the family's first"
+        ),
+    ] = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(help="Demonstrations of each task.", show_default="as for the shipped weights"),
+    ] = None,
 ) -> None:
     """Train a reference policy from recorded demonstrations."""
     from hylo.scoring import train as api
 
-    print_json(api.train(family, out, seed=seed, steps=steps))
+    print_json(api.train(family, out, seed=seed, steps=steps, protocol=protocol, episodes=episodes))

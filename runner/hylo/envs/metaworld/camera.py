@@ -63,4 +63,4 @@ class Camera:
     def close(self) -> None:
         self._gl.make_current()  # textures are freed in whichever OpenGL context is current
         self._free()
-        self._gl.free()
+        del self._gl  # which frees it

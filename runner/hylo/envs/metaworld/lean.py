@@ -20,7 +20,7 @@ _ONLY_SEEN = ("pedestal", "base", "head", "l0", "l1", "l2", "l3", "l4", "l5", "t
 
 
 def lean_task(name: str, looks: bool) -> Any:
-    """A new environment of this task, with the goal in its observation. Only one with `looks` can be drawn."""
+    """A new environment, with the goal in its observation. Only one with `looks` can be drawn."""
     original = metaworld.ALL_V3_ENVIRONMENTS[name]
     # A copy of the task's module, since a policy in this process may use Meta-World itself.
     spec = util.find_spec(original.__module__)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput, unknown
-from hylo.envs.metaworld.tasks import INSTRUCTIONS, SUITES
+from hylo.envs.metaworld.tasks import INSTRUCTIONS, MAX_STEPS, SUITES
 
 if TYPE_CHECKING:
     from hylo.envs.metaworld.camera import Camera
@@ -18,6 +18,7 @@ BLOCK_SIZE = 25
 CAMERAS = ("corner", "corner2", "corner3", "corner4", "topview", "behindGripper", "gripperPOV")
 MAX_IMAGE_SIZE = 1024
 
+_MAX_IMAGE_BYTES = 2**27  # for a block, whose trace may keep every image
 _PACKAGES = ("metaworld", "mujoco", "numpy")
 _WAY_OUT = "`hylo bench setup metaworld` builds a runtime that has it"
 
@@ -43,8 +44,10 @@ class MetaWorld:
 
             self._camera = drawing.Camera(camera, image_size, shadows)
         self._images = {} if camera is None else {camera: (image_size, image_size, 3)}
+        fitting = BLOCK_SIZE if camera is None else _MAX_IMAGE_BYTES // (MAX_STEPS * 3 * image_size**2)
+        self._block_size = max(1, min(BLOCK_SIZE, fitting))
         self._scene: LoadedTask | None = None
-        self._task: Task | None = None
+        self._params: object = None
 
     def describe(self, task: Task) -> Description:
         if task.params.get("name") not in SUITES.get(task.params.get("suite", ""), ()):
@@ -56,17 +59,17 @@ class MetaWorld:
             hz=float(HZ),
             state={"observation": (39,)},
             cameras=self._images,
-            block_size=BLOCK_SIZE,
+            block_size=self._block_size,
             packages=_versions(),
         )
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        if self._scene is None or task != self._task:
+        if self._scene is None or task.params != self._params:
             from hylo.envs.metaworld.loaded_task import LoadedTask
 
             self._scene = None  # two scenes need not be in memory at once
             self._scene = LoadedTask(task.params["suite"], task.params["name"], self._camera)
-            self._task = task
+            self._params = task.params
         return self._scene.reset(seeds, render), [INSTRUCTIONS[task.params["name"]]] * len(seeds)
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
@@ -75,9 +78,9 @@ class MetaWorld:
         return self._scene.step(rows, actions, render)
 
     def close(self) -> None:
-        self._scene = None
-        if self._camera is not None:
-            self._camera.close()
+        camera, self._camera, self._scene = self._camera, None, None
+        if camera is not None:
+            camera.close()
 
 
 @cache

@@ -1,7 +1,7 @@
 """What the families share: how they see the scene, their training data, their weights and their noise."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,36 +17,40 @@ from hylo.policies.learned.store import Weights, pack
 CHUNK = 24
 FEATURES = 7
 
+REACH = "mujoco-reach"
 EXPERT = {"type": "baseline.planar_ik", "params": {"kp": 0.3}}
 
 
 class Demonstration(NamedTuple):
+    task: str
     state: Arrays  # a row for each step, and one for where the last step led
-    actions: Floats
+    actions: Floats  # as the demonstrator meant them, without the noise
+
+
+class Lesson(NamedTuple):
+    """How a family learns one built-in protocol, from that protocol's training splits."""
+
+    steps: int  # gradient steps
+    episodes: int = 60  # of each task, for each demonstrator
+    demonstrators: Sequence[Any] = (EXPERT,)
+    noise: float = 0.0  # the most by which an episode's actions are shaken, as a standard deviation
+    max_steps: int | None = None  # where a demonstration is cut short
 
 
 class Learned(ABC):
     needs_images = False
 
     family: ClassVar[str]
-    protocol: ClassVar[str] = "mujoco-reach"  # the built-in one on whose training splits it learns
-    demonstrators: ClassVar[Sequence[Any]] = (EXPERT,)
-    training_steps: ClassVar[int] = 0
+    lessons: ClassVar[Mapping[str, Lesson]]  # by protocol; the first is the default
 
-    def __init__(self, path: str | None) -> None:
-        self._weights = Weights(self.family, path)
+    def __init__(self, path: str | None, shipped: str | None = None) -> None:
+        self._weights = Weights(self.family, path, shipped)
         self.artifacts = self._weights.artifacts
 
     @classmethod
-    def train(cls, traces: Sequence[Arrays], seed: int, steps: int) -> bytes:
-        """A weights file, learned from the traces of the `demonstrators`' episodes."""
-        demonstrations = [
-            Demonstration(
-                {name.removeprefix("state."): trace[name] for name in trace if name.startswith("state.")},
-                trace["executed"][:-1],
-            )
-            for trace in traces
-        ]
+    def train(cls, recorded: Sequence[tuple[str, Arrays, Floats]], seed: int, steps: int) -> bytes:
+        """A weights file, learned from each demonstration's task, states and actions."""
+        demonstrations = [Demonstration(*episode) for episode in recorded]
         with _one_thread():
             return pack(cls.family, cls._learn(demonstrations, np.random.default_rng(seed), steps))
 
@@ -60,7 +64,11 @@ class Learned(ABC):
         with _one_thread():
             chunks = self._plan(obs)
         # A matrix product's last bits vary with the processor and the batch; an episode should not.
-        return np.clip(chunks, -1.0, 1.0).round(6) + 0.0
+        return self._rounded(np.clip(chunks, -1.0, 1.0)) + 0.0
+
+    @staticmethod
+    def _rounded(chunks: Floats) -> Floats:
+        return chunks.round(6)
 
     def _normal(self, rows: Ints, *shape: int) -> Floats:
         """Gaussian noise for each row, from that episode's own generator."""
@@ -102,7 +110,7 @@ def features(state: Arrays) -> Floats:
 def chunk_examples(demonstrations: Sequence[Demonstration]) -> tuple[Floats, Floats]:
     """Each step's features, and the chunk that followed. Past an episode's end the arm holds still."""
     seen, chunks = [], []
-    for state, actions in demonstrations:
+    for _, state, actions in demonstrations:
         padded = np.pad(actions, ((0, CHUNK), (0, 0)))
         seen.append(features(state)[:-1])
         chunks.append(padded[np.arange(len(actions))[:, None] + np.arange(CHUNK)])

@@ -6,13 +6,22 @@ import numpy as np
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import CHUNK, FEATURES, Demonstration, Learned, chunk_examples, features
+from hylo.policies.learned.base import (
+    CHUNK,
+    FEATURES,
+    REACH,
+    Demonstration,
+    Learned,
+    Lesson,
+    chunk_examples,
+    features,
+)
 from hylo.policies.learned.mlp import BATCH, Mlp, fit
 
 
 class BehaviourCloning(Learned):
     family = "bc"
-    training_steps = 10_000
+    lessons = {REACH: Lesson(10_000)}
 
     def __init__(self, path: str | None = None) -> None:
         super().__init__(path)

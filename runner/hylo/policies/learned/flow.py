@@ -12,7 +12,16 @@ from pydantic import Field
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import CHUNK, FEATURES, Demonstration, Learned, chunk_examples, features
+from hylo.policies.learned.base import (
+    CHUNK,
+    FEATURES,
+    REACH,
+    Demonstration,
+    Learned,
+    Lesson,
+    chunk_examples,
+    features,
+)
 from hylo.policies.learned.mlp import BATCH, Mlp, fit
 
 _SIZE = 2 * CHUNK
@@ -21,7 +30,7 @@ _INPUTS = FEATURES + _SIZE + 1
 
 class Flow(Learned):
     family = "flow"
-    training_steps = 15_000
+    lessons = {REACH: Lesson(15_000)}
 
     def __init__(self, path: str | None = None, flow_steps: Annotated[int, Field(ge=1, le=100)] = 8) -> None:
         super().__init__(path)
@@ -29,11 +38,8 @@ class Flow(Learned):
         self._steps = flow_steps
 
     def _plan(self, obs: Batch) -> Floats:
-        seen, point = features(obs.state), self._normal(obs.rows, _SIZE)
-        for step in range(self._steps):
-            end = self._network(_inputs(seen, point, np.full((len(seen), 1), step / self._steps)))
-            point += (end - point) / (self._steps - step)  # Euler, at the velocity (end − point) / (1 − t)
-        return point.reshape(-1, CHUNK, 2)
+        noise = self._normal(obs.rows, _SIZE)
+        return follow_flow(self._network, features(obs.state), noise, self._steps).reshape(-1, CHUNK, 2)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
@@ -41,11 +47,23 @@ class Flow(Learned):
 
         def draw() -> tuple[Floats, Floats]:
             rows, time = rng.integers(len(seen), size=BATCH), rng.random((BATCH, 1))
-            end = chunks[rows].reshape(BATCH, _SIZE)
-            point = time * end + (1 - time) * rng.standard_normal(end.shape)
-            return _inputs(seen[rows], point, time), end
+            return flow_examples(seen[rows], chunks[rows].reshape(BATCH, _SIZE), time, rng)
 
         return fit((_INPUTS, 128, 128, 128, _SIZE), draw, steps, rng)
+
+
+def follow_flow(network: Mlp, seen: Floats, point: Floats, steps: int) -> Floats:
+    """Carry `point`, which starts as noise, to the end of the flow."""
+    for step in range(steps):
+        end = network(_inputs(seen, point, np.full((len(seen), 1), step / steps)))
+        point += (end - point) / (steps - step)  # Euler, at the velocity (end − point) / (1 − t)
+    return point
+
+
+def flow_examples(seen: Floats, end: Floats, time: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The network's inputs at `time` on the way from new noise to `end`, and what it should answer."""
+    point = time * end + (1 - time) * rng.standard_normal(end.shape)
+    return _inputs(seen, point, time), end
 
 
 def _inputs(seen: Floats, point: Floats, time: Floats) -> Floats:

@@ -8,13 +8,23 @@ from pydantic import Field
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import CHUNK, FEATURES, Demonstration, Learned, chunk_examples, features
+from hylo.policies.learned.base import (
+    CHUNK,
+    FEATURES,
+    REACH,
+    Demonstration,
+    Learned,
+    Lesson,
+    chunk_examples,
+    features,
+)
 
 _METRIC = np.array([1.0, 0.1, 0.1, 1.0, 1.0, 1.0, 1.0])  # velocity says least about what comes next
 
 
 class NearestDemonstrations(Learned):
     family = "knn"
+    lessons = {REACH: Lesson(0)}
 
     def __init__(self, path: str | None = None, k: Annotated[int, Field(ge=1, le=1000)] = 3) -> None:
         super().__init__(path)

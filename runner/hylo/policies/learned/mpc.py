@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import EXPERT, Demonstration, Learned, turned
+from hylo.policies.learned.base import EXPERT, REACH, Demonstration, Learned, Lesson, turned
 from hylo.policies.learned.mlp import BATCH, Mlp, fit
 
 # The model's outputs are the joints' turn, their next velocity, and the tip as the upper link sees it.
@@ -19,8 +19,7 @@ _REPEAT = 2  # steps that each planned action lasts, which halves the space to s
 
 class ModelPredictive(Learned):
     family = "mpc"
-    demonstrators = (EXPERT, "baseline.random")
-    training_steps = 15_000
+    lessons = {REACH: Lesson(15_000, demonstrators=(EXPERT, "baseline.random"))}
 
     def __init__(
         self,
@@ -61,7 +60,7 @@ class ModelPredictive(Learned):
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
         before, after = [], []
-        for state, actions in demonstrations:
+        for _, state, actions in demonstrations:
             # The expert only bends the elbow one way. The mirror image of a motion is a motion too.
             for side in (1, -1):
                 qpos, qvel = side * state["qpos"], side * state["qvel"]

@@ -27,11 +27,11 @@ def pack(family: str, arrays: Arrays) -> bytes:
 
 
 class Weights:
-    """One family's arrays, from `path` or else from the package."""
+    """One family's arrays, from `path` or else from the package, whose file is `shipped` or the family."""
 
-    def __init__(self, family: str, path: str | None) -> None:
+    def __init__(self, family: str, path: str | None, shipped: str | None = None) -> None:
         self._family = family
-        self._path = _SHIPPED / f"{family}.npz" if path is None else Path(path).expanduser()
+        self._path = _SHIPPED / f"{shipped or family}.npz" if path is None else Path(path).expanduser()
         content = read_limited(self._path, MAX_BYTES)
         self.artifacts = {self._path.name: hashlib.sha256(content).hexdigest()}
         try:

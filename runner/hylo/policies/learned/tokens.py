@@ -8,7 +8,16 @@ from pydantic import Field
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import CHUNK, FEATURES, Demonstration, Learned, chunk_examples, features
+from hylo.policies.learned.base import (
+    CHUNK,
+    FEATURES,
+    REACH,
+    Demonstration,
+    Learned,
+    Lesson,
+    chunk_examples,
+    features,
+)
 from hylo.policies.learned.mlp import BATCH, Array, Mlp, fit
 
 _BINS = np.linspace(-1.0, 1.0, 17)  # an odd count, so that one of them holds still
@@ -17,7 +26,7 @@ _INPUTS = FEATURES + 5
 
 class Tokens(Learned):
     family = "tokens"
-    training_steps = 20_000
+    lessons = {REACH: Lesson(20_000)}
 
     def __init__(
         self, path: str | None = None, temperature: Annotated[float, Field(ge=0, le=100)] = 0.3

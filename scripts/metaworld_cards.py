@@ -1,0 +1,50 @@
+"""Make the reference cards of the Meta-World boards again, each with its replay. It needs the runtime."""
+
+import argparse
+import sys
+import time
+from fnmatch import fnmatch
+from pathlib import Path
+
+from hylo.bench import attach_replay, run_protocol
+from hylo.policies.learned.metaworld import SHIPPED
+
+
+def cards():
+    """Each card's protocol, name, policy, method and training seed."""
+    for tasks, seeds in SHIPPED.items():
+        protocol = f"metaworld-{tasks}"
+        yield protocol, "expert", "baseline.metaworld_expert", "metaworld-expert", None
+        for family in ("bc", "flow"):
+            for seed in seeds:
+                policy = {"type": f"policy.metaworld_{family}", "params": {"tasks": tasks, "seed": seed}}
+                yield protocol, f"{family}-seed{seed}", policy, f"metaworld-{family}", seed
+    yield "metaworld-10", "random", "baseline.random", "random", None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path(__file__).resolve().parent.parent,
+        help="the folder for runs/ and scorecards/ (default: this repository)",
+    )
+    parser.add_argument("--only", default="*", help="a pattern for the cards, such as 'metaworld-10/bc-*'")
+    options = parser.parse_args()
+    for protocol, name, policy, method, seed in cards():
+        if not fnmatch(f"{protocol}/{name}", options.only):
+            continue
+        start = time.perf_counter()
+        card, path = run_protocol(protocol, policy, name, options.out, method=method, training_seed=seed)
+        attach_replay(path)
+        seconds = time.perf_counter() - start
+        print(f"{protocol:22} {name:15} {card.metrics['success_mean']:6.1%} {seconds:5.1f} s", flush=True)
+        if card.code["git_dirty"] is not False:
+            print(
+                "This card names no clean commit. Commit your changes before you publish it.", file=sys.stderr
+            )
+
+
+if __name__ == "__main__":
+    main()
