@@ -17,15 +17,14 @@ ROUNDS = 5
 
 
 def bare_physics(steps):
-    """The least that any runner pays: one call of mj_step for each control step's substeps."""
+    """One call of mj_step for all these control steps."""
     import mujoco
 
     model = mujoco.MjModel.from_xml_string(XML)
     data, step = mujoco.MjData(model), mujoco.mj_step
     data.ctrl[:] = 0.3, 0.5
     start = time.perf_counter()
-    for _ in range(steps):
-        step(model, data, SUBSTEPS)
+    step(model, data, SUBSTEPS * steps)
     return time.perf_counter() - start
 
 
@@ -66,7 +65,7 @@ if __name__ == "__main__":
         median, zip(*(one_round() for _ in range(ROUNDS)), strict=True)
     )
     report(
-        ("10,000 IK episodes / bare physics", block, "<=", 1.75),
+        ("10,000 IK episodes / bare physics", block, "<=", 1.6),
         ("their peak memory, MB", memory, "<=", 400),
         ("speed-up with two workers", speed_up, ">=", 1.6),
         ("a one-at-a-time policy / bare physics", own, "<=", 10),

@@ -7,9 +7,21 @@ from hylo.bench import list_protocols, run_protocol
 from hylo.core.digest import digest
 from support import EXPECTED, assert_matches, changed, double, ik
 
+# These have no published value, but cards depend on them.
+OUR_DIGESTS = {
+    "libero-goal": "69f038b5ebe6bcc5",
+    "libero-object": "c81e9c65caa1e646",
+    "libero-spatial": "e66c1707b9f1c6b8",
+    "metaworld-10": "0632e03eb06a0869",
+    "metaworld-50": "01f9798885d1a90e",
+    "pusht": "4856f2d468937e49",
+}
+
 
 def test_digests_of_the_built_in_protocols():
-    assert {protocol.name: protocol.digest for protocol in list_protocols()} == EXPECTED["digests"]
+    assert {protocol.name: protocol.digest for protocol in list_protocols()} == EXPECTED[
+        "digests"
+    ] | OUR_DIGESTS
 
 
 @pytest.mark.parametrize(

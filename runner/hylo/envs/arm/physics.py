@@ -1,14 +1,14 @@
 """The two-link arm that the MuJoCo scenes share."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hylo.core.environment import DIVERGED, ActionSpace, Arrays, Description, Floats, Ints, Task
 from hylo.core.errors import BadInput, unknown
+from hylo.envs.arm.fleet import Fleet
 from hylo.envs.arm.geometry import HZ, RADIANS_PER_ACTION
 
 SUBSTEPS = 5
@@ -44,10 +44,10 @@ _MODEL = """
 """
 
 # An episode's row, in the order of mj_getState: time, qpos, qvel, the solver's warm start, ctrl.
-_TIME, _QPOS, _QVEL, _TARGETS, _WIDTH = 0, slice(1, 3), slice(3, 5), slice(7, 9), 9
-_SHOULDER, _ELBOW = range(_TARGETS.start, _TARGETS.stop)
+_TIME, _QPOS, _QVEL, _WARM, _TARGETS, _WIDTH = 0, slice(1, 3), slice(3, 5), slice(5, 7), slice(7, 9), 9
 # MuJoCo answers divergence with a silent reset, which turns the clock back before this start.
 _EPOCH = 1.0
+_FEW = 6  # fewer arms than this are quicker one by one
 
 
 def arm_xml(radii: tuple[float, float], gravity: bool) -> str:
@@ -60,12 +60,12 @@ def polar(rng: np.random.Generator, nearest: float) -> tuple[float, float]:
 
 
 class Arms:
-    """A block of arms. Each one's whole state is a row, swapped through one MjData that stays in cache."""
+    """A block of arms. Each one's whole state is a row, swapped through a fleet or through one MjData."""
 
     def __init__(self, xml: str) -> None:
         import mujoco
 
-        self._mujoco = mujoco
+        self._mujoco, self._fleet = mujoco, Fleet(xml, ELBOW_LIMIT)
         self._model = mujoco.MjModel.from_xml_string(xml)
         self._data = mujoco.MjData(self._model)
         self._tip = self._data.site_xpos[0, :2]
@@ -108,27 +108,35 @@ class Arms:
         )
         self._live, self._rows = live, rows
         self._diverged = []
-        tips = np.empty((len(rows), 2))
-        model, data, signature, tip = self._model, self._data, self._signature, self._tip
-        put, step, get = self._mujoco.mj_setState, self._mujoco.mj_step, self._mujoco.mj_getState
-        # Plain floats: for a block of one they cost a tenth of NumPy's calls, and for a big one no more.
-        cells: Any = live.data
-        for i, (shoulder, elbow) in enumerate(actions.tolist()):
-            shoulder = cells[i, _SHOULDER] + RADIANS_PER_ACTION * shoulder
-            elbow = cells[i, _ELBOW] + RADIANS_PER_ACTION * elbow
-            if not -ELBOW_LIMIT <= elbow <= ELBOW_LIMIT:
-                elbow = math.copysign(ELBOW_LIMIT, elbow)
-            if push:
-                shoulder, elbow = shoulder + push[0], elbow + push[1]
-            cells[i, _SHOULDER], cells[i, _ELBOW] = shoulder, elbow
-            row = live[i]
-            put(model, data, row, signature)
-            step(model, data, SUBSTEPS)
-            get(model, data, row, signature)
-            tips[i] = tip
-            if cells[i, _TIME] < _EPOCH:
+        self._aim(actions, push)
+        alone: Iterable[int]
+        if len(rows) < _FEW:
+            tips, alone = np.empty((len(rows), 2)), range(len(rows))
+        else:
+            start = np.stack([live[:, _QPOS], live[:, _QVEL], live[:, _TARGETS]])
+            ended, tips, stuck = self._fleet.step(start, SUBSTEPS)
+            for part, values in zip((_QPOS, _QVEL, _WARM), ended, strict=True):
+                np.copyto(live[:, part], values, where=~stuck[:, None])
+            alone = np.flatnonzero(stuck).tolist()
+        mujoco, model, data = self._mujoco, self._model, self._data
+        for i in alone:
+            mujoco.mj_setState(model, data, row := live[i], self._signature)
+            mujoco.mj_step(model, data, SUBSTEPS)
+            mujoco.mj_getState(model, data, row, self._signature)
+            tips[i] = self._tip
+            if row[_TIME] < _EPOCH:
                 self._diverged.append(i)
         return {"qpos": live[:, _QPOS], "qvel": live[:, _QVEL], "tip_pos": tips}
+
+    def _aim(self, actions: Floats, push: tuple[float, float] | None) -> None:
+        targets = self._live[:, _TARGETS]
+        targets += RADIANS_PER_ACTION * actions
+        if (
+            len(targets) > 1 or abs(targets[0, 1]) > ELBOW_LIMIT
+        ):  # for one arm, this test costs less than the clip
+            targets[:, 1].clip(-ELBOW_LIMIT, ELBOW_LIMIT, out=targets[:, 1])
+        if push:
+            targets += push
 
     def hidden(self) -> Arrays:
         """What the latest reset or step left that policies do not see."""
