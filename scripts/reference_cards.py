@@ -12,6 +12,7 @@ def spec(kind, **params):
     return {"type": kind, "params": params}
 
 
+SHIPPED_SEED = 0  # the training seed of the weights in the package
 CHUNKING = {family: spec(f"policy.{family}") for family in ("knn", "bc", "flow", "tokens")}
 LEARNED = CHUNKING | {
     "mpc": spec("policy.mpc"),
@@ -48,7 +49,8 @@ def main():
     for protocol, policies in BOARDS.items():
         for name, policy in policies.items():
             start = time.perf_counter()
-            card, path = run_protocol(protocol, policy, name, out)
+            seed = SHIPPED_SEED if name in LEARNED else None
+            card, path = run_protocol(protocol, policy, name, out, method=name, training_seed=seed)
             if name in LEARNED:
                 attach_replay(path)
             seconds = time.perf_counter() - start
