@@ -20,6 +20,7 @@ class Shape:
         goal: true for the place to reach, which gets an outline.
         trail: true to draw the path of its last point.
         filled: false draws a disc as a ring, say once the policy cannot see it. One flag, or one a frame.
+        label: what the site's legend calls it.
     """
 
     points: ArrayLike
@@ -28,6 +29,7 @@ class Shape:
     goal: bool = False
     trail: bool = False
     filled: ArrayLike = True
+    label: str = ""
 
     def over_time(self, frames: int) -> tuple[Floats, Bools]:
         """`points` and `filled` with a row for each frame, or a ValueError that says what is wrong.
@@ -58,10 +60,13 @@ class Drawing:
     Args:
         bounds: the part of the plane to show, as (left, bottom, right, top), in the units of the shapes.
         shapes: what to draw, from the back to the front.
+        reach: true if the task is to bring the robot's tip, the last point of the shape with a trail, inside
+            the goal's disc, in metres. The site then shows the distance left, and a close-up of the goal.
     """
 
     bounds: tuple[float, float, float, float]
     shapes: Sequence[Shape]
+    reach: bool = False
 
     def __post_init__(self) -> None:
         left, bottom, right, top = self.bounds

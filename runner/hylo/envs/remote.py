@@ -35,5 +35,12 @@ class RemoteEnvironment:
         frame: Frame = self.client.call("step", rows, actions, render)
         return frame
 
+    def film(self, keys: list[str], every: dict[str, int]) -> None:
+        """From now on the simulator is `Filmed`."""
+        self.client.prepare("film", keys, every)
+
+    def films(self) -> Any:
+        return self.client.call("films")
+
     def close(self) -> None:
         self.client.close()

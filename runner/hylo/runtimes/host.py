@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hylo.core.environment import Description, Environment, Frame
+from hylo.core.film import Filmed
 from hylo.core.policy import LoadedPolicy
 from hylo.core.refs import check_params, construct, import_ref
 from hylo.runtimes.serving import serve
@@ -91,6 +92,10 @@ class Host:
 
     def step(self, *args: Any) -> Frame:
         return self.env.step(*args)
+
+    def film(self, *args: Any) -> None:
+        self.env = filmed = Filmed(self.env, *args)
+        self.films = filmed.films
 
     def check(self, description: Description) -> None:
         if hasattr(self.policy.policy, "check"):

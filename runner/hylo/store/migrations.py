@@ -9,6 +9,7 @@ from hylo.core.environment import Arrays
 from hylo.core.scene import Drawing, Shape
 
 FIRST_MOTION_SCHEMA = "hylo.motion/v0.1"
+SECOND_MOTION_SCHEMA = "hylo.motion/v0.2"  # today's less the instruction, the legend and episodes in 3D
 
 
 def from_first_motion(old: Mapping[str, Any]) -> tuple[Drawing, Arrays]:
@@ -20,4 +21,4 @@ def from_first_motion(old: Mapping[str, Any]) -> tuple[Drawing, Arrays]:
     robot = [Shape(joints, 0.011, trail=True), Shape([(0, 0)], 0.024)]
     steps = np.arange(len(joints))
     trace: Arrays = {"step": steps} | {flag: np.isin(steps, old[flag]) for flag in ("held", "intervened")}
-    return Drawing((-0.62, -0.62, 0.62, 0.62), [*targets, *robot]), trace
+    return Drawing((-0.62, -0.62, 0.62, 0.62), [*targets, *robot], reach=True), trace

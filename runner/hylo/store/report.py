@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,6 +14,7 @@ from hylo.core.errors import BadInput
 from hylo.core.files import read_limited, write_atomic, write_json
 from hylo.core.models import Model, validated
 from hylo.core.parsing import MAX_JSON_BYTES, read_json
+from hylo.store.scenery import NAME
 
 Level = Literal["re-run", "replayed", "self-reported"]
 Status = Literal["checked", "failed", "pending"]
@@ -86,8 +88,23 @@ class Report:
         return self._hashes.get(card_path)
 
 
-def write_report(folder: Path, entries: Mapping[str, Trust], motions: Mapping[str, Path]) -> None:
-    """Write a report over any earlier one. Both mappings go by `content_hash`."""
+def scenery_file(motion: Path, name: str) -> Path:
+    """Where a report keeps a stage, mesh or texture that one of its motion files names."""
+    return motion.parent.with_name("scenery") / f"{name}.json"
+
+
+def write_report(
+    folder: Path,
+    entries: Mapping[str, Trust],
+    motions: Mapping[str, Path],
+    scenery: Mapping[str, str] | None = None,
+) -> None:
+    """Write a report over any earlier one. `entries` and `motions` go by `content_hash`."""
+    for stale in (folder / "scenery").glob("*.json"):
+        if re.fullmatch(NAME, stale.stem) and stale.stem not in (scenery or {}):
+            stale.unlink()
+    for name, piece in (scenery or {}).items():
+        write_atomic(folder / "scenery" / f"{name}.json", piece)
     for stale in (folder / "motion").glob("[0-9a-f]" * 64 + ".json"):
         if stale.stem not in motions:
             stale.unlink()

@@ -9,20 +9,22 @@ from hylo.envs.arm.geometry import PAD_RADIUS, TARGET_RADIUS, UPPER
 
 _BOUNDS = (-0.62, -0.62, 0.62, 0.62)
 _RED = (0.85, 0.1, 0.1)
+_PAD = "a pad, hollow once the policy cannot see it"
 
 
 def _reach(state: Arrays, hidden: Arrays) -> Drawing:
-    return Drawing(_BOUNDS, [Shape(state["target_pos"][:1], TARGET_RADIUS, _RED, goal=True), *_arm(state)])
+    target = Shape(state["target_pos"][:1], TARGET_RADIUS, _RED, goal=True)
+    return Drawing(_BOUNDS, [target, *_arm(state)], reach=True)
 
 
 def _table(state: Arrays, hidden: Arrays) -> Drawing:
     """The pads come from the first frame, where the policy sees them. Later they are rings."""
     goal, seen = hidden.get("target_pad", [None])[0], state["objects_visible"][:, 0] > 0
     pads = [
-        Shape([place], PAD_RADIUS, tuple(rgb), goal=bool(i == goal), filled=seen)
+        Shape([place], PAD_RADIUS, tuple(rgb), goal=bool(i == goal), filled=seen, label=_PAD)
         for i, (place, rgb) in enumerate(zip(state["obj_pos"][0], state["obj_rgb"][0], strict=True))
     ]
-    return Drawing(_BOUNDS, [*pads, *_arm(state)])
+    return Drawing(_BOUNDS, [*pads, *_arm(state)], reach=True)
 
 
 def _arm(state: Arrays) -> list[Shape]:

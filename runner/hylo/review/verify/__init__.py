@@ -108,7 +108,7 @@ def verify(
             raise BadArgument(f"{name} must be above 0, not {limit}")
     if not 1 <= workers <= MAX_WORKERS:
         raise BadArgument(f"workers must lie between 1 and {MAX_WORKERS}, not {workers}")
-    result, entries, motions = Verified(), {}, {}
+    result, entries, motions, scenery = Verified(), {}, {}, dict[str, str]()
     with _opened(
         paths, base, cache, runtime, Settings(workers, time_budget, time_limit, memory_limit)
     ) as work:
@@ -122,6 +122,7 @@ def verify(
                 if found.motion:
                     motions[key] = work.scratch / f"{key}.json"
                     motions[key].write_text(found.motion)
+                    scenery |= work.cache.scenery.of([found.motion])
             if asked:
                 result.levels[path] = found.trust
                 result.advice[path] = _advice(path, card, found)
@@ -135,7 +136,7 @@ def verify(
         result.faults += work.faults
         result.levels = dict(sorted(result.levels.items()))
         if out is not None:
-            write_report(Path(out), entries, motions)
+            write_report(Path(out), entries, motions, scenery)
     return result
 
 
@@ -209,6 +210,7 @@ def _held_back(
 @dataclass
 class _Work:
     session: Session
+    cache: Cache
     base: Base | None
     scratch: Path
     files: list[Path]
@@ -266,5 +268,5 @@ def _opened(
         base = None if ref is None else stack.enter_context(Base(root, ref))
         store = Cache(None if cache is None else Path(cache), proposed=base is not None)
         session = stack.enter_context(closing(Session(root, base, scratch, store, settings)))
-        yield _Work(session, base, scratch, files, runtime, faults)
+        yield _Work(session, store, base, scratch, files, runtime, faults)
         store.prune()

@@ -188,14 +188,14 @@ def _earned(
     if faults := list(_mean_faults(card, episodes)):
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
     moves = {episode.record.key: episode.motion for episode in episodes if episode.motion}
-    playable = 0 < sum(map(len, moves.values())) <= motion.MAX_BYTES
+    moves = motion.within_limit(moves)
     drift = "code.evidence.starts: the start states differ here, though the outcomes are the same"
     return Judgement(
         level=level,
         reason=reason,
         warnings=[*warnings, drift] if _starts_differ(card, episodes) else list(warnings),
         chunks=combined({episode.record.key: episode.record.chunks for episode in episodes}),
-        motion=motion.motion_file(moves) if playable else None,
+        motion=motion.motion_file(moves) if moves else None,
     )
 
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from typing import Any, NamedTuple
 
 from hylo.core.environment import task_of
@@ -102,6 +103,8 @@ class Player:
             try:
                 while (number := next_block(replayer)) is not None:
                     fields = _checked(replayer.ask(deadline, *_call(number, blocks[number], replay, errors)))
+                    motions = (_episode(*one).motion or "" for one in fields)
+                    self._store.scenery.fetch(motions, partial(replayer.ask, deadline, "piece"))
                     self._store.put(stage, number, fields)
                     with self._lock:
                         done[number] = fields

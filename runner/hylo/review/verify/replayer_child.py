@@ -67,6 +67,7 @@ class _Child:
         played = []
         for block in _split(self._plan[number], self._policy_size):
             records, table = self._simulator.run(self._policy, block)
+            self._filming.collect(records)
             played += [self._fields(record, episode_trace(table, i)) for i, record in enumerate(records)]
         return played
 
@@ -82,6 +83,10 @@ class _Child:
             ]
         return played
 
+    def piece(self, name: str) -> str:
+        """A stage, mesh or texture that an episode's motion names."""
+        return self._filming.scenery.pieces[name]
+
     def close(self) -> None:
         with self._opened:
             self._loaded.close()
@@ -92,6 +97,7 @@ class _Child:
         records, table = self._simulator.run(LoadedPolicy(asking or playback), block)
         if playback.ran_dry and len(records) > 1:
             return []
+        self._filming.collect(records)
         failure = asking and asking.failure
         if failure:  # each further call could cost its whole time limit
             self.load_policy(None)

@@ -1,0 +1,134 @@
+"""Notes the poses of a simulator's stages while its episodes play. It runs in runtimes: only NumPy."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hylo.core.environment import Arrays, Description, Environment, Floats, Frame, Ints, Task, episode_key
+from hylo.core.refs import user_traceback
+from hylo.core.stage import Part, Stage
+
+MAX_PARTS, MAX_FACES = 5000, 5_000_000
+
+
+class Film(NamedTuple):
+    """One episode. Its parts name their arrays by hash, and its bodies are only those that it draws."""
+
+    stage: dict[str, Any]
+    poses: NDArray[np.float32]  # (frames, bodies, 7): at every `every`-th step, and at the last
+    every: int
+
+
+class _Take(NamedTuple):
+    key: str
+    stage: Stage
+    poses: list[NDArray[np.float32]]
+
+
+class Filmed:
+    """An environment that films the episodes in `keys`. `every` gives each task's steps between frames.
+
+    A stage that raises ends the filming, never an episode.
+    """
+
+    def __init__(self, env: Environment, keys: Collection[str], every: dict[str, int]) -> None:
+        self._env, self._every = env, every
+        self._keys = set(keys) if hasattr(env, "stage") else set()
+        self._takes: dict[int, _Take] = {}
+        self._stride, self._steps = 1, 0
+        self._fault: str | None = None
+        self._known: set[str] = set()
+        self._new: Arrays = {}
+        self._listed: tuple[Sequence[Part], list[dict[str, Any]], list[int]] | None = None
+
+    def describe(self, task: Task) -> Description:
+        return self._env.describe(task)
+
+    def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        self._takes, self._stride, self._steps = {}, self._every[task.id], 0
+        started = self._env.reset(task, seeds, render)
+        with self._guarded():
+            for row, key in enumerate(episode_key(task.id, seed) for seed in seeds):
+                if key in self._keys and (stage := self._env.stage(row)):  # type: ignore[attr-defined]
+                    self._takes[row] = _Take(key, stage, [np.array(stage.poses(), np.float32)])
+        return started
+
+    def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        frame = self._env.step(rows, actions, render)
+        if self._takes:
+            with self._guarded():
+                for take in filter(None, map(self._takes.get, rows.tolist())):
+                    if self._steps % self._stride:  # that frame was kept only in case it was the last
+                        take.poses.pop()
+                    take.poses.append(np.array(take.stage.poses(), np.float32))
+        self._steps += 1
+        return frame
+
+    def close(self) -> None:
+        self._env.close()
+
+    def films(self) -> list[Any]:
+        """The last block's films by episode, the arrays not handed over before, and any fault's traceback."""
+        films = {}
+        with self._guarded():
+            films = {take.key: list(self._film(take)) for take in self._takes.values()}
+        found = [films, self._new, self._fault]
+        self._takes, self._new, self._fault = {}, {}, None
+        return found
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._keys, self._takes, self._fault = set(), {}, user_traceback(error)
+
+    def _film(self, take: _Take) -> Film:
+        stage, poses = take.stage, np.stack(take.poses)
+        if self._listed is None or self._listed[0] is not stage.parts:
+            faces = sum(np.size(part.faces) for part in stage.parts) // 3
+            if not 0 < len(stage.parts) <= MAX_PARTS or faces > MAX_FACES:
+                raise ValueError(f"a stage takes 1 to {MAX_PARTS:,} parts and at most {MAX_FACES:,} faces")
+            bodies = sorted({int(part.body) for part in stage.parts})
+            parts = [self._plain(part) | {"body": bodies.index(part.body)} for part in stage.parts]
+            self._listed = stage.parts, parts, bodies
+        _, parts, bodies = self._listed
+        followed = [] if stage.follow is None else [stage.follow]
+        if poses.ndim != 3 or poses.shape[2] != 7 or not all(0 <= b < len(poses[0]) for b in bodies + followed):
+            raise ValueError(f"a stage's poses must be (bodies, 7), for all its bodies, not {poses.shape[1:]}")
+        plain = {
+            "parts": parts,
+            "eye": _numbers("eye", stage.eye, 3),
+            "target": _numbers("target", stage.target, 3),
+            "follow": len(bodies) if followed else None,
+            "credit": str(stage.credit),
+        }
+        return Film(plain, poses[:, bodies + followed], self._stride)
+
+    def _plain(self, part: Part) -> dict[str, Any]:
+        sizes = {"rgba": 4, "position": 3, "quaternion": 4, "tile": 3}
+        arrays = {name: getattr(part, name) for name in ("vertices", "faces", "uv", "texture")}
+        return {name: _numbers(name, getattr(part, name), size) for name, size in sizes.items()} | {
+            name: None if array is None else self._hashed(array) for name, array in arrays.items()
+        }
+
+    def _hashed(self, given: ArrayLike) -> str:
+        if (array := np.asarray(given)).dtype.kind not in "fiu":
+            raise ValueError(f"a part's arrays must hold numbers, not {given!r:.60}")
+        name = hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()
+        if name not in self._known:
+            self._known.add(name)
+            self._new[name] = array
+        return name
+
+
+def _numbers(name: str, given: ArrayLike, size: int) -> list[float]:
+    array = np.asarray(given, np.float64)
+    if array.shape != (size,) or not np.isfinite(array).all():
+        raise ValueError(f"a stage's {name} must be {size} finite numbers, not {given!r:.60}")
+    numbers: list[float] = (array.round(5) + 0.0).tolist()
+    return numbers

@@ -1,0 +1,154 @@
+"""Any MuJoCo model as a stage. It may run in a runtime: import only NumPy and MuJoCo."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hylo.core.environment import Floats
+from hylo.core.stage import Part, Stage
+from hylo.envs import solids
+
+_KIND = mujoco.mjtGeom
+_UNSET = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour takes its material's
+_ENDLESS = 500.0  # half the side of a plane that has no size
+_TEXELS = 1024  # a larger texture is thinned before it leaves the runtime
+_TRACKING = (int(mujoco.mjtCamLight.mjCAMLIGHT_TRACK), int(mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM))
+
+
+def mujoco_stage(
+    model: Any,
+    data: Any,
+    *,
+    credit: str = "",
+    eye: ArrayLike | None = None,
+    target: ArrayLike | None = None,
+    parts: Sequence[Part] | None = None,
+    sites: Mapping[str, ArrayLike] | None = None,
+) -> Stage:
+    """The stage of a MuJoCo episode that has just been reset. It only reads `model` and `data`.
+
+    Args:
+        model: the episode's `MjModel`.
+        data: the `MjData` that its steps will advance.
+        credit: who made the meshes, and their licence.
+        eye: where the camera starts. By default it takes in the whole model.
+        target: the point that it looks at. By default the model's centre, or the body that one of the model's
+            cameras tracks, which it then follows.
+        parts: what `mujoco_parts` gave, to choose the groups or to share the work between episodes.
+        sites: places in the world for sites, by name, such as a goal that is only moved for rendering.
+    """
+    bodies, now = model.nbody, np.empty((model.nbody + model.nsite, 7))
+    placed = [(bodies + model.site(name).id, np.array(place)) for name, place in (sites or {}).items()]
+    owners = model.site_bodyid.copy()
+
+    def read(positions: Floats, turns: Floats, site_positions: Floats) -> Floats:
+        now[:bodies, :3], now[:bodies, 3:] = positions, turns
+        now[bodies:, :3], now[bodies:, 3:] = site_positions, turns.take(owners, 0)
+        for row, place in placed:
+            now[row, :3] = place
+        return now
+
+    # A reset need not have worked out where things are, and doing so in `data` could change the episode.
+    spare = _spare_data(model)
+    spare.qpos[:], spare.mocap_pos[:], spare.mocap_quat[:] = data.qpos, data.mocap_pos, data.mocap_quat
+    mujoco.mj_kinematics(model, spare)
+    first, live = [read(spare.xpos, spare.xquat, spare.site_xpos).copy()], (data.xpos, data.xquat, data.site_xpos)
+
+    follow = None
+    if target is None:
+        tracked = model.cam_bodyid[np.isin(model.cam_mode, _TRACKING) & (model.cam_bodyid > 0)]
+        follow = next((int(body) for body in tracked if model.body_parentid[body] == 0), None)
+        target = (model.stat.center if follow is None else model.body_pos[follow]).copy()
+    if eye is None:
+        eye = np.asarray(target) + model.stat.extent * np.array([0.6, -1.2, 0.7])
+    parts = mujoco_parts(model) if parts is None else parts
+    return Stage(parts, lambda: first.pop() if first else read(*live), eye, target, follow, credit)
+
+
+def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
+    """A MuJoCo model's visible geoms and sites. Skins, flexes and tendons are left out.
+
+    Args:
+        model: an `MjModel`.
+        groups: the geom and site groups to show; by default those that MuJoCo's viewer shows.
+    """
+    parts = []
+    for kind, count in (("geom", model.ngeom), ("site", model.nsite)):
+        for number in range(count):
+            thing = getattr(model, kind)(number)
+            material, rgba = int(thing.matid[0]), thing.rgba
+            if material >= 0 and tuple(rgba) == _UNSET:
+                rgba = model.mat_rgba[material]
+            if thing.group[0] not in groups or rgba[3] <= 0:
+                continue
+            looks = _shape(model, thing) | _texture(model, material, thing)
+            if "texture" not in looks or looks.pop("cube"):
+                looks.pop("uv", None)
+            # A site has a pose of its own, since many simulators move one to mark a goal.
+            body, position = (model.nbody + number, 0) if kind == "site" else (thing.bodyid[0], thing.pos)
+            place = {"position": position + np.zeros(3), "quaternion": thing.quat.copy()}
+            parts.append(Part(int(body), rgba=rgba.copy(), **place, **looks))
+    return parts
+
+
+@lru_cache(maxsize=1)
+def _spare_data(model: Any) -> Any:
+    return mujoco.MjData(model)
+
+
+def _shape(model: Any, thing: Any) -> dict[str, Any]:
+    kind, size = _KIND(int(thing.type[0])), thing.size
+    if kind in (_KIND.mjGEOM_MESH, _KIND.mjGEOM_SDF):
+        return _mesh(model, int(thing.dataid[0]))
+    if kind == _KIND.mjGEOM_PLANE:
+        mesh = solids.terrain(np.zeros((2, 2)), size[0] or _ENDLESS, size[1] or _ENDLESS)
+    elif kind == _KIND.mjGEOM_HFIELD:
+        field = model.hfield(int(thing.dataid[0]))
+        mesh = solids.terrain(field.data * field.size[2], *field.size[:2])
+    elif kind == _KIND.mjGEOM_CAPSULE:
+        mesh = solids.capsule(*size[:2])
+    elif kind == _KIND.mjGEOM_CYLINDER:
+        mesh = solids.cylinder(*size[:2])
+    elif kind == _KIND.mjGEOM_BOX:
+        mesh = solids.box(size)
+    else:
+        mesh = solids.ellipsoid(size[:1] if kind == _KIND.mjGEOM_SPHERE else size)
+    return {"vertices": mesh[0], "faces": mesh[1]}
+
+
+def _mesh(model: Any, number: int) -> dict[str, Any]:
+    own = slice(model.mesh_faceadr[number], model.mesh_faceadr[number] + model.mesh_facenum[number])
+    vertices = model.mesh_vert[model.mesh_vertadr[number] :][: model.mesh_vertnum[number]]
+    if (first := model.mesh_texcoordadr[number]) < 0:
+        return {"vertices": vertices.copy(), "faces": model.mesh_face[own].copy()}
+    # A corner has one index for its place and another for its texture.
+    pairs = model.mesh_face[own].astype(np.int64) << 32 | model.mesh_facetexcoord[own]
+    corners, faces = np.unique(pairs.ravel(), return_inverse=True)
+    uv = model.mesh_texcoord[first + (corners & 0xFFFFFFFF)]
+    return {"vertices": vertices[corners >> 32], "faces": faces.reshape(-1, 3).astype(np.int32), "uv": uv}
+
+
+def _texture(model: Any, material: int, thing: Any) -> dict[str, Any]:
+    if material < 0:
+        return {}
+    # Before MuJoCo 3.2 a material had one texture, and a texture three channels.
+    roles = np.atleast_1d(model.mat_texid[material])
+    if (number := roles[min(1, len(roles) - 1)]) < 0:
+        return {}
+    pixels, depth = (model.tex_data, model.tex_nchannel[number]) if len(roles) > 1 else (model.tex_rgb, 3)
+    height, width = int(model.tex_height[number]), int(model.tex_width[number])
+    image = pixels[model.tex_adr[number] :][: height * width * depth].reshape(height, width, depth)
+    cube = model.tex_type[number] != int(mujoco.mjtTexture.mjTEXTURE_2D)
+    if cube and height == 6 * width:
+        image = image[4 * width : 5 * width]  # the side that faces up stands for all
+    stride = -(-max(image.shape) // _TEXELS)
+    image = image[::stride, ::stride][..., [0, 1, 2] if depth >= 3 else [0, 0, 0]]
+    size = thing.size[[0, 0, 0]] if thing.type[0] == int(_KIND.mjGEOM_SPHERE) else thing.size
+    tile = np.where((size > 0) & (not model.mat_texuniform[material]), 2 * size, 2.0)
+    if not cube:
+        tile /= np.where(model.mat_texrepeat[material] > 0, model.mat_texrepeat[material], 1)[[0, 1, 1]]
+    return {"texture": image, "tile": tile, "cube": cube}
