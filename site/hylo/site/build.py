@@ -1,20 +1,24 @@
 """Building the static site."""
 
+import gc
 import logging
 import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
-from hylo.core.errors import BadArgument, BadInput
-from hylo.results.leaderboard import load_boards
+from hylo.catalogue.catalogue import Catalogue
+from hylo.core.errors import BadArgument
+from hylo.results.leaderboard import group_boards
+from hylo.site.commits import remote_of
 from hylo.site.folder import check_ours, staged
 from hylo.site.listing import list_boards
 from hylo.site.pages import Pages
 from hylo.site.settings import load_settings
 from hylo.site.theme import build_theme, check_builder
 from hylo.store.report import Report
-from hylo.store.tree import Paths, trees_of
-
-_MAX_FAULTS = 50
+from hylo.store.tree import Paths, load_cards, trees_of
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +30,9 @@ def build_site(
     verified: str | os.PathLike[str] | None = None,
     builder: str = "mkdocs",
 ) -> Path:
-    """Build the leaderboard as a static site. On any fault, the earlier site stays as it was.
+    """Build the leaderboard as a static site. If the build fails, the earlier site stays as it was.
+
+    A card, protocol, suite or method record that cannot be read is logged as a warning, and left out.
 
     Args:
         dirs: a folder of cards, or several; by default `scorecards`, if it exists.
@@ -45,20 +51,35 @@ def build_site(
     check_ours(out)
     settings = load_settings()
     report = Report() if verified is None else Report.load(verified)
-    boards, broken = load_boards(folders)
-    if broken:
-        more = [f"and {len(broken) - _MAX_FAULTS:,} more"] if len(broken) > _MAX_FAULTS else []
-        opening = "the site was not built. Fix or remove each broken card:"
-        raise BadInput("\n  ".join([opening, *broken[:_MAX_FAULTS], *more]))
-    if not boards:
-        _log.warning("There is no card, so the site only says how to add one.")
-    listings = list_boards(boards, report, settings.repository)
-    if settings.repository is None:
-        remotes = (entry.remote for listing in listings for entry in listing.entries)
-        settings = settings.model_copy(update={"repository": next(filter(None, remotes), None)})
-    with staged(out) as stage:
-        Pages(stage, settings, build_theme(stage, settings, builder)).write(listings)
+    if (stated := settings.repository) is None:
+        remote = next(filter(None, map(remote_of, folders)), None)
+        settings = settings.model_copy(update={"repository": remote})
+    # The theme is built by another process, while this one reads the cards.
+    with staged(out) as stage, ThreadPoolExecutor(1) as beside, _without_collection():
+        frames = beside.submit(build_theme, stage, settings, builder)
+        cards, broken = load_cards(folders)
+        for fault in broken:
+            _log.warning("Left out: %s", fault)
+        if not cards:
+            _log.warning("There is no card, so the site only says how to add one.")
+        catalogue = Catalogue.around(folders)
+        boards = group_boards(
+            cards, catalogue, {path for path in cards if report.entry(path).status == "failed"}
+        )
+        listings = list_boards(boards, report, stated)
+        Pages(stage, settings, frames.result(), catalogue).write(listings, len(broken))
     return out / "index.html"
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Cards are millions of objects that all stay in use, and each search for garbage would walk them."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0], thresholds[1], 2**30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _check_apart(folders: list[Path], out: Path) -> None:

@@ -3,145 +3,174 @@
 import csv
 import io
 import json
-import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hylo.core.text import percent, printable
-from hylo.results.leaderboard import interval_text, rank_range_text
+from hylo.results import latex
+from hylo.results.leaderboard import (
+    JUDGED,
+    STARTS_DIFFER,
+    interval_text,
+    rank_range_text,
+    score_text,
+)
+from hylo.results.tables.text import inert
 from hylo.site.findings import holm_cutoff
-from hylo.site.listing import Listing, day
-from hylo.store.motion import read_motion
+from hylo.site.listing import ListedCard, Listing, day
+from hylo.site.ranking import Ranking
+from hylo.site.trust import STANDINGS
 from hylo.store.report import MEANINGS
 
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # after a row's \\ they would be read as its options
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def board_data(listing: Listing) -> dict[str, Any]:
-    """The board of `leaderboard --json`, with what the site knows of each row."""
-    data = listing.board.as_json()
-    for row, entry in zip(data["rows"], listing.entries, strict=True):
+class Part(NamedTuple):
+    """Rows with `glue` between them. A page has an `opening`, a `closing`, and `room` for rows' `heights`."""
+
+    opening: str
+    rows: list[str]
+    glue: str
+    closing: str
+    heights: Sequence[int] = ()
+    room: int = 0
+
+
+class Download(NamedTuple):
+    """A file, and the same in parts with a row for each card. The browser joins the rows that it shows."""
+
+    text: str
+    parts: list[Part]
+    between: str = ""  # two pages
+
+    @classmethod
+    def of(cls, part: Part) -> "Download":
+        return cls(part.opening + part.glue.join(part.rows) + part.closing, [part])
+
+
+def board_downloads(listing: Listing, url: str | None) -> dict[str, Download]:
+    """By ending. The rows are those of `leaderboard --json`, with what the site knows of each."""
+    data = {"schema_version": "hylo.board/v0.1", "trust_levels": MEANINGS, **listing.board.as_json()}
+    rows = data.pop("rows")
+    for row, entry in zip(rows, listing.entries, strict=True):
         row |= {
             "trust": entry.level,
             "agent_type": entry.agent_type or None,
             "date": day(entry.time),
             "git_sha": entry.sha,
-            "card": f"../../cards/{listing.slug}/{entry.slug}.json",
+            "card": f"{url or '../..'}/{entry.address}.json",
+            "verification": entry.trust.status,
+            "method": entry.method and entry.method.id,
+            "training_seed": entry.method and entry.method.training_seed,
         }
-    return {"schema_version": "hylo.board/v0.1", "trust_levels": MEANINGS, **data}
+    as_json = Part(f'{_json(data)[:-1]}, "rows": [', list(map(_json, rows)), ", ", "]}\n")
+    board = {key: data[key] for key in ("protocol", "version", "digest")}
+    return {
+        ".json": Download.of(as_json),
+        ".csv": Download.of(_csv(rows, board)),
+        ".tex": _latex(listing, rows),
+    }
 
 
-def board_csv(data: dict[str, Any]) -> str:
-    lines = []
-    for row in data["rows"]:
-        line = {}
-        for key, value in (row | {key: data[key] for key in ("protocol", "version", "digest")}).items():
-            if key in ("rank_range", "success_ci95"):
-                line[f"{key}_low"], line[f"{key}_high"] = value or (None, None)
+# Scripts may read the first release's columns by their places, so later ones follow them.
+_LATER = ("score_mean", "n_scores", "starts", "verification", "method", "training_seed")
+
+
+def _csv(rows: list[dict[str, Any]], board: dict[str, str]) -> Part:
+    keys = [*(key for key in rows[0] if key not in _LATER), *board, *_LATER]
+    spans = ("rank_range", "success_ci95")
+    table: list[list[Any]] = [
+        [key + end for key in keys for end in (("_low", "_high") if key in spans else ("",))]
+    ]
+    for row in rows:
+        table.append(line := [])
+        for key, value in zip(keys, map((row | board).get, keys), strict=True):
+            if key in spans:
+                line += value or (None, None)
             else:
-                line[key] = _inert(value) if isinstance(value, str) else value
-        lines.append(line)
+                line.append(inert(value) if type(value) is str else value)
     stream = io.StringIO()
-    writer = csv.DictWriter(stream, list(lines[0]))
-    writer.writeheader()
-    writer.writerows(lines)
-    text = stream.getvalue()
-    return text if text.isascii() else "\ufeff" + text  # without the mark, Excel does not read UTF-8
+    csv.writer(stream).writerows(table)
+    head, *lines, _ = (text := stream.getvalue()).split("\r\n")
+    mark = "" if text.isascii() else "\ufeff"  # without it, Excel does not read UTF-8
+    return Part(f"{mark}{head}\r\n", lines, "\r\n", "\r\n")
 
 
-def _inert(text: str) -> str:
-    """A cell that a spreadsheet will not run as a formula."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def board_latex(data: dict[str, Any]) -> str:
-    head = ["Rank", "Rank range", "Policy", "Success", "95% interval", "Unscored", "Trust"]
-    rows = [
+def _latex(listing: Listing, rows: list[dict[str, Any]]) -> Download:
+    board, scored = listing.board, any(row["n_scores"] for row in rows)
+    head = ["Rank", "Range", "Policy", "Success", "95% interval", *(["Score"] * scored), "Unscored", "Trust"]
+    lines = [
         [
             str(row["rank"] or "–"),
             rank_range_text(row["rank_range"]),
             row["policy"] + "".join(f" ({mark})" for mark in ("privileged", "imported") if row[mark]),
             "–" if row["success_mean"] is None else percent(row["success_mean"]),
             interval_text(row["success_ci95"]),
+            *([score_text(row["score_mean"], row["n_scores"], row["n_episodes"])] if scored else []),
             str(row["n_unscored"]),
-            row["trust"],
+            entry.standing,
         ]
-        for row in data["rows"]
+        for row, entry in zip(rows, listing.entries, strict=True)
     ]
-    caption = (
-        f"{data['protocol']}, version {data['version']} (digest {data['digest']}): success over "
-        f"{data['rows'][0]['n_episodes']} episodes, with its Wilson interval. Unscored episodes count as "
-        "unsolved. Rank ranges are from exact tests of all pairs, with Holm's correction at 0.05."
-    )
-    if any(row["trust"] == "replayed" for row in data["rows"]):
-        caption += " Replayed shows that those actions earn that score, not which policy chose them."
-    first, *body = (" & ".join(map(_latex, line)) + r" \\" for line in (head, *rows))
-    opening = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_latex(caption)}}}",
-        r"\begin{tabular}{rrlrrrl}",
+    over = "each policy's own trials" if board.own_trials else f"{len(board.keys)} episodes"
+    caption = f"{board.protocol}, version {board.version} (digest {board.digest}): success over {over}."
+    notes = [
+        "Each row is one checkpoint, with its Wilson interval. Unscored episodes count as unsolved. "
+        "Ranks are the whole board's. Their ranges are from exact tests of all pairs, with Holm's correction."
     ]
-    table = [r"\hline", first, r"\hline", *body, r"\hline"]
-    return "\n".join([*opening, *table, r"\end{tabular}", r"\end{table}", ""])
+    if any(row["trust"] == "replayed" for row in rows):
+        notes.append("Replayed shows that those actions earn that score, not which policy chose them.")
+    notes += [JUDGED] * board.judged_by_person + [STARTS_DIFFER] * board.starts_differ
+    panels = latex.panels(head, lines, caption, name_column=2, notes=[" ".join(notes)])
+    parts = [Part(f"{p.opening}\n", p.lines, "\n", f"\n{p.closing}", p.heights, p.room) for p in panels]
+    return Download(latex.pages(panels), parts, latex.BETWEEN_PAGES)
 
 
-def _latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX)).replace("–", "--")
+def rows_data(listing: Listing, downloads: Mapping[str, Download]) -> dict[str, Any]:
+    formats = {
+        ending: {"parts": [part._asdict() for part in one.parts], "between": one.between}
+        for ending, one in downloads.items()
+    }
+    return {"cards": [entry.slug for entry in listing.entries], "formats": formats}
 
 
-def script(data: Any) -> str:
-    """Data for `hylo.load`. It is a script since a page that is opened from disk may not fetch."""
-    return f"document.currentScript.payload={json.dumps(data, separators=(',', ':'))}\n"
-
-
-def motion_script(file: Path) -> str:
-    """The same for a motion file. It is large, so it is quoted here and parsed only by the browser."""
-    return f"document.currentScript.payload=JSON.parse({json.dumps(read_motion(file))})\n"
-
-
-def outcomes_data(listing: Listing) -> dict[str, Any]:
-    """All that the browser needs to test any pair. An episode is 1, 0, or - for unscored."""
-    keys = [key for keys in listing.tasks.values() for key in keys]
-    marks = {1.0: "1", 0.0: "0", None: "-"}
+def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any]) -> dict[str, Any]:
+    """All that the browser needs to test any pair."""
     rows = [
         {
             "name": printable(entry.name),
+            "short": printable(listing.shorts[entry.index]),
             "slug": entry.slug,
             "rank": entry.rank,
-            "level": entry.level,
-            "outcomes": "".join([marks[outcome] for outcome in map(entry.card.episodes.get, keys)]),
-            "paired": entry.card.paired,
-            "imported": entry.card.evidence.imported is not None,
+            "standing": entry.standing,
+            "tags": entry.tags,
+            "outcomes": listing.outcomes[entry.index],
+            "paired": entry.card.paired and not listing.board.own_trials,
+            "seeded": line.entry is None,
             "starts": entry.card.evidence.starts,
-            "motion": entry.motion is not None,
+            "motion": motions.get(entry.row.path),
         }
-        for entry in listing.entries
+        for line in ranking.lines
+        for entry in line.entries
     ]
     return {
         "cards": f"../../cards/{listing.slug}/",
         "cutoff": holm_cutoff(listing.board.matrix),
-        "meanings": MEANINGS,
+        "meanings": STANDINGS,
+        "drift": STARTS_DIFFER,
         "tasks": [[printable(task), len(keys)] for task, keys in listing.tasks.items()],
-        "keys": keys,
+        "keys": listing.keys,
         "rows": rows,
     }
 
 
-def steps_data(listing: Listing) -> list[list[int | None] | None]:
-    """Each row's steps, in the order of `outcomes_data`."""
-    keys = [key for keys in listing.tasks.values() for key in keys]
-    every = (entry.card.evidence.steps for entry in listing.entries)
-    return [list(map(steps.get, keys)) if steps else None for steps in every]
+def steps_of(listing: Listing, entry: ListedCard) -> Iterable[int | None] | None:
+    return list(map(steps.get, listing.keys)) if (steps := entry.card.evidence.steps) else None
+
+
+def scores_of(listing: Listing, entry: ListedCard) -> Iterable[float | None] | None:
+    if not entry.row.n_scores:
+        return None
+    card = entry.card
+    return [None if card.episodes.get(key) is None else card.evidence.scores.get(key) for key in listing.keys]

@@ -1,4 +1,4 @@
-"""What a board's page says beyond its table: the lead, the matrix, the records, and the cost of realtime."""
+"""What a board's page says beyond its ranking: the matrix, curves, records, and the cost of realtime."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,17 +6,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from hylo.catalogue.policy_spec import without_runtime
+from hylo.core.environment import Floats
 from hylo.results.compare import timeless_digest
 from hylo.results.comparison import Comparison, compare_cards, starts_differ
 from hylo.site.listing import ListedCard, Listing
+from hylo.site.ranking import Line
+from hylo.site.trust import FAILED
 from hylo.stats import ALPHA
 from hylo.stats.matrix import Matrix
 from hylo.stats.pairs import Leader, PairTest, Verdict
+from hylo.stats.power import too_few_text
 
 TOP = 20  # the rows of the matrix, the heat map and the cost table on a board's page
 
 _MAX_DOTS = 200
+_CURVES, _POINTS = 12, 60
 _COSTS = {
     Leader.FIRST: "worse in realtime",
     Leader.SECOND: "better in realtime",
@@ -44,14 +51,18 @@ class TaskScore(NamedTuple):
     solved: int
     total: int
 
-    @classmethod
-    def of(cls, entry: ListedCard, keys: Sequence[str]) -> Self:
-        return cls(sum(entry.card.episodes.get(key) == 1 for key in keys), len(keys))
-
     @property
     def shade(self) -> int:
         """From 0 to 5, which only a task with every episode solved gets."""
-        return 5 * self.solved // self.total
+        return self.total and 5 * self.solved // self.total
+
+
+def task_scores(listing: Listing, entry: ListedCard) -> list[TaskScore]:
+    marks, scores, start = listing.outcomes[entry.index], [], 0
+    for keys in listing.tasks.values():
+        own = marks[start : (start := start + len(keys))]
+        scores.append(TaskScore(own.count("1"), len(own) - own.count(".")))
+    return scores
 
 
 def holm_cutoff(matrix: Matrix) -> float:
@@ -63,29 +74,38 @@ def holm_cutoff(matrix: Matrix) -> float:
     return ALPHA / (n * (n - 1) - int(matrix.established.sum()) + 0.5)
 
 
-@dataclass(frozen=True)
-class Lead:
-    """`rivals` are the ranked entries that the leader is not established to beat."""
+class Curve(NamedTuple):
+    """The share of a line's episodes that are solved within each of evenly spaced step limits."""
 
-    leader: ListedCard
-    tied: int
-    rivals: list[ListedCard]
-    runner_up: ListedCard | None
-    margin: Cell | None
-    best_checked: ListedCard | None
+    line: Line
+    rates: list[float]
+    at_half: float  # with half the steps
 
 
-def lead_of(listing: Listing) -> Lead | None:
-    if not listing.ranked or not listing.board.keys:
+class Curves(NamedTuple):
+    longest: int  # the steps of the longest episode
+    curves: list[Curve]
+
+
+def curves_of(listing: Listing, lines: Sequence[Line]) -> Curves | None:
+    """For the top lines whose cards give their steps."""
+    if listing.protocol and listing.protocol.env.params.get("success_at") == "end":
+        return None  # only the last step counts, so the steps do not say when an episode was solved
+    shown = [line for line in lines if line.steps is not None and line.standing != FAILED][:_CURVES]
+    entries = [entry for line in shown for entry in line.entries]
+    longest = max((e.card.evidence.steps.get(key, 0) for e in entries for key in e.row.keys), default=0)
+    if longest < 2:
         return None
-    matrix, (leader, *others) = listing.board.matrix, listing.ranked
-    return Lead(
-        leader,
-        sum(entry.rank == 1 for entry in others),
-        [entry for entry in others if not matrix.established[leader.index, entry.index]],
-        others[0] if others else None,
-        Cell.of(matrix, leader.index, others[0].index) if others else None,
-        next((entry for entry in listing.ranked if entry.level != "self-reported"), None),
+    limits = np.arange(_POINTS + 1) * longest // _POINTS
+
+    def rates(entry: ListedCard) -> Floats:
+        card, keys = entry.card, entry.row.keys
+        taken = sorted(card.evidence.steps[key] for key in keys if card.episodes.get(key))
+        return np.searchsorted(taken, limits, side="right") / len(keys)
+
+    means = (np.mean([rates(entry) for entry in line.entries], axis=0).tolist() for line in shown)
+    return Curves(
+        longest, [Curve(line, mean, mean[_POINTS // 2]) for line, mean in zip(shown, means, strict=True)]
     )
 
 
@@ -115,7 +135,7 @@ def timeline_of(listing: Listing) -> Timeline | None:
         point = DatedScore(
             (time - start) / (end - start) if end > start else 0.0, time, listing.entries[index]
         )
-        if not records or point.entry.row.n_solved > records[-1].entry.row.n_solved:
+        if not records or (point.entry.row.success_mean or 0) > (records[-1].entry.row.success_mean or 0):
             records.append(point)
         else:
             others.append(point)
@@ -144,14 +164,14 @@ class Cost:
         return compare_cards(self.sync.card, self.realtime.card, self.keys)
 
     @property
-    def change(self) -> float:
-        """In percentage points."""
-        return 100 * ((self.realtime.row.success_mean or 0) - (self.sync.row.success_mean or 0))
-
-    @property
     def verdict(self) -> str:
         counted, scored = _COSTS[self.comparison.counted.leader], _COSTS[self.comparison.scored.leader]
         return counted if counted == scored else f"{counted}; {scored} with unscored left out"
+
+    @property
+    def limit(self) -> str:
+        test = self.comparison.counted
+        return "" if test.leader else too_few_text(test, len(self.keys))
 
 
 @dataclass(frozen=True)
@@ -171,11 +191,15 @@ def find_twins(listings: Sequence[Listing]) -> Iterator[Twins]:
     for (timeless, mode), group in alike.items():
         for sync in group if mode == "sync" else ():
             for realtime in alike.get((timeless, "realtime"), ()):
-                named = {entry.name: entry for entry in reversed(realtime.entries) if entry.card.episodes}
+                named = {entry.name: entry for entry in reversed(realtime.entries) if _usable(entry)}
                 costs = [
                     Cost(entry, named[entry.name], sync.board.keys)
                     for entry in sync.entries
-                    if entry.name in named and entry.card.episodes
+                    if entry.name in named and _usable(entry)
                 ]
                 if costs:
                     yield Twins(sync, realtime, costs)
+
+
+def _usable(entry: ListedCard) -> bool:
+    return bool(entry.card.episodes) and not entry.row.failed

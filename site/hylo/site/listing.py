@@ -1,75 +1,69 @@
 """Boards and cards, with all that the site adds to them: an address, a date and a trust level."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hylo.catalogue.folder import BoardStatus, version_order
 from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.rerun import has_own_weights
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import slug
 from hylo.results.board import Board, Row
+from hylo.results.importers.settings import settings_of
+from hylo.site.commits import KnownCommits, commit_of, stated_repository
+from hylo.site.names import short_names
+from hylo.site.trust import public_reason, standing_of
 from hylo.store.history import History, read_history
-from hylo.store.report import Level, Report
+from hylo.store.report import Report, Trust
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999
+_MARKS = {1.0: "1", 0.0: "0", None: "-", ".": "."}
 
 
-@dataclass(frozen=True)
+class Tag(NamedTuple):
+    text: str
+    caution: bool = False
+
+
+@dataclass(eq=False)
 class ListedCard:
     """A card on its board. `index` is its place in the board's rows and in its matrix."""
 
     index: int
     row: Row
     slug: str
-    rank: int | None
-    level: Level
-    reason: str
+    address: str  # from the site's top, without an ending
+    rank: int | None  # among the board's cards
+    trust: Trust
+    tags: tuple[Tag, ...]
     motion: Path | None
     history: History
-    remote: str | None
+    remote: str | None  # the leaderboard's repository
+    sha: str | None  # the commit that ran
+    source: str | None  # a repository that has that commit
+
+    def __post_init__(self) -> None:
+        self.card: Scorecard = self.row.card
+        self.name, self.level, self.standing = self.card.policy, self.trust.level, standing_of(self.trust)
+        self.agent_type = kind if isinstance(kind := self.card.agent.get("type"), str) else ""
+        self.dirty = self.card.code.get("git_dirty") is True
+        self.method = self.card.method
+        added, changed = self.history.added, self.history.changed
+        # When it was added, or where git does not know, when it says that it was made.
+        self.time = time if day(time := added.time if added else self.card.created_at) else None
+        # When its present score arrived: a card that is replaced must not rewrite the past.
+        self.scored_time = changed.time if changed and day(changed.time) else self.time
 
     @property
-    def card(self) -> Scorecard:
-        return self.row.card
-
-    @property
-    def name(self) -> str:
-        return self.card.policy
-
-    @property
-    def agent_type(self) -> str:
-        kind = self.card.agent.get("type")
-        return kind if isinstance(kind, str) else ""
-
-    @cached_property
-    def sha(self) -> str | None:
-        """The commit that ran."""
-        sha = self.card.code.get("git_sha")
-        return sha if isinstance(sha, str) and re.fullmatch(r"[0-9a-fA-F]{7,64}", sha) else None
-
-    @property
-    def dirty(self) -> bool:
-        return self.card.code.get("git_dirty") is True
-
-    @cached_property
-    def time(self) -> float | None:
-        """When the card was added, or where git does not know, when it says that it was made."""
-        time = self.history.added.time if self.history.added else self.card.created_at
-        return time if day(time) else None
-
-    @property
-    def scored_time(self) -> float | None:
-        """When its present score arrived: a card that is replaced must not rewrite the past."""
-        changed = self.history.changed
-        return changed.time if changed and day(changed.time) else self.time
+    def reason(self) -> str:
+        return public_reason(self.trust.reason)
 
 
 @dataclass(eq=False)
@@ -95,6 +89,11 @@ class Listing:
         return self.versions[0] is self and not self.board.info.status.caution
 
     @cached_property
+    def imported(self) -> dict[str, Any]:
+        """The settings of a board that was measured with another tool. Else empty."""
+        return settings_of(entry.card for entry in self.entries)
+
+    @cached_property
     def ranked(self) -> list[ListedCard]:
         return [entry for entry in self.entries if entry.rank is not None]
 
@@ -104,56 +103,97 @@ class Listing:
 
     @cached_property
     def tasks(self) -> dict[str, list[str]]:
-        return by_task(self.board.keys)
+        tasks = defaultdict(list)
+        for key in self.board.keys:
+            tasks[task_of(key)].append(key)
+        return dict(tasks)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The episodes, task by task, as the pages' scripts number them."""
+        return [key for keys in self.tasks.values() for key in keys]
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        """For each entry, a mark for each of `keys`: 1, 0, - if unscored, or . if only other cards ran it."""
+        absent = ["." if self.board.own_trials else None] * len(self.keys)
+        every = (map(entry.card.episodes.get, self.keys, absent) for entry in self.entries)
+        return ["".join(map(_MARKS.__getitem__, outcomes)) for outcomes in every]
+
+    @cached_property
+    def shorts(self) -> list[str]:
+        return short_names([entry.name for entry in self.entries])
 
 
 def day(time: float | None) -> str | None:
     """The date in UTC, if `time` is one."""
-    if time is None or not 0 <= time <= _LAST_SECOND:
-        return None
-    return datetime.fromtimestamp(time, UTC).date().isoformat()
+    return _date(int(time) // 86400) if time is not None and 0 <= time <= _LAST_SECOND else None
 
 
-def by_task(keys: Iterable[str]) -> dict[str, list[str]]:
-    tasks = defaultdict(list)
-    for key in keys:
-        tasks[task_of(key)].append(key)
-    return dict(tasks)
+@lru_cache(maxsize=4096)
+def _date(days: int) -> str:
+    return datetime.fromtimestamp(86400 * days, UTC).date().isoformat()
 
 
 def list_boards(boards: Sequence[Board], report: Report, repository: str | None) -> list[Listing]:
     """By protocol, the one with the most entries first; within a protocol, the current board first."""
-    histories = read_history(row.path for board in boards for row in board.rows)
-    slugs = _distinct(
+    histories, commits = read_history(row.path for board in boards for row in board.rows), KnownCommits()
+    slugs = distinct_slugs(
         (f"{b.protocol[:80]}-{b.digest[:16]}", [b.protocol, b.version, b.digest]) for b in boards
     )
     families: dict[str, list[Listing]] = defaultdict(list)
     for board, name in zip(boards, slugs, strict=True):
         family = families[board.protocol]
-        entries = _entries(board, report, histories, repository)
-        family.append(Listing(board, name, entries, family))
+        family.append(Listing(board, name, [], family))
+        _add_entries(family[-1], report, histories, commits, repository)
     for family in families.values():
         family.sort(key=_precedence, reverse=True)
     ordered = sorted(families.values(), key=lambda family: -len(family[0].entries))
     return [listing for family in ordered for listing in family]
 
 
-def _entries(
-    board: Board, report: Report, histories: dict[Path, History], repository: str | None
-) -> list[ListedCard]:
+def _add_entries(
+    listing: Listing,
+    report: Report,
+    histories: dict[Path, History],
+    commits: KnownCommits,
+    repository: str | None,
+) -> None:
+    board = listing.board
     # An address goes by the file's name, so it stays when the ranking changes.
-    rows = sorted(board.rows, key=lambda row: (slug(row.path.stem) != row.path.stem, row.path))
-    names = _distinct((row.path.stem, row.card.policy) for row in rows)
-    slugs = {row.path: name for row, name in zip(rows, names, strict=True)}
-    entries = []
+    stems = [row.path.stem for row in board.rows]
+    order = sorted(range(len(stems)), key=lambda i: (slug(stems[i]) != stems[i], board.rows[i].path.parts))
+    names = distinct_slugs((stems[i], board.rows[i].card.policy) for i in order)
+    slugs = dict(zip(order, names, strict=True))
     for index, (row, rank) in enumerate(zip(board.rows, board.ranks, strict=True)):
-        trust, history = report.entry(row.path), histories[row.path]
-        facts = trust.level, trust.reason, report.motion(row.path), history, repository or history.remote
-        entries.append(ListedCard(index, row, slugs[row.path], rank, *facts))
-    return entries
+        history, sha = histories[row.path], commit_of(row.card.code)
+        remote = repository or history.remote
+        source = stated_repository(row.card.code) or (remote if sha and commits.has(row.path, sha) else None)
+        address, trust = f"cards/{listing.slug}/{slugs[index]}", report.entry(row.path)
+        facts = trust, _tags(row, board), report.motion(row.path), history, remote, sha, source
+        listing.entries.append(ListedCard(index, row, slugs[index], address, rank, *facts))
 
 
-def _distinct(wishes: Iterable[tuple[str, Any]]) -> list[str]:
+def _tags(row: Row, board: Board) -> tuple[Tag, ...]:
+    evidence, tags = row.card.evidence, []
+    if evidence.privileged:
+        tags.append(Tag("privileged"))
+    if board.judged_by_person:
+        tags.append(Tag("judged by a person"))
+    elif evidence.imported:
+        tags.append(Tag("imported" if row.card.paired else "imported, unpaired"))
+    if has_own_weights(row.card.agent):
+        tags.append(Tag("own weights"))
+    if row.n_unscored:
+        crashed = not evidence.imported and list(evidence.status.values()).count("error") == row.n_unscored
+        count = f"all {row.n_unscored:,}" if row.n_unscored == row.n_episodes else f"{row.n_unscored:,}"
+        tags.append(Tag(f"{count} {'crashed' if crashed else 'unscored'}", caution=True))
+    if board.starts_differ and evidence.starts not in (None, board.start_groups[0][0].card.evidence.starts):
+        tags.append(Tag("starts differ", caution=True))
+    return tuple(tags)
+
+
+def distinct_slugs(wishes: Iterable[tuple[str, Any]]) -> list[str]:
     """A file name for each (name, identity), unlike all the others even where letter case is ignored."""
     taken: dict[str, str] = {}
     for name, identity in wishes:

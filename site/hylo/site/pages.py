@@ -1,156 +1,169 @@
 """Writing the leaderboard's pages and files."""
 
-import json
 import os
-import re
 import shutil
-import unicodedata
-from collections.abc import Sequence
-from functools import lru_cache
-from importlib.resources import files
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
-
+from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
-from hylo.core.text import p_text, percent, printable
-from hylo.results.leaderboard import interval_text, rank_range_text
-from hylo.site import cardpage, downloads, findings
-from hylo.site.findings import Lead, Twins
-from hylo.site.listing import Listing, day
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER, start_groups_text
+from hylo.results.tables import notes, text
+from hylo.site import cardpage, downloads, findings, front, reproduce
+from hylo.site.bibtex import bibtex
+from hylo.site.findings import TOP, Twins
+from hylo.site.listing import Listing
+from hylo.site.methods import MethodPage, add_results, list_methods
+from hylo.site.playback import publish_motion
+from hylo.site.ranking import PAIRED_LINES, Ranking, card_line, rank_board
+from hylo.site.rendering import environment
+from hylo.site.script import script
 from hylo.site.settings import Settings
-from hylo.site.theme import PageFrame, manual_pages
-from hylo.store.report import MEANINGS
+from hylo.site.suites import SuitePage, list_suites
+from hylo.site.theme import Frames, manual_pages
+from hylo.site.trust import CHECKED, FAILED, PENDING, STANDINGS
 
 
 class Pages:
-    """Every page but the front lies two folders down: in boards/BOARD/ or in cards/BOARD/."""
+    """Every page but the front and the one for missing addresses lies two folders down."""
 
-    def __init__(self, out: Path, settings: Settings, frames: tuple[PageFrame, PageFrame]) -> None:
-        self._out, self._settings, self._frames = out, settings, frames
-        self._jinja = Environment(
-            loader=FileSystemLoader(str(files("hylo.templates") / "site")),
-            autoescape=True,
-            auto_reload=False,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            finalize=_shown,
-        )
-        self._jinja.filters.update(
-            day=lambda time: day(time) or "–",
-            interval=interval_text,
-            lines=_lines,
-            mean=lambda value: "–" if value is None else f"{value:.1f}",
-            p=p_text,
-            percent=lambda rate: "–" if rate is None else percent(rate),
-            place=lambda share: f"{100 * share:.4g}",
-            pretty=lambda data: json.dumps(data, indent=2, ensure_ascii=False),
-            span=rank_range_text,
-            width=_width,
-            xml=lambda text: re.sub("[\ufffe\uffff]", "\ufffd", text),
-            yaml=dump_yaml,
-        )
-        self._jinja.globals.update(
-            settings=settings, manual=manual_pages(), meanings=MEANINGS, TOP=findings.TOP
+    def __init__(self, out: Path, settings: Settings, frames: Frames, catalogue: Catalogue) -> None:
+        self._out, self._settings, self._frames, self._catalogue = out, settings, frames, catalogue
+        self._methods: dict[str, MethodPage] = {}
+        self._jinja = environment(
+            settings=settings,
+            manual=manual_pages(),
+            methods=self._methods,
+            meanings=STANDINGS,
+            words={"judged": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": STARTS_DIFFER},
+            bibtex=bibtex,
+            card_line=card_line,
+            CHECKED=CHECKED,
+            FAILED=FAILED,
+            PENDING=PENDING,
+            PAIRED_LINES=PAIRED_LINES,
+            TOP=TOP,
         )
 
-    def write(self, listings: Sequence[Listing]) -> None:
-        twins = list(findings.find_twins(listings))
-        leads: dict[Listing, Lead | None] = {}
+    def write(self, listings: Sequence[Listing], n_unreadable: int) -> None:
         for listing in listings:
             for kind in ("boards", "cards"):
                 (self._out / kind / listing.slug).mkdir(parents=True)
-            leads[listing] = lead = findings.lead_of(listing)
-            self._board(listing, lead, [pair for pair in twins if listing in (pair.sync, pair.realtime)])
-            self._cards(listing)
+        self._methods |= list_methods(listings, self._catalogue.methods)
+        motions = publish_motion(self._out, listings)
+        suites, twins = list_suites(listings, self._catalogue), list(findings.find_twins(listings))
+        rankings = {}
+        for listing in listings:
+            rankings[listing] = ranking = rank_board(listing, self._catalogue.methods)
+            self._board(
+                listing,
+                ranking,
+                [pair for pair in twins if listing in (pair.sync, pair.realtime)],
+                [suite for suite in suites if listing in suite.listings.values()],
+            )
+            self._board_files(listing, ranking, motions)
+            self._cards(listing, ranking)
             del listing.board.matrix  # it grows with the square of the rows, so hold one at a time
-        for pair in (pair for pair in twins if len(pair.costs) > findings.TOP):
+        for pair in (pair for pair in twins if len(pair.costs) > TOP):
             path = f"boards/{pair.realtime.slug}/cost-{pair.sync.slug}.html"
             self._page(path, f"What realtime costs on {pair.sync.board.protocol}", "cost.html", twins=pair)
-        front = self._render(
-            "front.html", listings=listings, leads=leads, commands=cardpage.first_commands(listings)
+        for suite in suites:
+            self._suite(suite)
+        add_results(self._methods, rankings, suites)
+        for method in self._methods.values():
+            (self._out / "methods" / method.slug).mkdir(parents=True)
+            self._page(f"methods/{method.slug}/index.html", method.title, "method.html", method=method)
+        self._front(listings=listings, rankings=rankings, suites=suites, n_unreadable=n_unreadable)
+
+    def _front(self, **context: Any) -> None:
+        title, shelves = (
+            self._settings.title,
+            front.shelves(context["listings"], context["suites"], self._catalogue),
         )
-        self._file("index.html", self._frames[0].around(self._settings.title, front))
+        commands = front.first_commands(shelves)
+        content = self._render("front.html", shelves=shelves, commands=commands, **context)
+        self._file("index.html", self._frames.front.around(title, content))
+        if self._frames.missing:
+            content = self._render("missing.html", **context)
+            self._file("404.html", self._frames.missing.around(f"Page not found · {title}", content))
         self._file(".nojekyll", "")
 
-    def _board(self, listing: Listing, lead: Lead | None, twins: list[Twins]) -> None:
-        board, folder = listing.board, f"boards/{listing.slug}"
-        top = listing.entries[: findings.TOP]
+    def _board(self, listing: Listing, ranking: Ranking, twins: list[Twins], suites: list[SuitePage]) -> None:
+        board, folder, top = listing.board, f"boards/{listing.slug}", ranking.entries[:TOP]
         self._page(
             f"{folder}/index.html",
             f"{board.protocol}, version {board.version}",
             "board.html",
             listing=listing,
-            lead=lead,
+            ranking=ranking,
             twins=twins,
+            suites=suites,
             top=top,
             cells=[[findings.Cell.of(board.matrix, a.index, b.index) for b in top] for a in top],
-            heat=[[findings.TaskScore.of(e, keys) for keys in listing.tasks.values()] for e in top],
-            task_prefix=_task_prefix(listing),
+            heat=[findings.task_scores(listing, entry) for entry in top],
+            task_titles=_task_titles(listing),
+            curves=findings.curves_of(listing, ranking.lines),
             timeline=findings.timeline_of(listing),
+            start_groups=start_groups_text(board) if board.starts_differ else "",
+            notes=notes.row_notes(ranking.table) if ranking.table else [],
         )
         self._page(f"{folder}/pair.html", f"A pair on {board.protocol}", "pair.html", listing=listing)
-        data = downloads.board_data(listing)
-        self._file(f"{folder}/board.json", json.dumps(data, ensure_ascii=False) + "\n")
-        self._file(f"{folder}/board.csv", downloads.board_csv(data))
-        self._file(f"{folder}/board.tex", downloads.board_latex(data))
-        self._file(f"{folder}/outcomes.js", downloads.script(downloads.outcomes_data(listing)))
-        self._file(f"{folder}/steps.js", downloads.script(downloads.steps_data(listing)))
-        if listing.protocol is not None:
-            self._file(f"{folder}/protocol.yaml", dump_yaml(listing.protocol.measured()))
 
-    def _cards(self, listing: Listing) -> None:
-        parts = cardpage.CardParts(listing, vars(self._jinja.get_template("parts.html").module))
-        for entry in listing.entries:
-            stem = f"cards/{listing.slug}/{entry.slug}"
-            self._page(
-                f"{stem}.html",
-                f"{entry.name} on {listing.board.protocol}",
-                "card.html",
-                listing=listing,
-                entry=entry,
-                command=cardpage.command(listing, entry),
-                facts=parts.facts(entry.card),
-                grids=parts.grids(entry.card),
-                outside=parts.outside(entry.card),
-            )
-            self._file(f"{stem}.svg", self._render("badge.svg", listing=listing, entry=entry))
-            shutil.copyfile(entry.row.path, self._out / f"{stem}.json")
-            if entry.motion is not None:
-                self._file(f"{stem}.motion.js", downloads.motion_script(entry.motion))
+    def _board_files(self, listing: Listing, ranking: Ranking, motions: Mapping[Path, Any]) -> None:
+        folder, files = f"boards/{listing.slug}", downloads.board_downloads(listing, self._settings.url)
+        for ending, download in files.items():
+            self._file(f"{folder}/board{ending}", download.text)
+        for name, data in {
+            "rows": downloads.rows_data(listing, files),
+            "outcomes": downloads.outcomes_data(listing, ranking, motions),
+            "steps": [downloads.steps_of(listing, entry) for entry in ranking.entries],
+            "scores": [downloads.scores_of(listing, entry) for entry in ranking.entries],
+        }.items():
+            self._file(f"{folder}/{name}.js", script(data))
+        if listing.protocol is not None:
+            self._file(f"{folder}/protocol.yaml", dump_yaml(reproduce.published_protocol(listing.protocol)))
+
+    def _cards(self, listing: Listing, ranking: Ranking) -> None:
+        setup, keys = reproduce.setup_of(listing), set(listing.board.keys)
+        for line in ranking.lines:
+            for entry in line.entries:
+                own = {"listing": listing, "ranking": ranking, "line": line, "entry": entry}
+                self._page(
+                    f"{entry.address}.html",
+                    f"{entry.name} on {listing.board.protocol}",
+                    "card.html",
+                    setup=setup,
+                    steps=reproduce.steps_to_make(setup, entry),
+                    details=cardpage.details(listing, entry),
+                    n_outside=len(entry.card.episodes.keys() - keys),
+                    raw=cardpage.raw_fields(entry.card),
+                    **own,
+                )
+                self._file(f"{entry.address}.svg", self._render("badge.svg", **own))
+                shutil.copyfile(entry.row.path, f"{self._out}/{entry.address}.json")
+
+    def _suite(self, page: SuitePage) -> None:
+        (self._out / (folder := f"suites/{page.slug}")).mkdir(parents=True)
+        title = f"{page.suite.name}, version {page.suite.version}"
+        self._page(f"{folder}/index.html", title, "suite.html", page=page, notes=notes.row_notes(page.table))
+        self._file(f"{folder}/table.tex", text.as_latex(page.table))
+        sheet = text.as_csv(page.table)
+        self._file(f"{folder}/table.csv", sheet if sheet.isascii() else f"\ufeff{sheet}")
 
     def _render(self, template: str, **context: Any) -> str:
         return self._jinja.get_template(template).render(context)
 
     def _page(self, path: str, title: str, template: str, **context: Any) -> None:
         content = self._render(template, **context)
-        self._file(path, self._frames[1].around(f"{title} · {self._settings.title}", content))
+        self._file(path, self._frames.deep.around(f"{title} · {self._settings.title}", content))
 
     def _file(self, path: str, content: str) -> None:
-        (self._out / path).write_bytes(content.encode())
+        with open(f"{self._out}/{path}", "wb") as stream:  # noqa: PTH123 (a Path costs as much as the writing)
+            stream.write(content.encode())
 
 
-def _shown(value: Any) -> Any:
-    """Applied to all that a template prints, before Jinja escapes its markup."""
-    return printable(value) if type(value) is str and not value.isprintable() else value
-
-
-def _lines(text: str) -> Markup:
-    """Text that keeps its line breaks and tabs."""
-    parts = re.split(r"(\r?\n|\t)", text.rstrip("\n"))
-    return escape("".join(part if place % 2 else _shown(part) for place, part in enumerate(parts)))
-
-
-def _task_prefix(listing: Listing) -> str:
-    """The folders that all task names share, which a column's heading can do without."""
+def _task_titles(listing: Listing) -> list[str]:
+    """Without the folders that all task names share."""
     folder, slash, _ = os.path.commonprefix(list(listing.tasks)).rpartition("/")  # noqa: RUF071
-    return folder + slash
-
-
-@lru_cache(maxsize=4096)
-def _width(text: str) -> int:
-    """About how many pixels a badge's text takes."""
-    return round(sum(11 if unicodedata.east_asian_width(mark) in "WF" else 6.3 for mark in printable(text)))
+    return [task.removeprefix(folder + slash).replace("_", " ") or "(no name)" for task in listing.tasks]

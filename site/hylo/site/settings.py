@@ -24,9 +24,11 @@ Address = Annotated[str, AfterValidator(_web_address)]
 class Settings(Model):
     schema_version: Literal["hylo.site/v0.1"] = "hylo.site/v0.1"
     title: str = Field(default="Hylo leaderboard", min_length=1)
-    description: str = "Robot policies, scored on the same episodes under frozen protocols."
+    description: str = (
+        "A leaderboard of robot policies: the same episodes for all, and results you can check."
+    )
     url: Address | None = None
-    repository: Address | None = None
+    repository: Annotated[Address, AfterValidator(lambda address: address.removesuffix(".git"))] | None = None
 
 
 def load_settings() -> Settings:

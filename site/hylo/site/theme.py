@@ -1,6 +1,6 @@
 """The one module that knows about MkDocs.
 
-It builds the manual and two empty pages, the frames, into which the leaderboard's pages are set. So a page
+It builds the manual and a few empty pages, the frames, into which the leaderboard's pages are set. So a page
 costs one join of strings, and no card's text ever passes through Markdown.
 """
 
@@ -14,23 +14,25 @@ from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import escape
 
 from hylo.core.errors import BadArgument, BadInput, unknown
 from hylo.core.parsing import dump_yaml
 from hylo.core.text import printable
+from hylo.site.search import write_search_index
 from hylo.site.settings import Settings
 
 BUILDERS = ("mkdocs", "zensical")
 
-# The sitemap holds the day of the build, and the rest serves a search that the site does not have.
+# The sitemap holds the day of the build. The rest serves the theme's own search, which fails from disk.
 _UNWANTED = (
     "sitemap.xml*",
     "search.json",
     "objects.inv",
     "frame",
+    "404.html",
     "assets/javascripts/lunr",
     "assets/*/*.map",
 )
@@ -50,6 +52,12 @@ class PageFrame:
     def around(self, title: str, content: str) -> str:
         head, middle, tail = self.parts
         return f"{head}{escape(printable(title))}{middle}{content}{tail}"
+
+
+class Frames(NamedTuple):
+    front: PageFrame
+    deep: PageFrame  # for pages two folders down
+    missing: PageFrame | None  # a missing page can have any depth, so it needs the site's address
 
 
 def manual_pages() -> list[str]:
@@ -73,8 +81,8 @@ def check_builder(builder: str) -> None:
         raise BadArgument(f"builder {builder}: it is not installed; run `pip install {builder}`")
 
 
-def build_theme(out: Path, settings: Settings, builder: str) -> tuple[PageFrame, PageFrame]:
-    """Write the manual and the assets. Returns the frames of the front page and of pages two folders down."""
+def build_theme(out: Path, settings: Settings, builder: str) -> Frames:
+    """Write the manual, its search index and the assets."""
     with tempfile.TemporaryDirectory(prefix="hylo-site-") as temporary:
         project = Path(temporary)
         _write_sources(project, settings)
@@ -88,9 +96,13 @@ def build_theme(out: Path, settings: Settings, builder: str) -> tuple[PageFrame,
         if done.returncode:
             raise BadInput(f"{builder} could not build the manual:\n{done.stdout}{done.stderr}")
         built = project / "built"
-        frames = PageFrame.read(built / "index.html"), PageFrame.read(built / "frame" / "deep" / "index.html")
-        # A missing page can have any depth, so its links work only where the site's address is known.
-        for pattern in _UNWANTED if settings.url else (*_UNWANTED, "404.html"):
+        frames = Frames(
+            PageFrame.read(built / "index.html"),
+            PageFrame.read(built / "frame" / "deep" / "index.html"),
+            PageFrame.read(built / "404.html") if settings.url else None,
+        )
+        write_search_index(built / "manual", manual_pages())
+        for pattern in _UNWANTED:
             for path in list(built.glob(pattern)):
                 (shutil.rmtree if path.is_dir() else Path.unlink)(path)
         _copy(built, out)

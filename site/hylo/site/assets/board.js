@@ -1,135 +1,170 @@
-// A board's controls: sorting, filtering, and choosing rows for a pair or for the matrix.
+// A board's controls. The address holds the view: sort, q, checked, open (methods) and rows (ticked cards).
 "use strict";
 
 {
-  const { byId, make, view } = hylo;
+  const { byId, folded, make, view } = hylo;
   const table = document.querySelector(".ranking");
   const heads = [...table.tHead.rows[0].cells];
   const rows = [...table.tBodies[0].rows];
   const column = (name) => heads.findIndex((head) => head.dataset.sort === name);
-  const text = (row, name) => row.cells[column(name)].textContent.trim();
-  const nameOf = (row) => row.cells[column("policy")].firstChild.textContent;
-  const folded = (words) => words.normalize("NFKC").toLowerCase();
+  const cell = (row, name) => row.cells[column(name)];
+  const text = (row, name) => cell(row, name).textContent.trim();
+  const nameOf = (row) => cell(row, "policy").querySelector("a").textContent;
+  const listed = (name) => view.get(name).split(" ").filter(Boolean);
+  const CHECKED = ["re-run", "replayed"];
+
+  // A line is a card's row, or a method's row with those of its seeds. They move and hide together.
+  const lines = [];
+  for (const row of rows) {
+    if (row.className === "seed") lines.at(-1).seeds.push(row);
+    else lines.push({ row, seeds: [], place: lines.length, rank: text(row, "rank") });
+  }
+  for (const line of lines) {
+    const parts = [line.row, ...line.seeds].flatMap((row) => [...cell(row, "policy").children, cell(row, "trust")]);
+    line.words = folded(parts.map((part) => part.title || part.textContent).join(" "));
+    line.cards = (line.seeds.length ? line.seeds : [line.row]).map((row) => row.dataset.card);
+  }
 
   // What a column sorts by, if not by the number that it shows. NaN is a blank, and always comes last.
-  const places = new Map(rows.map((row, place) => [row, place]));
   const KEYS = {
-    policy: nameOf,
-    success: (row) => (text(row, "success") === "–" ? NaN : -places.get(row)), // finer than the text
-    trust: (row) => ["re-run", "replayed", "self-reported"].indexOf(text(row, "trust")),
-    date: (row) => Date.parse(text(row, "date")),
-    range: (row) => text(row, "range").split("–").map(parseFloat).reduce((low, high) => low + high / 1e7),
+    rank: (line) => parseFloat(line.rank),
+    policy: ({ row }) => nameOf(row),
+    success: ({ row, place }) => (text(row, "success") === "–" ? NaN : parseFloat(text(row, "success")) - place / 1e9),
+    trust: ({ row }) => [...CHECKED, "not yet checked", "self-reported", "failed its check"].indexOf(text(row, "trust")),
+    date: ({ row }) => Date.parse(text(row, "date")),
+    range: ({ row }) => text(row, "range").split("–").map(parseFloat).reduce((low, high) => low + high / 1e7),
   };
-  const DESCENDING_FIRST = ["success", "date"];
+  const DESCENDING_FIRST = ["success", "score", "fresh", "date"];
   const collator = new Intl.Collator("en", { numeric: true });
 
-  function sort() {
+  /** The column and the direction. A board comes in the order of its ranks. */
+  function order() {
     const wanted = view.get("sort");
     const name = wanted.replace(/^-/, "");
-    const known = column(name) >= 0;
-    const sign = wanted.startsWith("-") ? -1 : 1;
-    const key = Object.hasOwn(KEYS, name) ? KEYS[name] : (row) => parseFloat(text(row, name));
-    const order = ([a], [b]) =>
+    return column(name) < 0 ? [null, 1] : [name, wanted.startsWith("-") ? -1 : 1];
+  }
+
+  function sorted() {
+    const [name, sign] = order();
+    if (!name) return lines;
+    const key = Object.hasOwn(KEYS, name) ? KEYS[name] : ({ row }) => parseFloat(text(row, name));
+    const compare = ([a], [b]) =>
       Number.isNaN(a) - Number.isNaN(b) || sign * (name === "policy" ? collator.compare(a, b) : a - b) || 0;
-    const sorted = known ? rows.map((row) => [key(row), row]).sort(order).map(([, row]) => row) : rows;
-    const body = table.tBodies[0];
-    if (sorted.some((row, place) => body.rows[place] !== row)) for (const row of sorted) body.append(row);
+    return lines.map((line) => [key(line), line]).sort(compare).map(([, line]) => line);
+  }
+
+  let [shown, arranged] = [lines, null];
+
+  function drawRanking() {
+    const [name, sign] = order();
+    const words = folded(view.get("q")).split(/\s+/);
+    const [checked, open] = [view.get("checked") === "1", listed("open")];
+    if (byId("filter").value !== view.get("q")) byId("filter").value = view.get("q");
+    byId("checked").checked = checked;
     for (const head of heads) head.removeAttribute("aria-sort");
-    if (known) heads[column(name)].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    heads[column(name ?? "rank")].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+
+    const all = sorted();
+    for (const { row, seeds, words: own } of all) {
+      row.hidden = !words.every((word) => own.includes(word)) || (checked && !CHECKED.includes(text(row, "trust")));
+      for (const seed of seeds) seed.hidden = row.hidden || !open.includes(row.dataset.method);
+      row.querySelector(".opener")?.setAttribute("aria-expanded", open.includes(row.dataset.method));
+    }
+    const [body, wanted] = [table.tBodies[0], all.flatMap((line) => [line.row, ...line.seeds])];
+    if ([...body.rows].some((row, place) => row !== wanted[place])) for (const row of wanted) body.append(row);
+    const now = String([name, sign, words, checked]);
+    if (arranged !== null && arranged !== now) table.parentElement.scrollTop = 0;
+    [shown, arranged] = [all.filter((line) => !line.row.hidden), now];
+    const filtered = shown.length < lines.length;
+    byId("shown").textContent = filtered ? `${shown.length || "None"} of ${lines.length} shown. Ranks are the whole board's.` : "";
+    byId("downloads").firstElementChild.textContent = filtered ? `Download ${shown.length === 1 ? "this row" : `these ${shown.length} rows`}` : "Download";
+    byId("downloads").hidden = !shown.length;
   }
 
   for (const head of heads.filter((head) => head.dataset.sort)) {
     const name = head.dataset.sort;
     const [first, second] = DESCENDING_FIRST.includes(name) ? [`-${name}`, name] : [name, `-${name}`];
     const button = make("button", { type: "button" }, head.textContent.trim());
-    button.onclick = () => {
-      view.set({ sort: view.get("sort") === first ? second : first });
-      sort();
-    };
+    button.onclick = () => view.set({ sort: (view.get("sort") || "rank") === first ? second : first });
     head.replaceChildren(button);
   }
-
-  const searched = rows.map((row) =>
-    folded([...row.cells[column("policy")].children].map((part) => part.textContent).join(" ")));
-
-  function filter() {
-    const words = folded(byId("filter").value).split(/\s+/);
-    const checked = byId("checked").checked;
-    rows.forEach((row, place) => {
-      const matches = words.every((word) => searched[place].includes(word));
-      row.hidden = !matches || (checked && text(row, "trust") === "self-reported");
-    });
-    const shown = rows.filter((row) => !row.hidden).length;
-    byId("shown").textContent = shown === rows.length ? "" : `${shown || "None"} of ${rows.length} shown. Ranks are the whole board's.`;
-  }
-
-  byId("filter").value = view.get("q");
-  byId("checked").checked = view.get("checked") === "1";
-  byId("filter").oninput = byId("checked").onchange = () => {
-    filter();
-    view.set({ q: byId("filter").value, checked: byId("checked").checked ? "1" : "" });
-  };
-  sort();
-  filter();
-
-  const matrix = byId("matrix");
-  if (matrix) {
-    const most = Number(matrix.dataset.most);
-    const topText = byId("chosen").textContent;
-    const boxes = rows.map((row) => {
-      const box = make("input", { type: "checkbox", value: row.dataset.card, "aria-label": `Choose ${nameOf(row)}` });
-      row.cells[0].prepend(box);
-      return box;
-    });
-    const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
-
-    const offer = () => {
-      const slugs = ticked();
-      const advice = slugs.length === 1 ? "; tick another" : slugs.length > most ? `; the matrix takes ${most}` : "";
-      byId("picked").hidden = !slugs.length;
-      byId("picked").firstElementChild.textContent = `${slugs.length} chosen${advice}`;
-      byId("compare").hidden = slugs.length !== 2;
-      byId("compare").href = `pair.html?a=${slugs[0]}&b=${slugs[1]}`;
-      byId("to-matrix").hidden = slugs.length < 2 || slugs.length > most;
+  for (const { row } of lines.filter((line) => line.seeds.length)) {
+    const { method } = row.dataset;
+    row.querySelector(".opener").onclick = () => {
+      const open = listed("open");
+      view.set({ open: (open.includes(method) ? open.filter((one) => one !== method) : [...open, method]).join(" ") }, true);
     };
+  }
+  byId("filter").oninput = ({ target }) => view.set({ q: target.value }, Boolean(view.get("q")));
+  byId("checked").onchange = ({ target }) => view.set({ checked: target.checked ? "1" : "" });
 
-    const show = async (slugs) => {
+  byId("downloads").onclick = (event) => {
+    if (!event.target.matches("a")) return;
+    event.preventDefault();
+    const what = [view.get("q") && `matching "${view.get("q")}"`, view.get("checked") === "1" && "machine-checked only"];
+    const filter = shown.length < lines.length ? what.filter(Boolean).join(", ") : "";
+    hylo.downloads.save(event.target.download, shown.flatMap((line) => line.cards), filter)
+      .catch((error) => (byId("shown").textContent = error.message));
+  };
+
+  /** Ticks choose a pair, and the rows of the matrix. Returns the function that draws them. */
+  function offerTicks(matrix) {
+    const [most, topText, bar] = [Number(matrix.dataset.most), byId("chosen").textContent, byId("picked")];
+    const boxes = new Map(rows.filter((row) => row.dataset.card).map((row) => {
+      const box = make("input", { type: "checkbox", value: row.dataset.card, autocomplete: "off", "aria-label": `Choose ${nameOf(row)}` });
+      row.cells[0].prepend(box);
+      return [box.value, box];
+    }));
+    const ticked = () => [...new Set(listed("rows"))].filter((slug) => boxes.has(slug));
+    table.onchange = ({ target }) => {
+      const others = ticked().filter((slug) => slug !== target.value);
+      view.set({ rows: (target.checked ? [...others, target.value] : others).join(" ") }, ticked().length > 0);
+    };
+    byId("unpick").onclick = () => {
+      boxes.get(ticked().at(-1)).focus({ preventScroll: true });
+      view.set({ rows: "" });
+    };
+    hylo.grids.steer(matrix);
+
+    const chosen = () => (ticked().length < 2 ? [] : ticked().slice(0, most));
+    let drawn = "";
+
+    async function drawGrids() {
       try {
         const board = await hylo.load("outcomes.js");
-        const chosen = board.rows.filter((row) => slugs.includes(row.slug));
-        const shown = (chosen.length ? chosen : board.rows).slice(0, most);
-        hylo.grids.drawMatrix(matrix, board, shown);
-        hylo.grids.drawHeat(byId("heat"), board, shown);
-        byId("chosen").textContent = chosen.length
-          ? `${shown.length} chosen rows of ${board.rows.length}. The verdicts are still the whole board's.`
+        const slugs = chosen(); // only now, since the reader may have ticked on
+        const some = slugs.length ? board.rows.filter((row) => slugs.includes(row.slug)) : board.rows.slice(0, most);
+        hylo.grids.drawMatrix(matrix, board, some);
+        hylo.grids.drawHeat(byId("heat"), board, some);
+        byId("chosen").textContent = slugs.length
+          ? `${some.length} chosen cards of ${board.rows.length}. The verdicts are still the whole board's.`
           : topText;
-        byId("to-top").hidden = !chosen.length;
-        view.set({ rows: chosen.length ? shown.map((row) => row.slug).join(" ") : "" });
+        drawn = String(slugs);
       } catch (error) {
         byId("chosen").textContent = error.message;
       }
-    };
-
-    hylo.grids.steer(matrix);
-    table.onchange = offer;
-    byId("unpick").onclick = () => {
-      for (const box of boxes) box.checked = false;
-      offer();
-    };
-    byId("to-matrix").onclick = async () => {
-      await show(ticked());
-      byId("pairs").scrollIntoView();
-      matrix.parentElement.focus({ preventScroll: true });
-    };
-    byId("to-top").onclick = () => {
-      matrix.parentElement.focus({ preventScroll: true });
-      show([]);
-    };
-    if (view.get("rows")) {
-      const slugs = view.get("rows").split(" ");
-      for (const box of boxes) box.checked = slugs.includes(box.value);
-      offer();
-      show(slugs);
     }
+
+    return () => {
+      const slugs = ticked();
+      for (const [slug, box] of boxes) box.checked = slugs.includes(slug);
+      const advice = slugs.length === 1 ? "; tick another" : slugs.length > most ? `; the matrix takes the first ${most}` : "";
+      bar.hidden = !slugs.length;
+      bar.firstElementChild.textContent = `${slugs.length} chosen${advice}`;
+      byId("compare").hidden = slugs.length !== 2;
+      byId("compare").href = `pair.html?a=${slugs[0]}&b=${slugs[1]}`;
+      byId("to-matrix").hidden = slugs.length < 2;
+      // It floats over the page, but follows the last tick in the order of the Tab key.
+      const box = [...boxes.values()].includes(document.activeElement) ? document.activeElement : boxes.get(slugs.at(-1));
+      const before = box && !box.closest("tr").hidden ? box : byId("downloads");
+      if (before.nextElementSibling !== bar) before.after(bar);
+      if (String(chosen()) !== drawn) drawGrids();
+    };
   }
+
+  const drawTicks = byId("matrix") && offerTicks(byId("matrix"));
+  view.watch(() => {
+    drawRanking();
+    drawTicks?.();
+  });
 }

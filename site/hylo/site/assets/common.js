@@ -31,18 +31,36 @@ const hylo = {
     return hylo.loaded.get(address);
   },
 
-  /** The view lives in the address, so that it can be shared. An empty value is left out. */
+  /** The address is the one source of a page's view: a control only changes it, and the page is drawn from it. */
   view: {
     get: (name) => new URLSearchParams(location.search).get(name) ?? "",
-    set(values) {
+
+    /** An empty value is left out. Back undoes the change, unless it only `continues` the last one. */
+    set(values, continues = false) {
       const address = new URL(location.href);
       for (const [name, value] of Object.entries(values)) {
         if (value) address.searchParams.set(name, value);
         else address.searchParams.delete(name);
       }
-      if (address.href !== location.href) history.replaceState(null, "", address);
+      if (address.href !== location.href) history[continues ? "replaceState" : "pushState"](null, "", address);
+      return hylo.view.draw();
+    },
+
+    watch(draw) {
+      hylo.view.draw = draw;
+      for (const event of ["popstate", "pageshow"]) addEventListener(event, () => draw());
+      draw();
     },
   },
+
+  /** Text as a search sees it: without letter case and accents. */
+  folded(text) {
+    const plain = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" }; // these do not decompose
+    return text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "").replace(/[øłđıßæœ]/g, (letter) => plain[letter]);
+  },
+
+  /** The mark of a pair's first or second policy. */
+  sideMark: (side) => hylo.make("i", { class: `chip ${["first", "second"][side]}`, "aria-hidden": true }),
 };
 
 {
@@ -57,9 +75,16 @@ const hylo = {
   };
   root.dataset.theme = remembered((store) => store.getItem("hylo-theme")) ?? "";
 
-  // The manual's wide tables scroll sideways, which a keyboard can do only if they take focus.
+  // A table that is wider than the screen says so. A keyboard can scroll it only if it takes focus.
   addEventListener("load", () => {
-    for (const wrapper of document.querySelectorAll(".md-typeset__scrollwrap")) wrapper.tabIndex = 0;
+    for (const box of document.querySelectorAll(".scroll, .md-typeset__scrollwrap")) {
+      const sign = hylo.make("p", { class: "sideways", hidden: "" }, "Scroll sideways for more →");
+      box.tabIndex = 0;
+      box.before(sign);
+      const sizes = new ResizeObserver(() =>
+        requestAnimationFrame(() => (sign.hidden = box.scrollWidth <= box.clientWidth + 1)));
+      for (const part of [box, box.firstElementChild]) sizes.observe(part);
+    }
   });
 
   addEventListener("DOMContentLoaded", () => {

@@ -12,22 +12,22 @@ hylo.grids = (() => {
     "-2": "established loss",
   };
 
-  const rank = (row) => make("span", {}, String(row.rank ?? "–"));
-
   const rowHead = (board, row) =>
-    make("th", { scope: "row" }, rank(row), make("a", { href: `${board.cards}${row.slug}.html` }, row.name));
+    make("th", { scope: "row" }, make("a", { href: `${board.cards}${row.slug}.html`, title: row.name }, row.short));
 
   function cell(board, a, b) {
     if (a === b) return make("td");
-    const { lead, p, paired, counted, sensitive } = stats.pair(board, a, b);
-    const counts = make("b", {}, SIGNS[lead] + (paired ? `${counted.wins}–${counted.losses}` : "unpaired"));
-    const link = { href: `pair.html?a=${a.slug}&b=${b.slug}`, title: WORDS[lead] };
-    return make("td", { class: `lead${lead}` }, make("a", link, counts, ` p ${stats.pText(p)}${sensitive ? "†" : ""}`));
+    const { lead, p, paired, counted, sensitive, drifted } = stats.pair(board, a, b);
+    const counts = paired ? `${counted.wins}–${counted.losses}` : "unpaired";
+    const title = `${a.name} against ${b.name}: ${counts}, ${stats.pIs(p)}, ${WORDS[lead]}${drifted ? ", starts differ" : ""}`;
+    return make("td", { class: `lead${lead}` },
+      make("a", { href: `pair.html?a=${a.slug}&b=${b.slug}`, title, "aria-label": title },
+        make("b", {}, SIGNS[lead] + counts), ` ${stats.pIs(p)}${sensitive ? "†" : ""}${drifted ? "‡" : ""}`));
   }
 
   function drawMatrix(table, board, rows) {
-    const heads = rows.map((row) =>
-      make("th", { scope: "col", title: row.name }, rank(row), make("bdi", {}, row.name)));
+    const heads = rows.map((row) => make("th", { scope: "col", title: row.name }, make("bdi", {}, row.short)));
+    table.style.setProperty("--n", rows.length);
     table.tHead.replaceChildren(make("tr", {}, make("td"), heads));
     table.tBodies[0].replaceChildren(
       ...rows.map((a) => make("tr", {}, rowHead(board, a), rows.map((b) => cell(board, a, b)))));
@@ -37,9 +37,10 @@ hylo.grids = (() => {
   function drawHeat(table, board, rows) {
     table.tBodies[0].replaceChildren(...rows.map((row) => {
       let start = 0;
-      const cells = board.tasks.map(([, total]) => {
-        const solved = stats.count(row.outcomes.slice(start, (start += total)), "1");
-        return make("td", { class: `heat${Math.floor((5 * solved) / total)}` }, `${solved}/${total}`);
+      const cells = board.tasks.map(([, size]) => {
+        const marks = stats.tried(row.outcomes.slice(start, (start += size)));
+        const [solved, total] = [stats.count(marks, "1"), marks.length];
+        return make("td", { class: `heat${total && Math.floor((5 * solved) / total)}` }, total ? `${solved}/${total}` : "–");
       });
       return make("tr", {}, rowHead(board, row), cells);
     }));
@@ -60,7 +61,10 @@ hylo.grids = (() => {
       const next = [at(1), at(2)].find((link) => links.includes(link)); // the second steps over the diagonal
       if (!next) return;
       stopAt(next);
-      next.focus();
+      next.focus({ preventScroll: true });
+      // The headings stay in place, and must not cover it.
+      table.parentElement.style.scrollPaddingTop = `${table.tHead.offsetHeight}px`;
+      next.scrollIntoView({ block: "nearest", inline: "nearest" });
     };
   }
 

@@ -1,8 +1,10 @@
-// The page of any two rows of a board, named in the address as ?a=CARD&b=CARD.
+// The page of any two cards of a board, named in the address as ?a=CARD&b=CARD.
 "use strict";
 
 {
   const { byId, make, stats, verdict, view } = hylo;
+  const title = document.title;
+  const menus = [byId("choose-a"), byId("choose-b")];
 
   function complain(message) {
     byId("problem").textContent = message;
@@ -10,86 +12,100 @@
   }
 
   function summary(board, row) {
-    const [solved, n] = [stats.count(row.outcomes, "1"), row.outcomes.length];
+    const [solved, n] = [stats.count(row.outcomes, "1"), stats.tried(row.outcomes).length];
     const [low, high] = stats.successInterval(solved, n);
-    const tags = [row.rank === null && "privileged", row.imported && (row.paired ? "imported" : "imported, unpaired")];
     return [
-      make("p", {},
+      make("p", { class: "rate" },
         make("strong", {}, stats.percent(solved / n)),
         make("i", { class: "bar", style: `--l:${100 * low};--m:${(100 * solved) / n};--h:${100 * high}` })),
       make("p", { class: "hint" },
-        `${solved} of ${n} solved (95% interval ${stats.fixed(100 * low)}–${stats.fixed(100 * high)}%). `,
-        row.rank === null ? "" : `Rank ${row.rank}. `,
-        make("a", { href: `${board.cards}${row.slug}.html` }, "Its card")),
-      make("p", { class: "hint" },
-        make("span", { class: `trust ${row.level}` }, row.level), " ",
-        tags.filter(Boolean).map((tag) => [make("span", { class: "tag" }, tag), " "]),
-        row.level === "self-reported" ? "The score is its author's word." : board.meanings[row.level]),
+        `${solved} of ${n} solved (95% CI ${stats.fixed(100 * low)}–${stats.fixed(100 * high)}%). `,
+        make("a", { href: `${board.cards}${row.slug}.html` }, "Its card"), " ",
+        make("span", { class: `trust ${row.standing.split(" ")[0]}`, title: board.meanings[row.standing] }, row.standing), " ",
+        row.tags.map(([text, caution]) => [make("span", { class: caution ? "tag caution" : "tag" }, text), " "])),
     ];
   }
 
-  function cautions(pair, [a, b]) {
+  function cautions(board, pair, rows) {
+    const standings = new Set(rows.map((row) => row.standing));
     return [
+      standings.has("failed its check") && board.meanings["failed its check"],
+      pair.drifted && board.drift,
+    ].filter(Boolean).map((text) => make("p", { class: "notice" }, text)).concat([
+      rows.some((row) => row.seeded)
+        && "This compares two checkpoints, not their methods: another training seed may come out differently. The board's ranking compares methods.",
       !pair.paired && "A card's starts are unknown, so episodes cannot be paired. Fisher's exact test compares the totals instead.",
-      !pair.ranked && "A privileged entry read the simulator's hidden state, so it is shown for reference, not ranked.",
-      a.starts && b.starts && a.starts !== b.starts
-        && "The cards' starts differ: the simulator began these episodes differently, so the pairs may not be alike.",
-    ].filter(Boolean).map((text) => make("p", { class: "notice" }, text));
+      rows.some((row) => row.tags.some(([text]) => text === "privileged"))
+        && "A privileged policy read the simulator's hidden state, so it is shown for reference, not ranked.",
+    ].filter(Boolean).map((text) => make("p", { class: "notice calm" }, text)));
   }
 
-  function show(board, allSteps, places) {
+  /** Returns the function that opens an episode, if the pair has episodes to show. */
+  function show(board, allSteps, allScores, places) {
     const rows = places.map((place) => board.rows[place]);
     const [a, b] = rows;
     byId("side-a").replaceChildren(...summary(board, a));
     byId("side-b").replaceChildren(...summary(board, b));
     byId("findings").hidden = a === b;
-    hylo.episodes.close();
-    if (a === b) return complain("Choose two different entries.");
+    hylo.episodes.clear();
+    if (a === b) return null;
 
     const pair = stats.pair(board, a, b);
-    const names = a.name === b.name ? [`${a.name} (A)`, `${b.name} (B)`] : [a.name, b.name];
-    const steps = places.map((place) => allSteps[place]);
+    const [names, shorts] = ["name", "short"].map((field) =>
+      rows.map((row) => (a.name === b.name ? `${row[field]} (${row.slug})` : row[field])));
+    const [steps, scores] = [allSteps, allScores].map((all) => places.map((place) => all[place]));
     const speed = pair.paired && steps.every(Boolean) ? stats.steps(a, b, ...steps) : null;
+    const score = scores.every(Boolean) ? stats.scores(pair.paired, ...scores) : null;
     document.title = `${names.join(" against ")} · ${title}`;
     byId("verdict").parentElement.dataset.lead = pair.lead;
-    byId("verdict").replaceChildren(...verdict.headline(pair, names, speed));
+    byId("verdict").replaceChildren(...verdict.headline(pair, names, speed, score));
     byId("grounds").textContent = verdict.explanation(pair, names);
-    byId("cautions").replaceChildren(...cautions(pair, rows));
-    byId("difference").replaceChildren(...verdict.difference(pair));
-    for (const id of ["table-section", "steps-section", "episodes-section"]) byId(id).hidden = !pair.paired;
-    byId("table").replaceChildren(...(pair.paired ? verdict.table(pair) : []));
-    byId("episodes").replaceChildren();
-    if (pair.paired) {
-      byId("steps").textContent = speed
-        ? verdict.steps(speed, names)
-        : "They cannot be compared, since a card does not give its steps.";
-      hylo.episodes.draw(board, rows, steps);
-    }
+    byId("cautions").replaceChildren(...cautions(board, pair, rows));
+    byId("difference").replaceChildren(...verdict.difference(pair, shorts));
+    for (const id of ["table-section", "episodes-section"]) byId(id).hidden = !pair.paired;
+    byId("table").replaceChildren(...(pair.paired ? verdict.table(pair, shorts) : []));
+    byId("steps-section").hidden = !speed;
+    byId("steps").textContent = speed ? verdict.steps(speed, names) : "";
+    byId("score-section").hidden = !score;
+    byId("score").textContent = score ? verdict.score(score, names) : "";
+    for (const label of document.querySelectorAll("[data-side]")) label.textContent = shorts[label.dataset.side];
+
     const files = rows.map((row) => make("a", { href: `${board.cards}${row.slug}.json`, download: "" }, `${row.slug}.json`));
     byId("own-cards").replaceChildren("Download ", files[0], " and ", files[1], ". The command tests the pair alone, with no correction.");
     document.querySelector(".copyable code").textContent = `hylo bench compare ${a.slug}.json ${b.slug}.json`;
+
+    byId("episodes").replaceChildren();
+    if (!pair.paired) return null;
+    const sides = rows.map((row, side) => ({ row, name: names[side], steps: steps[side], scores: scores[side] }));
+    const deciding = pair.counted.losses > pair.counted.wins ? ["second", "first"] : ["first", "second"];
+    return hylo.episodes.draw(board, sides, [...deciding, "solved"]);
   }
 
-  const title = document.title;
-
-  Promise.all([hylo.load("outcomes.js"), hylo.load("steps.js")]).then(([board, steps]) => {
-    if (board.rows.length < 2 || !board.keys.length) return complain("This board has no two entries with episodes to compare.");
-    const menus = [byId("choose-a"), byId("choose-b")];
-    const wanted = [view.get("a"), view.get("b")];
-    const places = wanted.map((slug) => board.rows.findIndex((row) => row.slug === slug));
-    const missing = wanted.filter((slug, side) => slug && places[side] < 0);
-    for (const side of [0, 1]) if (places[side] < 0) places[side] = places[1 - side] === 0 ? 1 : 0;
-    menus.forEach((menu, side) => {
-      for (const row of board.rows) menu.add(new Option(row.name, row.slug));
-      menu.selectedIndex = places[side];
-      menu.onchange = () => {
-        complain("");
-        view.set({ a: menus[0].value, b: menus[1].value });
-        show(board, steps, menus.map((one) => one.selectedIndex));
-      };
-    });
+  Promise.all(["outcomes.js", "steps.js", "scores.js"].map(hylo.load)).then(([board, steps, scores]) => {
+    const ran = (row) => stats.tried(row?.outcomes ?? "").length > 0;
+    const usable = board.rows.filter(ran);
+    if (usable.length < 2) return complain("This board has no two cards with episodes to compare.");
+    for (const menu of menus) {
+      for (const row of usable) menu.add(new Option(row.name, row.slug));
+      menu.onchange = () => view.set({ a: menus[0].value, b: menus[1].value, episode: "" });
+    }
+    byId("swap").onclick = () => view.set({ a: menus[1].value, b: menus[0].value });
     byId("pair").hidden = false;
-    show(board, steps, places);
-    if (missing.length) complain(`This board has no card named ${missing.join(" or ")}, so another entry is shown instead.`);
+
+    let [shown, openEpisode] = [null, null];
+    view.watch(() => {
+      const wanted = [view.get("a"), view.get("b")];
+      const rows = wanted.map((slug) => usable.find((row) => row.slug === slug));
+      const missing = wanted.filter((slug, side) => slug && !rows[side]);
+      for (const side of [0, 1]) {
+        rows[side] ??= usable.find((row) => row !== rows[1 - side]);
+        menus[side].value = rows[side].slug;
+      }
+      complain(missing.length ? `This board has no card named ${missing.join(" or ")}, so another is shown instead.`
+        : rows[0] === rows[1] ? "Choose two different policies." : "");
+      const places = rows.map((row) => board.rows.indexOf(row));
+      if (String(places) !== shown) [shown, openEpisode] = [String(places), show(board, steps, scores, places)];
+      return openEpisode?.();
+    });
   }, (error) => complain(error.message));
 }

@@ -1,4 +1,4 @@
-// Plays one episode for two policies, side by side, from the shapes that its simulator's scene drew.
+// Plays one episode for one policy, or two side by side, from the shapes that its simulator's scene drew.
 "use strict";
 
 hylo.player = (() => {
@@ -29,8 +29,8 @@ hylo.player = (() => {
   }
 
   /** One policy's picture, and the function that moves it to a step. */
-  function scene({ letter, name, outcome, episode }) {
-    const chip = make("i", { class: `chip ${letter.toLowerCase()}` }, letter);
+  function scene({ name, outcome, episode }, side, sides) {
+    const chip = sides.length > 1 ? hylo.sideMark(side) : "";
     const state = make("span");
     const caption = make("figcaption", {}, chip, " ", make("bdi", {}, name), make("br"), state);
     if (!episode) {
@@ -42,7 +42,7 @@ hylo.player = (() => {
     const picture = make("svg",
       {
         viewBox: `${left} ${-top} ${right - left} ${top - bottom}`,
-        class: `scene-${letter.toLowerCase()}`, role: "img", "aria-label": `The episode of ${name}, from above`,
+        class: `scene-${"ab"[side]}`, role: "img", "aria-label": `The episode of ${name}, from above`,
       },
       shapes.map((one) => one.parts));
     function move(wanted) {
@@ -56,7 +56,12 @@ hylo.player = (() => {
     return { figure: make("figure", {}, picture, caption), last, move };
   }
 
-  const stop = () => clearInterval(timer);
+  let wanted = null; // the episode that is loading or playing
+
+  function stop() {
+    wanted = null;
+    clearInterval(timer);
+  }
 
   function play(place, sides) {
     const { hz } = sides.find((side) => side.episode).episode;
@@ -93,5 +98,17 @@ hylo.player = (() => {
     } else start();
   }
 
-  return { play, stop };
+  /** Whether a row's episode number `k` can be played. */
+  const has = (row, k) => row.motion;
+
+  /** Plays episode number `k` of `board` in `place`. Each of the one or two sides has a `row`, a `name` and an `outcome`. */
+  async function show(place, board, k, sides) {
+    const mine = (wanted = {});
+    const motions = await Promise.all(sides.map(({ row }) => row.motion && hylo.load(`${board.cards}${row.slug}.motion.js`)));
+    if (wanted !== mine) return; // the reader has moved on
+    const loaded = sides.map((side, index) => ({ ...side, episode: motions[index]?.episodes?.[board.keys[k]] }));
+    if (loaded.some((side) => side.episode)) play(place, loaded);
+  }
+
+  return { has, show, stop };
 })();

@@ -97,18 +97,23 @@ hylo.stats = (() => {
   /** Who is ahead when tested alone, by the two-sided p. */
   const alone = (test) => leaderAt(ALPHA / 2, test);
 
+  /** The episodes that a row ran. On a board of unpaired trials, "." marks those that only others ran. */
+  const tried = (outcomes) => outcomes.replaceAll(".", "");
+
   /** Two rows of a board. `counted` takes unscored episodes as unsolved, and `scored` leaves them out.
       `lead` and `p` are those of the matrix's cell. */
   function pair(board, a, b) {
     const isPaired = a.paired && b.paired;
     const test = isPaired ? paired : unpaired;
-    const counted = test(a.outcomes.replaceAll("-", "0"), b.outcomes.replaceAll("-", "0"));
-    const scored = test(a.outcomes, b.outcomes);
+    const [ours, theirs] = [a, b].map((row) => tried(row.outcomes));
+    const counted = test(ours.replaceAll("-", "0"), theirs.replaceAll("-", "0"));
+    const scored = test(ours, theirs);
     const p = twoSided(counted);
     const ranked = a.rank !== null && b.rank !== null;
+    const drifted = Boolean(a.starts && b.starts && a.starts !== b.starts);
     return {
-      paired: isPaired, ranked, counted, scored, p,
-      lead: alone(counted) * (ranked && p / 2 < board.cutoff ? 2 : 1),
+      paired: isPaired, ranked, drifted, counted, scored, p,
+      lead: alone(counted) * (ranked && !drifted && p / 2 < board.cutoff ? 2 : 1),
       unscored: isPaired ? counted.n - scored.n : count(a.outcomes + b.outcomes, "-"),
       sensitive: [ALPHA, ALPHA / 2].some((level) => leaderAt(level, counted) !== leaderAt(level, scored)),
     };
@@ -123,6 +128,51 @@ hylo.stats = (() => {
     return { n: gaps.length, faster, slower, ahead: mcnemar(faster, slower), behind: mcnemar(slower, faster) };
   }
 
+  /** The two-sided p of Student's t. With t = √ν tan θ, the density is cos θ to the power ν − 1. */
+  function student(t, freedom) {
+    const end = Math.min(Math.PI / 2, 12 / Math.sqrt(freedom));
+    const area = (from, width = (end - from) / 2000) => {
+      let sum = 0;
+      for (let k = 0.5; k < 2000; k++) sum += Math.cos(from + k * width) ** (freedom - 1);
+      return sum * width;
+    };
+    return area(Math.min(Math.atan(Math.abs(t) / Math.sqrt(freedom)), end)) / area(0);
+  }
+
+  function tTest(n, difference, error, freedom) {
+    let [low, high] = [1.9, 13];
+    while (high - low > 1e-8) {
+      const middle = (low + high) / 2;
+      [low, high] = student(middle, freedom) > ALPHA ? [middle, high] : [low, middle];
+    }
+    const interval = [difference - low * error, difference + low * error];
+    return { n, difference, interval, p: student(difference / error, freedom) };
+  }
+
+  /** The mean, and its variance. */
+  function meanOf(values) {
+    const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+    const squares = values.reduce((sum, value) => sum + (value - mean) ** 2, 0);
+    return [mean, squares / (values.length - 1) / values.length];
+  }
+
+  /** The paired t test of two rows' scores, or Welch's. What too few scores cannot tell is left out. */
+  function scores(isPaired, ours, theirs) {
+    if (isPaired) {
+      const gaps = ours.flatMap((score, k) => (score === null || theirs[k] === null ? [] : [score - theirs[k]]));
+      const [n, [difference, variance]] = [gaps.length, meanOf(gaps)];
+      if (n < 2) return n ? { n, difference } : { n };
+      if (Math.sqrt(variance) > 1e-12 * Math.abs(difference)) return tTest(n, difference, Math.sqrt(variance), n - 1);
+      return { n, difference, p: difference ? 2 * mcnemar(n, 0) : 1 };
+    }
+    const sides = [ours, theirs].map((all) => all.filter((score) => score !== null));
+    const [[mean, variance], [otherMean, otherVariance]] = sides.map(meanOf);
+    const [difference, total] = [mean - otherMean, variance + otherVariance];
+    if (!total || sides.every((side) => new Set(side).size === 1)) return { n: 0, difference };
+    const freedom = total ** 2 / (variance ** 2 / (sides[0].length - 1) + otherVariance ** 2 / (sides[1].length - 1));
+    return tTest(0, difference, Math.sqrt(total), freedom);
+  }
+
   /** Python's formats round an exact half to even, and Number's do not. `digits` has the exact decimals. */
   function halfToEven(digits, kept) {
     const exact = new RegExp(`^(-?\\d+\\.\\d{${kept - 1}}[02468])50*(e.*)?$`).exec(digits);
@@ -132,17 +182,20 @@ hylo.stats = (() => {
   const fixed = (value) => (halfToEven(value.toFixed(60), 1) ?? value).toFixed(1);
 
   function pText(p) {
-    if (p < 1e-300) return "<1e-300";
+    if (p < 0.001) return "< 0.001";
     const shown = (n) => halfToEven(p.toExponential(60), n - 1) ?? Number(p.toPrecision(n));
     let digits = 2;
     while (digits < 8 && shown(digits) <= ALPHA !== p <= ALPHA) digits++;
-    const value = shown(digits);
-    return value < 1e-4 ? value.toExponential().replace(/e-(\d)$/, "e-0$1") : String(value);
+    return String(shown(digits));
   }
 
+  const pIs = (p) => `p ${p < 0.001 ? "" : "= "}${pText(p)}`;
   const percent = (rate) => `${fixed(100 * (rate > 0 && rate < 1 ? Math.min(Math.max(rate, 0.001), 0.999) : rate))}%`;
   const points = (share) => (share > 0 ? "+" : share < 0 ? "−" : "") + fixed(Math.abs(100 * share));
   const successInterval = (solved, n) => rounded(wilson(solved, n));
 
-  return { alone, count, fisher, fixed, mcnemar, pair, percent, points, pText, steps, successInterval, twoSided };
+  return {
+    ALPHA, alone, count, fisher, fixed, mcnemar, pair, percent, pIs, points, pText, scores, steps, successInterval, tail, tried,
+    twoSided,
+  };
 })();

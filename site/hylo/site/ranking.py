@@ -1,0 +1,204 @@
+"""A ranking's lines, and whether its lead is real.
+
+A board ranks its cards, as `leaderboard` does. Once a method there has several training seeds, it ranks
+methods, as `table` does: else the luckiest seed would take the headline. A suite always ranks methods.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from hylo.catalogue.methods import Method
+from hylo.core.environment import Bools
+from hylo.results.leaderboard import score_text
+from hylo.results.tables.model import MethodRow, Table, method_of
+from hylo.site.listing import ListedCard, Listing, Tag
+from hylo.site.trust import CHECKED, doubt
+from hylo.stats import ALPHA
+from hylo.stats.estimates import Interval
+from hylo.stats.pairs import PairTest, Verdict
+from hylo.stats.power import too_few_text
+
+PAIRED_LINES = 10  # the methods whose pairs are listed
+
+
+@dataclass(eq=False)
+class Line:
+    """One card, or all the cards of a method."""
+
+    name: str
+    entries: Sequence[ListedCard]
+    rate: float | None
+    ci95: Interval | None
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+    row: MethodRow | None = None  # where methods are ranked
+    left_out: bool = False  # of its method's mean
+
+    def __post_init__(self) -> None:
+        self.entry = self.entries[0] if len(self.entries) == 1 else None
+        self.standing = max((entry.standing for entry in self.entries), key=doubt)
+        self.time = max((entry.time for entry in self.entries if entry.time is not None), default=None)
+        self.n_unscored = sum(entry.row.n_unscored for entry in self.entries)
+        self.steps = _mean([entry.row.solved_steps_mean for entry in self.entries])
+        self.interventions = _mean([entry.row.interventions_mean for entry in self.entries])
+
+    @property
+    def method(self) -> str:
+        return self.row.method if self.row else method_of(self.entries[0].card)[0]
+
+    @property
+    def tags(self) -> tuple[Tag, ...]:
+        if self.entry:
+            return (
+                (*self.entry.tags, Tag("repeats a seed", caution=True)) if self.left_out else self.entry.tags
+            )
+        shared = (tag for entry in self.entries for tag in entry.tags)
+        tags = dict.fromkeys(tag for tag in shared if not tag.text.endswith(("crashed", "unscored")))
+        return (*tags, *([Tag(f"{self.n_unscored:,} unscored", caution=True)] if self.n_unscored else []))
+
+    @property
+    def score(self) -> str:
+        rows = [entry.row for entry in self.entries]
+        counts = sum(row.n_scores for row in rows), sum(row.n_episodes for row in rows)
+        return score_text(_mean([row.score_mean for row in rows]), *counts)
+
+
+def card_line(entry: ListedCard, rank_range: tuple[int, int] | None = None, left_out: bool = False) -> Line:
+    """It has its card's rank only if it is given a range."""
+    row, rank = entry.row, entry.rank if rank_range else None
+    return Line(entry.name, [entry], row.success_mean, row.success_ci95, rank, rank_range, None, left_out)
+
+
+def _mean(values: list[float | None]) -> float | None:
+    return values[0] if len(values) == 1 else None if None in values else fmean(v or 0 for v in values)
+
+
+class Margin(NamedTuple):
+    """Two ranked lines, the better first. `p` is two-sided, and None where there is no test."""
+
+    first: Line
+    second: Line
+    p: float | None
+    verdict: Verdict
+    starts_differ: bool
+    limit: str = ""  # if they are not separated, how large a difference could have been shown
+    test: PairTest | None = None  # of two cards
+    sensitive: bool = False  # to how unscored episodes count
+    ci95: Interval | None = None  # of two methods' difference
+
+    @property
+    def difference(self) -> float:
+        return (self.first.rate or 0) - (self.second.rate or 0)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """`rivals` counts the ranked lines that the leader is not established to beat."""
+
+    leader: Line
+    tied: int
+    rivals: int
+    margin: Margin | None  # against the first rival, or else the runner-up
+    best_checked: Line | None
+
+
+class Ranking:
+    """`lines` are in order. `beats` and `margin` go by the places in `ranked`."""
+
+    def __init__(
+        self,
+        lines: list[Line],
+        beats: Bools,
+        margin: Callable[[int, int], Margin],
+        table: Table | None = None,
+    ) -> None:
+        self.lines, self.table = lines, table
+        self.ranked = [line for line in lines if line.rank is not None]
+        self.sharing = Counter(line.rank for line in self.ranked)
+        self.lead = self._lead(beats, margin)
+        places = combinations(range(min(len(self.ranked), PAIRED_LINES)), 2)
+        self.pairs = [margin(i, j) for i, j in places] if table else []
+
+    @cached_property
+    def entries(self) -> list[ListedCard]:
+        return [entry for line in self.lines for entry in line.entries]
+
+    def _lead(self, beats: Bools, margin: Callable[[int, int], Margin]) -> Lead | None:
+        if not self.ranked or not self.ranked[0].rate:
+            return None
+        # Of several that share the first rank, the best checked takes the headline.
+        best = min(range(self.sharing[1]), key=lambda place: doubt(self.ranked[place].standing))
+        others = [place for place in range(len(self.ranked)) if place != best]
+        rivals = [place for place in others if not beats[best, place]]
+        return Lead(
+            self.ranked[best],
+            self.sharing[1] - 1,
+            len(rivals),
+            margin(best, (rivals or others)[0]) if others else None,
+            next((line for line in self.ranked if line.standing in CHECKED), None),
+        )
+
+
+def rank_board(listing: Listing, records: Mapping[str, Method]) -> Ranking:
+    board = listing.board
+    seeds = defaultdict(set)
+    for entry in listing.entries:
+        if entry.method and entry.method.training_seed is not None and not entry.row.failed:
+            seeds[entry.method.id].add(entry.method.training_seed)
+    if board.keys and any(len(found) > 1 for found in seeds.values()):
+        return rank_methods(Table([board], records=records), listing.entries, every_card=True)
+    lines = [card_line(entry, board.rank_ranges[entry.index]) for entry in listing.entries]
+    places = [entry.index for entry in listing.ranked]
+
+    def margin(i: int, j: int) -> Margin:
+        a, b = places[i], places[j]
+        test = board.matrix.pair(a, b)
+        limit = "" if test.leader else too_few_text(test, len(board.keys))
+        found = test.p_two_sided, test.verdict, test.starts_differ, limit, test
+        return Margin(lines[a], lines[b], *found, bool(board.matrix.sensitive[a, b]))
+
+    return Ranking(lines, board.matrix.established[np.ix_(places, places)], margin)
+
+
+def rank_methods(table: Table, entries: Iterable[ListedCard], *, every_card: bool = False) -> Ranking:
+    """With `every_card`, each card that is in no method's mean gets a line of its own, without a rank."""
+    rest: dict[Path, ListedCard] = {entry.row.path: entry for entry in entries}
+    lines = []
+    for row in (row for row in table.rows if not row.failed):
+        own = [rest.pop(one.path) for one in row.rows]
+        name = own[0].name if every_card and len(own) == 1 else row.title
+        lines.append(Line(name, own, row.mean, row.mean_ci95, row.rank, row.rank_range, row))
+    if every_card:
+        lines += [card_line(entry, left_out=not entry.row.failed) for entry in rest.values()]
+    ranked = [line for line in lines if line.rank is not None]
+
+    def margin(i: int, j: int) -> Margin:
+        pair = table.pair(i, j)
+        ahead = pair.p_two_sided is not None and pair.p_two_sided <= ALPHA
+        verdict = (
+            Verdict.ESTABLISHED if pair.established else Verdict.AHEAD if ahead else Verdict.NOT_SEPARATED
+        )
+        limit = "" if ahead else _limit(table.ranked[i], table.ranked[j], pair.difference_ci95)
+        found = pair.p_two_sided, verdict, pair.starts_differ, limit
+        return Margin(ranked[i], ranked[j], *found, ci95=pair.difference_ci95)
+
+    return Ranking(lines, table.contrasts.established, margin, table)
+
+
+def _limit(first: MethodRow, second: MethodRow, ci95: Interval | None) -> str:
+    """By the test's power where it is McNemar's over all the episodes, and else by the interval."""
+    if ci95 is None:
+        return ""
+    ours, theirs = ([cell.sample for cell in row.boards.values()] for row in (first, second))
+    if all(one.paired and one.solved.shape == (1, ours[0].solved.shape[1]) for one in (*ours, *theirs)):
+        a, b = (np.hstack([sample.solved[0] for sample in side]) for side in (ours, theirs))
+        return too_few_text(PairTest.paired(int((a & ~b).sum()), int((b & ~a).sum())), len(a))
+    return f"these results cannot rule out a difference of {100 * max(map(abs, ci95)):.1f} points"

@@ -1,0 +1,11 @@
+"""Data for the pages' scripts."""
+
+import json
+from typing import Any
+
+compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def script(data: Any) -> str:
+    """Data for `hylo.load`. It is a script since a page that is opened from disk may not fetch."""
+    return f"document.currentScript.payload={compact(data)}\n"

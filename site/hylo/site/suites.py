@@ -1,0 +1,53 @@
+"""The suites that have cards."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.folder import BoardStatus
+from hylo.catalogue.suite import Suite
+from hylo.catalogue.suites import suite_boards
+from hylo.core.errors import BadInput
+from hylo.core.scorecard import BoardId
+from hylo.core.text import printable
+from hylo.results.tables.model import Table
+from hylo.site.listing import Listing, distinct_slugs
+from hylo.site.ranking import Ranking, rank_methods
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class SuitePage:
+    suite: Suite
+    slug: str
+    retired: bool
+    table: Table
+    ranking: Ranking
+    listings: dict[BoardId, Listing]  # its boards that have cards
+
+    @property
+    def time(self) -> float | None:
+        return max(filter(None, (listing.time for listing in self.listings.values())), default=None)
+
+
+def list_suites(listings: Sequence[Listing], catalogue: Catalogue) -> list[SuitePage]:
+    """The one with the most ranked methods first."""
+    present = {listing.board.info.id: listing for listing in listings}
+    slugs = distinct_slugs((one.suite.name, one.suite.name) for one in catalogue.suites)
+    pages = []
+    for one, slug in zip(catalogue.suites, slugs, strict=True):
+        try:
+            ids = suite_boards(one, catalogue, present)
+        except BadInput as error:
+            _log.warning("Left out: %s", printable(str(error)))
+            continue
+        own = {board: present[board] for board in ids if board in present}
+        table = Table(
+            [listing.board for listing in own.values()], ids, suite=one.suite, records=catalogue.methods
+        )
+        ranking = rank_methods(table, (entry for listing in own.values() for entry in listing.entries))
+        if ranking.lines:
+            pages.append(SuitePage(one.suite, slug, one.status is BoardStatus.RETIRED, table, ranking, own))
+    return sorted(pages, key=lambda page: -len(page.ranking.ranked))
