@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from hylo.core.environment import DIVERGED, SUCCESS, Arrays, Floats, Frame, Ints
+from hylo.core.stage import Stage
 from hylo.envs.metaworld.lean import lean_task
 from hylo.envs.metaworld.tasks import N_GOALS
 
@@ -64,6 +65,12 @@ class LoadedTask:
             elif episode.env.evaluate_state(seen, single[i])[1]["success"]:
                 outcome[i] = SUCCESS
         return self._frame(rows, observations, outcome, render)
+
+    def stage(self, row: int) -> Stage:
+        from hylo.envs.metaworld.scene import stage
+
+        self._place(self._episodes[row].places)
+        return stage(self._episodes[row].env)
 
     def _start(self, seed: int, data: Any) -> "_Episode":
         """What `set_task` and `reset` do to a new environment."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput, unknown
+from hylo.core.stage import Stage
 from hylo.envs.metaworld.tasks import INSTRUCTIONS, MAX_STEPS, SUITES
 
 if TYPE_CHECKING:
@@ -76,6 +77,9 @@ class MetaWorld:
         if self._scene is None:
             raise RuntimeError("no episode is running: call reset first")
         return self._scene.step(rows, actions, render)
+
+    def stage(self, row: int) -> Stage | None:
+        return self._scene and self._scene.stage(row)
 
     def close(self) -> None:
         camera, self._camera, self._scene = self._camera, None, None
