@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ np.save("actions.npy", np.concatenate([session.run(None, {"x0": batch})[0] for b
 
 def flow_model(rng):
     """A four-layer network in single precision that is applied ten times over, as a flow policy's is."""
-    layers = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+    layers = list(pairwise(WIDTHS))
     weights = [rng.normal(0, (2 / rows) ** 0.5, (rows, columns)) for rows, columns in layers]
     weights[-1] /= PASSES
     nodes = []

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import pytest
 
-from hylo.bench import Scorecard, verify
+from hylo.bench import BadInput, Scorecard, check, submit, verify
 from hylo.core.environment import ActionSpace
 from hylo.core.errors import PolicyFault
 from hylo.core.plugins import load_policy
@@ -20,7 +20,7 @@ from hylo.core.policy import Batch, Episode
 from hylo.runtimes import sandbox
 from hylo.store.models import model_path
 from hylo.store.replay import Chunks, load_replay, replay_hash, replay_path, save_replay
-from support import hylo, require
+from support import git, hylo, require
 from support.labs import FIRST, commit, edit, errors, put, renamed, scored, start_lab, warnings
 from support.models import INT64, node, reacher, save, tensor
 
@@ -93,6 +93,25 @@ def test_only_the_model_that_chose_the_actions_is_re_run():
     commit()
     shutil.copy(reacher("d.onnx", 1), model_path(Scorecard.load(honest), honest))
     assert "another model than the card's" in errors(verify(honest, base="main"))[0]
+
+
+def test_submit_commits_a_model_once_for_all_its_cards():
+    start_lab()
+    first = scored(reacher("a.onnx"), "first", replay=False)
+    second = scored(
+        {"type": "policy", "params": {"policy": Scorecard.load(first).agent}}, "second", replay=False
+    )
+    assert [file.suffix for file in submit(first, model=False).files] == [".json", ".npz"]
+    Path("a.onnx").rename("moved.onnx")
+    reacher("a.onnx", gain=1)
+    with pytest.raises(BadInput, match=r"another model than the card's.*--model"):
+        submit(first)
+    model = model_path(Scorecard.load(first), first)
+    assert model in submit(first, model="moved.onnx").files and model not in submit(second).files
+    assert git("ls-files", "models", cwd=".") == f"models/{model.name}"
+    assert check(base="main").faults == []
+    model.write_text("swapped")
+    assert "another model" in errors(check())[0]
 
 
 def test_without_a_sandbox_verify_says_so_and_only_replays(tmp_path):

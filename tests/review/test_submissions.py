@@ -243,6 +243,7 @@ def test_the_schemas_admit_our_files_and_refuse_wrong_ones():
         validator = jsonschema.Draft202012Validator(schemas[name])
         read = json.loads if name == "scorecard" else yaml.safe_load
         files = [read(file.read_text()) for file in sorted(ROOT.glob(pattern))]
+        files = [data for data in files if "boards" not in data]  # suites lie among the protocols
         files = [data for data in files if data["schema_version"] == f"hylo.{name}/v0.1"]
         for data in [*files, files[0] | {"schema_version": f"wc.{name}/v0.1"}]:
             validator.validate(data)

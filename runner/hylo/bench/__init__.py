@@ -8,9 +8,6 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hylo.scoring.select import select as select
-    from hylo.scoring.suite import run_suite as run_suite
-
     from hylo.bench.setup import setup_libero as setup_libero
     from hylo.catalogue.lock import lock_protocols as lock_protocols
     from hylo.catalogue.names import list_protocols as list_protocols
@@ -40,7 +37,11 @@ if TYPE_CHECKING:
     from hylo.core.scene import Drawing as Drawing
     from hylo.core.scene import Shape as Shape
     from hylo.core.scorecard import Scorecard as Scorecard
+    from hylo.core.stage import Part as Part
+    from hylo.core.stage import Stage as Stage
     from hylo.core.traits import Traits as Traits
+    from hylo.envs.mujoco_stage import mujoco_parts as mujoco_parts
+    from hylo.envs.mujoco_stage import mujoco_stage as mujoco_stage
     from hylo.results.compare import compare as compare
     from hylo.results.importers.cards import import_results as import_results
     from hylo.results.importers.sheet_cards import import_trials as import_trials
@@ -60,6 +61,8 @@ if TYPE_CHECKING:
     from hylo.scoring.merge import merge_runs as merge_runs
     from hylo.scoring.run import run_protocol as run_protocol
     from hylo.scoring.run import run_shard as run_shard
+    from hylo.scoring.select import select as select
+    from hylo.scoring.suite import run_suite as run_suite
     from hylo.scoring.train import train as train
     from hylo.site.build import build_site as build_site
     from hylo.store.replay import attach_replay as attach_replay
@@ -88,7 +91,9 @@ _NAMES = {
     "hylo.core.policy": "Batch BatchedPolicy Episode Observation Policy",
     "hylo.core.scene": "Drawing Shape",
     "hylo.core.scorecard": "Scorecard",
+    "hylo.core.stage": "Part Stage",
     "hylo.core.traits": "Traits",
+    "hylo.envs.mujoco_stage": "mujoco_parts mujoco_stage",
     "hylo.results.compare": "compare",
     "hylo.results.importers.cards": "import_results",
     "hylo.results.importers.sheet_cards": "import_trials",

@@ -105,6 +105,9 @@ class Environment(Protocol):
     An episode depends on its task, its seed and its actions alone: not on the episodes before or beside
     it, nor on which frames were rendered. An exception from `reset` or `step` makes the block's unfinished
     episodes `infra_invalid`, and the next `reset` must recover from it.
+
+    It may also have `stage(row)`, which returns the `Stage` of an episode that was just reset, or None. Only
+    `verify` calls it, so that the site can play the episode in 3D.
     """
 
     def describe(self, task: Task) -> Description:

@@ -1,4 +1,4 @@
-"""Committing cards, with their replays and method records, on a branch of its own."""
+"""Committing cards, with their replays, models and method records, on a branch of its own."""
 
 import logging
 import os
@@ -20,6 +20,7 @@ from hylo.core.text import printable, slug
 from hylo.results.tables.model import method_of
 from hylo.review.check import check
 from hylo.store.cards import card_path
+from hylo.store.models import model_path, model_to_submit, submitted_model
 from hylo.store.provenance import find_repository
 from hylo.store.replay import attach_replay, find_run, load_replay, replay_hash, replay_path
 from hylo.store.repository import Base
@@ -45,6 +46,7 @@ def submit(
     method: str | None = None,
     run_dir: str | os.PathLike[str] | None = None,
     replay: bool = True,
+    model: str | os.PathLike[str] | bool = True,
 ) -> Submission:
     """Check cards, and commit them with their replays and method records on a new branch of this repository.
 
@@ -56,6 +58,7 @@ def submit(
         method: submit all of this method's new cards, from `card` or else from the repository's.
         run_dir: the run that made the card, if it has moved since.
         replay: false to submit the cards alone.
+        model: a card's ONNX model goes with it. Give its file if that has moved, or false to leave it out.
 
     Returns:
         A result with the `branch`, the committed `files` and any `faults`.
@@ -71,7 +74,9 @@ def submit(
         if run_dir is not None and len(cards) > 1:
             raise BadArgument("run_dir is the run of one card; submit that card alone", "--run")
         with _Staged() as staged:
-            targets = {_stage_card(staged, root, *one, run_dir, replay): one[1] for one in cards.items()}
+            targets = {
+                _stage_card(staged, root, *one, run_dir, replay, model): one[1] for one in cards.items()
+            }
             for name, source in records.items():
                 staged.copy(source, method_path(root, name))
             result = check([*targets] or [root / "methods"], base="HEAD")
@@ -85,7 +90,7 @@ def submit(
                 raise BadInput(
                     f"{listed(cards) or method}: {what} committed already, as it is; push the branch"
                 )
-            new = {path: targets[path] for path in targets if path in result.changes}
+            new = {p: c for p, c in targets.items() if p in result.changes or model_path(c, p) in changed}
             _warn_of_the_rest(repo, head, new)
             verb = "Add" if all(changed.get(path) == "added" for path in new or changed) else "Update"
             files = [file for file in staged.files if file in changed or file in new]
@@ -169,6 +174,7 @@ def _stage_card(
     card: Scorecard,
     run_dir: str | os.PathLike[str] | None,
     replay: bool,
+    model: str | os.PathLike[str] | bool,
 ) -> Path:
     """Put a card and all that goes with it in their places, and return the card's."""
     tree = root / "scorecards"
@@ -181,6 +187,11 @@ def _stage_card(
         _attach(card, source, target, run_dir)
     else:
         replay_path(target).unlink(missing_ok=True)
+    if model and replay_path(target).exists() and (place := model_path(card, target)):
+        if not submitted_model(card, target):
+            content = model_to_submit(card, source, None if model is True else Path(model))
+            write_atomic(staged.add(place), content)
+        staged.add(place)
     if not replay_path(target).exists() and why_not_rerun(card.agent):
         _log.warning("Without a replay %s is self-reported, so a maintainer has to accept it.", shown(target))
     return target

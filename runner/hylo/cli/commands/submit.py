@@ -23,11 +23,17 @@ def submit(
         Path | None, typer.Option(metavar="DIR", help="The card's run, if it has moved since.")
     ] = None,
     no_replay: Annotated[bool, typer.Option("--no-replay", help="Submit the cards alone.")] = False,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The card's ONNX model, if it has moved since.")
+    ] = None,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Keep the ONNX model private.")] = False,
 ) -> None:
     """Commit cards, their replays and their method's record on a new branch, ready for a pull request."""
     from hylo.review.submit import submit
 
-    done = submit(card, method=method, run_dir=run, replay=not no_replay)
+    done = submit(
+        card, method=method, run_dir=run, replay=not no_replay, model=False if no_model else model or True
+    )
     print_faults(done.faults)
     if done.branch is None:
         say("The check failed, so nothing was committed.")
