@@ -1,4 +1,4 @@
-"""`hylo bench table` on 100 methods × 5 seeds × 4 boards of 500 episodes, against `leaderboard` on the same."""
+"""`hylo bench table` on 100 methods × 5 seeds × 4 boards of 500 episodes, against `leaderboard`."""
 
 import resource
 import subprocess

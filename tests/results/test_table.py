@@ -114,6 +114,7 @@ def test_too_few_seeds_are_not_passed_off_as_a_method(caplog):
     assert tested == {("three", "two")} and len(found["pairs"]) == 6
     _, _, uneven, one = found["rows"]
     assert (one["rank"], one["rank_range"], one["tied_with_best"]) == (4, [1, 4], None)
+    assert any(note.startswith("2 of the ranked rows could not be tested") for note in found["notes"])
     assert uneven["mean_ci95"] is None and uneven["cells"]["a"]["mean_ci95"]
     assert "two: Only two seeds" in caplog.text and "uneven: It has several seeds on some" in caplog.text
 
@@ -212,8 +213,8 @@ def test_the_command_and_its_figures():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", ["10pt", "12pt"])
-def test_latex_fits_the_page(size):
+def test_latex_fits_the_page():
+    size = "12pt"  # which leaves the least room
     rng, boards = np.random.default_rng(0), ["spatial", "object_" * 8, "M" * 60, "long"]
     for i, name in enumerate([*ODD, *(f"policy {i}" for i in range(300 - len(ODD)))]):
         for board in boards[: 4 if i < 60 else 1]:
@@ -229,5 +230,5 @@ def test_latex_fits_the_page(size):
     assert assert_fits(table(format="latex"), size) > 10
     assert assert_fits(table("scorecards/long", format="latex", by="task"), size) > 1
     published = table(ROOT / "scorecards", suite="libero-published", format="latex")
-    assert assert_fits(published, size) == 1
+    assert assert_fits(published) == 1
     assert_fits(table(ROOT / "scorecards", suite="libero-published", format="latex", by="task"), size)

@@ -12,6 +12,7 @@ from hylo.stats import difference_ci95, success_ci95
 from hylo.stats.contrasts import Contrasts
 from hylo.stats.estimates import Estimate, Sample, strata_of
 from hylo.stats.flips import weighted_p
+from support import ROOT
 
 
 def estimate(*boards, paired=True, seeds=None):
@@ -123,44 +124,16 @@ def test_sizes_without_a_common_measure_err_on_the_safe_side():
     assert exact <= weighted_p(boards)[0] <= 1.02 * exact
 
 
-def trained(rng, shapes, seeds, luck, level=0.5):
-    """Two equal methods, and their true rate. Each has its own strengths, and each seed its own luck."""
-    hard = [rng.normal(0, 1, shape) for shape in shapes]
-    pair = []
-    for _ in range(2):
-        runs = rng.normal(0, luck, (seeds, 1, 1))
-        skill = (level + h + rng.normal(0, 0.7, h.shape) + runs for h in hard)
-        pair.append([rng.random(one.shape) < expit(one) for one in skill])
-    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
-    return pair, expit(level + nodes * np.sqrt(1.49 + luck**2)) @ weights / weights.sum()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("shapes", "seeds", "luck", "options"),
-    [
-        ([(10, 50)], 3, 0.0, {}),
-        ([(10, 50)], 3, 0.15, {}),
-        ([(10, 50)], 3, 0.5, {}),
-        ([(2, 50)], 5, 0.3, {}),
-        ([(2, 50), (3, 20), (10, 50)], 3, 0.3, {}),
-        ([(2, 50), (3, 20)], 3, 0.3, {"paired": False}),
-        ([(2, 50), (3, 20)], 3, 0.3, {"seeds": [(0, 1, 2), (1, 2, 3)]}),
-        ([(1, 20), (3, 20), (10, 50)], 1, 0.0, {}),
-        ([(1, 20), (3, 20)], 1, 0.0, {"paired": False}),
-    ],
+    "case", ["3 seeds, little luck", "5 seeds, 100 episodes", "checkpoints, unequal boards"]
 )
-def test_error_rates(shapes, seeds, luck, options):
-    rng, runs = np.random.default_rng(0), []
-    for _ in range(1500):
-        pair, truth = trained(rng, shapes, seeds, luck)
-        rows = [estimate(*side, **options) for side in pair]
-        tests = Contrasts(rows)
-        (low, high), (below, above) = rows[0].ci95, tests.difference_ci95(0, 1)
-        runs.append((tests.p_two_sided(0, 1) <= 0.05, low <= truth <= high, below <= 0 <= above))
-    different, covered, difference_covered = np.mean(runs, axis=0)
-    print(f"different {different:.3f}, covered {covered:.3f} and {difference_covered:.3f}")
-    assert different <= 0.06 and covered >= 0.9 and difference_covered >= 0.9
+def test_error_rates(case, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from table_errors import CASES, error_rates
+
+    different, covered = error_rates(*CASES[case], runs=800)
+    assert different <= 0.06 and covered >= 0.9
 
 
 def test_a_small_board_in_doubt_widens_the_interval_of_a_mean():

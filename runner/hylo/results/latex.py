@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from hylo.results.latex_text import Sign, joined, signs_of, width_of
 
-# LaTeX holds only so many floats, and the parts share one number.
+_SAME_NUMBER = "\n\\addtocounter{table}{-1}\n"
+_FLOATS = 8  # LaTeX holds back only so many, until a page is cleared
 BETWEEN_PAGES = "\n\\clearpage\\addtocounter{table}{-1}\n"
 
-_WIDTH, _LINES = 38.5, 35.0  # the text block of the article class, at the \footnotesize of its largest font
-_GAP = 0.7  # between columns
+_WIDTH, _LINES = 38.5, 32.0  # the text block of the article class, at the \footnotesize of its largest font
+_GAP = 0.7  # between columns, and up to twice that where there is room
 _HEADING, _NAME = 5.0, 9.0  # headings and names wrap no narrower than this
 _LONGEST = 110.0  # a cell's text is cut here
 _BOLD = 1.16
@@ -67,7 +68,7 @@ def panels(
 
 
 def pages(table: Sequence[Panel]) -> str:
-    """One `table` for each page."""
+    """One `table` for each page, all with one number."""
     floats = []
     for panel in table:
         page: list[str] = []
@@ -79,7 +80,8 @@ def pages(table: Sequence[Panel]) -> str:
             page.append(line)
             used += height
         floats.append("\n".join([panel.opening, *page, panel.closing]))
-    return BETWEEN_PAGES.join(floats) + "\n"
+    groups = (_SAME_NUMBER.join(floats[i : i + _FLOATS]) for i in range(0, len(floats), _FLOATS))
+    return BETWEEN_PAGES.join(groups) + "\n"
 
 
 def _signs(given: str | Cell) -> list[Sign]:
@@ -135,11 +137,13 @@ def _panel(
     titles, title_lines = line(head, "b")
     title, caption_lines = _wrapped(signs_of(caption), 0.7 * _WIDTH)
     ragged = r"\protect\raggedright " if r"\allowbreak" in title else ""
+    gap = min(2 * _GAP, (_WIDTH - sum(widths.values())) / len(widths))
     opening = [
         r"\begin{table}[!htbp]",
         r"\centering",
         rf"\caption{{{ragged}{title}}}",
-        r"\smallskip\footnotesize\setlength{\tabcolsep}{0.35em}\renewcommand{\arraystretch}{1.25}",
+        rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{gap / 2:.2f}em}}",
+        r"\renewcommand{\arraystretch}{1.4}",
         rf"\begin{{tabular}}{{{'l' * (name_column + 1)}{'r' * (len(widths) - name_column - 1)}}}",
         r"\hline",
         titles,
@@ -154,7 +158,7 @@ def _panel(
         r"\end{table}",
     ]
     body = [line(row, "t") for row in rows]
-    room = int(_LINES - 2 - title_lines - caption_lines - 0.8 * sum(height for _, height in foot))
+    room = int(_LINES - 2 - title_lines - caption_lines - 0.72 * sum(height for _, height in foot))
     return Panel("\n".join(opening), [t for t, _ in body], [h for _, h in body], "\n".join(closing), room)
 
 

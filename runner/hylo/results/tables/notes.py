@@ -52,7 +52,7 @@ def row_notes(table: Table) -> list[Note]:
         (
             lambda row: row.n_seeds == 2,
             True,
-            "Only two seeds: such intervals cover the true rate 87-93% of the time, not 95%. Train a third.",
+            "Only two seeds: such intervals cover the true rate 87-93% of the time, not 95%.",
         ),
         (
             lambda row: row.n_seeds == 1 and _seed_counts(row) != {1},
@@ -114,6 +114,8 @@ def _sentences(table: Table) -> Iterator[str]:
     tied = [place for place, row in enumerate(table.ranked) if place and row.tied_with_best]
     if gaps := [ends[1] for place in tied if (ends := table.contrasts.difference_ci95(0, place))]:
         yield f"Bold is no proof of a tie: the best could lead such a row by {100 * max(gaps):.1f} points."
+    if untested := sum(row.tied_with_best is None for row in table.ranked):
+        yield f"{untested} of the ranked rows could not be tested against the best, and may be as good."
     if any(row.privileged for row in table.rows):
         yield "A privileged method read the simulator's hidden state: it is shown for reference, not ranked."
     if any(row.imported for row in table.rows):

@@ -26,12 +26,15 @@ Point = tuple[float, Interval | None, Sequence[float]]  # the mean, its interval
 
 def draw(table: Table, path: str | os.PathLike[str]) -> None:
     rows, columns = table.rows[:MAX_ROWS], shown_columns(table)[:MAX_COLUMNS]
-    names = [_cut(row.title, 40) + labels(row) for row in rows]
+    names = [
+        _cut(row.title, 40) + labels(row) + (f", {row.n_unscored} unscored" if row.n_unscored else "")
+        for row in rows
+    ]
     as_map = len(columns) > _MAX_PANELS
-    titles = [_cut(column.title, 48) for column in columns]
-    widths = [*([max(2.0, 0.3 * len(columns))] if as_map else [1.3] * len(columns)), 1.8 if columns else 4.2]
+    titles = [_cut(column.title, 110 if as_map else 54) for column in columns]
+    widths = [*([max(2.0, 0.36 * len(columns))] if as_map else [1.3] * len(columns)), 1.8 if columns else 4.2]
     width = sum(widths) + 0.5 + 0.08 * max(map(len, names))
-    height = 1.5 + 0.24 * len(rows) + (0.07 * max(map(len, titles)) if as_map else 0.2)
+    height = 1.5 + 0.24 * len(rows) + (0.06 * min(max(map(len, titles)), 56) if as_map else 0.2)
     with figure(path, width, height) as drawn:
         *panels, last = drawn.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
         if as_map:
@@ -42,6 +45,7 @@ def draw(table: Table, path: str | os.PathLike[str]) -> None:
                 points = [cell and (cell.mean, cell.ci95, cell.sample.rates.tolist()) for cell in cells]
                 _intervals(axes, rows, points, textwrap.fill(title, 18))
         _intervals(last, rows, list(map(_mean, rows)), "Mean" if columns else "")
+        _one_scale([last] if as_map else [*panels, last])
         for axes in (*panels, last):
             axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
         first = (*panels, last)[0]
@@ -51,7 +55,7 @@ def draw(table: Table, path: str | os.PathLike[str]) -> None:
             label.set_color(_colour(row))
         cut = len(rows) < len(table.rows) or len(columns) < len(shown_columns(table))
         part = f": the first {len(rows)} rows and {len(columns)} columns" if cut else ""
-        drawn.suptitle(_cut(heading(table), 60) + part, fontsize=10)
+        drawn.suptitle(textwrap.fill(_cut(heading(table), 120) + part, 64), fontsize=10)
         ticks = (
             " Ticks are training seeds." if any(row.n_seeds > 1 for row in rows) else " One checkpoint each."
         )
@@ -69,8 +73,6 @@ def _mean(row: MethodRow) -> Point | None:
 
 
 def _intervals(axes: "Axes", rows: Sequence[MethodRow], points: Sequence[Point | None], title: str) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     found = [(y, rows[y], *point) for y, point in enumerate(points) if point]
     bars = [(y, 100 * ends[0], 100 * ends[1], _colour(row)) for y, row, _, ends, _ in found if ends]
     if bars:
@@ -89,20 +91,30 @@ def _intervals(axes: "Axes", rows: Sequence[MethodRow], points: Sequence[Point |
         facecolors=[_colour(row) if row.rank else "white" for _, row, *_ in found],
         zorder=3,
     )
-    low, high = axes.get_xlim() if found else (0, 100)
-    axes.set_xlim(max(low, -4), min(high, 100 + 0.04 * (100 - max(low, 0))))
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     axes.set_title(title, fontsize=9)
     axes.grid(axis="x", color="#e4e4e4", linewidth=0.6)
     axes.set_axisbelow(True)
     axes.spines["left"].set_visible(False)
 
 
+def _one_scale(panels: Sequence["Axes"]) -> None:
+    """So that a gap looks the same in every panel."""
+    from matplotlib.ticker import MaxNLocator
+
+    ends = [end for axes in panels for end in axes.dataLim.intervalx if np.isfinite(end)] or [0, 100]
+    margin = max(0.06 * (max(ends) - min(ends)), 0.3)
+    for axes in panels:
+        axes.set_xlim(min(ends) - margin, max(ends) + margin)
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+
+
 def _heat_map(axes: "Axes", rows: Sequence[MethodRow], columns: Sequence[Column], titles: list[str]) -> None:
     cells = [[row.cells.get(column.key) for column in columns] for row in rows]
     rates = np.array([[100 * cell.mean if cell else np.nan for cell in line] for line in cells])
     axes.imshow(rates, cmap="Greens", vmin=0, vmax=100, aspect="auto", interpolation="none")
-    axes.set_xticks(range(len(columns)), titles, rotation=90, fontsize=8)
+    axes.set_xticks(
+        range(len(columns)), [textwrap.fill(title, 56) for title in titles], rotation=90, fontsize=7
+    )
     axes.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     for y, x in np.argwhere(~np.isnan(rates)) if rates.size <= 2000 else ():  # more take long to draw
