@@ -160,7 +160,7 @@ def test_other_digests_are_refused_unless_only_timing_differs():
     )
     assert "--across-timing admits them" in hylo("bench", "compare", sync, slow, status=2).stderr
     assert json.loads(hylo("bench", "compare", sync, slow, "--across-timing").stdout)["n_pairs"] == 6
-    with pytest.raises(BadInput, match="the digests differ"):
+    with pytest.raises(BadInput, match=r"the digests differ.*They differ in seed \(0 and 1\)"):
         compare(sync, other, across_timing=True)
 
 

@@ -198,7 +198,7 @@ def test_the_released_boards_are_kept():
 def robotwin(marks, known=("seed", "task_idx"), **params):
     episodes = [
         {"episode_id": 0, "episode_idx": 0, "metrics": {"success": mark == "1"}}
-        | {key: {"seed": 100_000 + 3 * n, "task_idx": n}[key] for key in known}
+        | {key: {"seed": 100_000.0 + 3 * n, "task_idx": n}[key] for key in known}
         for n, mark in enumerate(marks)
     ]
     config = {"benchmark": "x:RoboTwinBenchmark", "episodes_per_task": 1, "params": {"test_num": 3} | params}

@@ -74,7 +74,7 @@ def test_a_sheet_gives_a_card_for_each_policy_on_one_board():
         CLEAN.replace(",", " , ").replace("old", "old\N{NO-BREAK SPACE}"),
         CLEAN.replace("\n", ",,\n,,,,\n\n"),
         '"Cup trials; policy, success",,,,\nRobot: left\n\n' + CLEAN,
-        CLEAN.replace("new,cup,2", CLEAN.splitlines()[0] + "\nNEW,Cup,2"),
+        CLEAN.replace("new,cup,2", CLEAN.splitlines()[0] + "\nNEW,Cup.,2"),
         CLEAN.replace("\n", ',"two\nlines"\n'),
         CLEAN.replace("2,,", "2"),
     ],

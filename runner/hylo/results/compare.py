@@ -152,7 +152,7 @@ def _check_across_timing(
         way_out = "--across-timing needs both protocols, and one is neither known here nor in its card"
     else:
         way_out = "They were not measured on the same episodes under the same rules; run both on one protocol"
-    if changes := differences(cards[0], cards[1], *(one and one.measured() for one in protocols)):
+    if changes := differences(cards[0], cards[1], *(one.measured() if one else None for one in protocols)):
         way_out = f"They differ in {printable(changes)}. {way_out}"
     raise BadInput(
         f"the digests differ: {labels[0]} is on {boards[0]}, and {labels[1]} on {boards[1]}. {way_out}"

@@ -59,12 +59,12 @@ def labels(lines: Sequence[Line], column: str) -> list[str] | None:
         return [_comparable(cell.removeprefix("#").strip() or cell).replace("#", "＃") for cell in cells]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for cell in cells:
-        spellings[folded(cell)][cell] += 1
+        spellings[_plain(cell)][cell] += 1
     chosen = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
     for key, seen in spellings.items():
         if len(seen) > 1:
             _log.warning("%s are read as one %s, %r.", listed(map(repr, seen)), column, chosen[key])
-    return [chosen[folded(cell)] for cell in cells]
+    return [chosen[_plain(cell)] for cell in cells]
 
 
 def scores(lines: Sequence[Line]) -> list[float | None]:
@@ -91,5 +91,10 @@ def scores(lines: Sequence[Line]) -> list[float | None]:
 
 def _comparable(cell: str) -> str:
     """1, 01 and 1.0 are one value, and so are Yes and YES."""
-    whole = re.fullmatch(r"0*([0-9]+)(?:[.,]00?)?", text := folded(cell).replace("\ufe0f", ""))
+    whole = re.fullmatch(r"0*([0-9]+)(?:[.,]00?)?", text := _plain(cell))
     return whole[1] if whole else text
+
+
+def _plain(cell: str) -> str:
+    """Without letter case, an emoji's colour, or the full stop that a phone adds."""
+    return folded(cell).replace("\ufe0f", "").removesuffix(".") or cell

@@ -61,7 +61,7 @@ def differences(first: Scorecard, second: Scorecard, *known: Mapping[str, Any] |
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in settings.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")

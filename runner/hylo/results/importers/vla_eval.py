@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, NonNegativeInt
+from pydantic import BeforeValidator, ConfigDict, NonNegativeInt
 
 from hylo.catalogue.policy_spec import names_home_folder, without_secrets
 from hylo.core.errors import BadInput, listed
@@ -71,6 +71,10 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
+# An adapter may put anything under these names.
+_Whole = Annotated[int | None, BeforeValidator(lambda v: v if isinstance(_plain(v), int) else None)]
+
+
 class _VlaMetrics(Loose):
     success: Solved = None
 
@@ -79,8 +83,8 @@ class _VlaEpisode(Loose):
     episode_id: Annotated[NonNegativeInt | str, should_be("a name or a whole number from 0")]
     episode_idx: NonNegativeInt | None = None
     task_id: Any = None
-    task_idx: Any = None
-    seed: Any = None
+    task_idx: _Whole = None
+    seed: _Whole = None
     success: Solved = None
     metrics: _VlaMetrics | None = None
     steps: Count | None = None
@@ -167,12 +171,12 @@ def _settings(file: _VlaFile, config: _VlaConfig) -> dict[str, Any]:
 def _as_robotwin(results: ResultFile, file: _VlaFile) -> ResultFile:
     """Its adapter makes each seed a task of its own, under one name, so every episode has the number 0."""
     episodes = [episode for task in file.tasks for episode in task.episodes]
-    seeded = all(isinstance(episode.seed, int) for episode in episodes)
+    seeded = all(episode.seed is not None for episode in episodes)
     repeats = results.planned or 1
     trials = []
     for place, (trial, episode) in enumerate(zip(results.trials, episodes, strict=True)):
         own = place + MAX_EPISODES * (file.shard.id if file.shard else 0)
-        number = episode.seed if seeded else own if trial.task_id is None else trial.task_id
+        number = next(n for n in (episode.seed, episode.task_idx, own) if n is not None)
         name = f"{trial.task} (repeat {trial.number + 1})" if repeats > 1 else trial.task
         trials.append(trial._replace(task=name, number=number, task_id=None))
     planned = results.settings["params"].get("test_num", _DEFAULTS["RoboTwin"]["test_num"])
@@ -189,9 +193,7 @@ def _vla_trial(task: str, episode: _VlaEpisode, path: Path) -> Trial:
             )
         number = int(found[1])
     verdict = episode.metrics.success if episode.metrics and episode.success is None else episode.success
-    task_id = episode.task_id if isinstance(episode.task_id, int | float) else None
-    if task_id is None and isinstance(episode.task_idx, int):
-        task_id = episode.task_idx
+    task_id = episode.task_id if isinstance(episode.task_id, int | float) else episode.task_idx
     return Trial(task, number, None if episode.failure_reason else verdict, episode.steps, _plain(task_id))
 
 
