@@ -12,6 +12,7 @@ from hylo.core.plugins import is_builtin, registered
 from hylo.core.refs import import_ref
 from support import RUNTIMES, changed, double, hylo, require
 from support.doubles import Point
+from support.meta_world import small_metaworld
 from support.peers import FAR_DOUBLES, gym_protocol, point
 
 
@@ -32,7 +33,10 @@ BUILT_IN = {
         {"blocks"},
     ),
     "libero": (lambda: changed("libero-10", benchmark=ONE_TASK), {"rendering"}),
-    "metaworld": (lambda: "metaworld-10", {"blocks"}),
+    "metaworld": (
+        lambda: small_metaworld(env={"camera": "corner4", "image_size": 32}),
+        {"rendering", "blocks"},
+    ),
     "pusht": (lambda: "pusht", {"rendering", "blocks"}),
 }
 IN_RUNTIMES = ("libero", "metaworld", "pusht")

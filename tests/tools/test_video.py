@@ -1,3 +1,5 @@
+import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -5,10 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from hylo.bench import run_protocol, write_videos
+from hylo.bench import attach_replay, run_protocol, write_videos
 from hylo.core.errors import BadInput
 from hylo.tools.video import check_video
-from support import changed, double, ik, small_reach
+from support import ROOT, changed, double, hylo, ik, small_reach
+from support.meta_world import small_metaworld, use_metaworld
 from support.peers import FAR_DOUBLES, gym_protocol, point
 
 
@@ -87,3 +90,56 @@ def test_a_missing_encoder_is_said_before_the_run(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(BadInput, match="pip install av"):
         check_video()
+
+
+def test_only_the_chosen_episodes_are_filmed():
+    tasks = [
+        {"id": "Slider-v0", "name": name, "kwargs": {"goal": goal}}
+        for name, goal in (("near", 1), ("far", 50))
+    ]
+    protocol = gym_protocol({"hz": 80}, tasks=tasks, max_steps=10, heldout=[1, 2])
+    _, path = run_protocol(protocol, double("Script", chunks=[[0.5, 0]]), "p")
+    state = random.getstate()
+
+    def names(**chosen):
+        return [video.stem for video in write_videos(protocol, path, **chosen)]
+
+    assert names(episodes=["near#2"]) == ["00-near-2-success"]
+    assert names(failures=True, limit=1) == ["01-far-1-failure"]
+    assert names(failures=True, episodes=["near#1"]) == []
+    assert len(list(Path().rglob("*.mp4"))) == 2 and random.getstate() == state
+    for every, steps, rate in ((None, [0, 4, 8, 10], 20), (5, [0, 5, 10], 16)):
+        [video] = write_videos(protocol, path, episodes=["far#2"], every=every, out="films")
+        seen, played_at = frames(video)
+        assert (video.parent.name, played_at) == ("films", rate)
+        np.testing.assert_allclose(seen[:, 10, 10, 0], 25 * np.array(steps), atol=6)
+    for bad, said in (
+        ({"episodes": ["1"]}, "could be"),
+        ({"every": 0}, "1 or more"),
+        ({"limit": -1}, "1 or more"),
+    ):
+        with pytest.raises(BadInput, match=said):
+            names(**bad)
+
+
+@pytest.mark.slow
+def test_the_command_films_a_committed_card_from_its_replay():
+    for file in (ROOT / "scorecards" / "mujoco-reach-realtime").glob("bc.*"):
+        shutil.copy(file, ".")
+    [video] = hylo("bench", "video", "bc.json", "--failures", "--limit", 1).stdout.splitlines()
+    assert video.startswith("runs/videos/mujoco-reach-realtime-bc-") and video.endswith("-failure.mp4")
+    assert len(frames(video)[0]) == 151
+    assert "--limit must be 1 or more" in hylo("bench", "video", "bc.json", "--limit", 0, status=2).stderr
+
+
+@pytest.mark.slow
+def test_metaworld_is_filmed_from_a_replay(monkeypatch):
+    use_metaworld(monkeypatch)
+    card, path = run_protocol(
+        protocol := small_metaworld(seeds=1), "baseline.metaworld_expert", "p", workers=1
+    )
+    attach_replay(path)
+    shutil.rmtree("runs")
+    seen, rate = frames(write_videos(protocol, path)[0])
+    assert (len(seen), rate) == (-(-card.metrics["steps_mean"] // 4) + 1, 20)
+    assert seen[0].std() > 20 and np.abs(seen[-1] - seen[0]).max() > 50

@@ -10,6 +10,7 @@ from hylo.core.errors import BadInput, unknown
 from hylo.core.files import exclusive
 from hylo.core.plugins import registered
 from hylo.core.text import slug
+from hylo.engine.caller import process_restored
 from hylo.runtimes.profile import read_profile
 from hylo.runtimes.recipe import Recipe, Venv, load_recipe
 from hylo.tools.profile import set_runtime
@@ -19,10 +20,13 @@ _EVERY_RUNTIME_NEEDS = ("numpy>=1.26", "msgpack")
 _log = logging.getLogger(__name__)
 
 
+@process_restored()
 def setup_runtime(
     simulator: str, folder: str | os.PathLike[str] | None = None, assets: str | os.PathLike[str] | None = None
 ) -> Path:
-    """Install a simulator in a venv of its own, and register that as a runtime. Finished steps are skipped.
+    """Install a simulator or a policy's library in a venv of its own, and register that as a runtime.
+
+    Finished steps are skipped.
 
     Args:
         simulator: the name of a recipe, built in or from a plug-in.

@@ -1,25 +1,26 @@
 """A run's episodes, for people: listed, step by step, or drawn."""
 
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import Arrays
-from hylo.core.errors import BadInput, listed
+from hylo.core.errors import BadArgument, unknown
 from hylo.core.plugins import traits_of
 from hylo.core.record import Record
-from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.store.replay import find_run
-from hylo.store.runfolder import RunFolder
-
-RunLike = str | os.PathLike[str]
+from hylo.engine.caller import process_restored
+from hylo.tools.episodes import CardEpisodes, Episodes, RunLike, find_key, open_episodes
 
 _SHOWN = ("key", "status", "steps", "holds", "interventions", "instruction", "error")
-_WIDEST_STATE = 4  # numbers; a wider one would push the actions off the screen
+_WIDEST_STATE = 4  # numbers shown unasked; more would push the actions off the screen
+_MAX_PANELS = 8
 
 
 class EpisodeTrace(NamedTuple):
@@ -27,67 +28,107 @@ class EpisodeTrace(NamedTuple):
     arrays: Arrays  # a row for each observation, but for the chunks and the images
 
 
+class StatePart(NamedTuple):
+    """Some neighbouring numbers of one state, with a row for each observation."""
+
+    label: str
+    first: int
+    values: NDArray[Any]
+
+
 def list_episodes(run: RunLike) -> list[dict[str, Any]]:
-    """The finished episodes of a run, each with its status and steps.
+    """The finished episodes of a run, each with its status and steps, and its score if it has one.
 
     Args:
-        run: a run folder, or the card that the run wrote.
+        run: a run folder, or a card whose run or replay is here. Without the run, `holds` is None.
     """
-    return [_summary(record) for record in _open(run).records()]
+    episodes = open_episodes(run)
+    untold = {"holds": None} if isinstance(episodes, CardEpisodes) else {}
+    return [_summary(record) | untold for record in episodes.records()]
 
 
-def read_episode(run: RunLike, episode: str) -> EpisodeTrace:
+def read_episode(run: RunLike, episode: str, *, protocol: ProtocolLike | None = None) -> EpisodeTrace:
     """One episode's record, and the arrays of its trace.
 
     Args:
-        run: a run folder, or the card that the run wrote.
+        run: a run folder, or a card. If the card's run is gone, the episode is played again from its replay.
         episode: an episode's key, or an end of it that only one key has, such as `random#20003`.
+        protocol: the protocol for playing a replay, if it is neither installed nor this repository's.
     """
-    folder = _open(run)
-    keys = [key for number in folder.numbers for key in folder.plan[number].keys]
-    wanted = episode.strip()
-    ending = f"#{wanted}" if wanted.isdecimal() else wanted
-    found = [wanted] if wanted in keys else [key for key in keys if key.endswith(ending)]
-    if len(found) > 1:
-        raise BadInput(f"{run}: {episode!r} could be {listed(found)}; give more of the key")
-    if not found:
-        raise BadInput(
-            f"{run}: there is no episode {episode!r} among {listed(keys, 2)}. Leave it out to list them"
-        )
-    return EpisodeTrace(*folder.trace(found[0]))
+    return trace_of(open_episodes(run, protocol), episode)
 
 
-def plot_episode(run: RunLike, episode: str, path: str | os.PathLike[str]) -> None:
-    """Draw an episode's path, actions, holds and interventions.
+def plot_episode(
+    run: RunLike,
+    episode: str,
+    path: str | os.PathLike[str],
+    *,
+    states: Sequence[str] = (),
+    protocol: ProtocolLike | None = None,
+) -> None:
+    """Draw an episode's path, states, score, actions, holds and interventions.
 
     Args:
-        run: a run folder, or the card that the run wrote.
+        run: a run folder, or a card. If the card's run is gone, the episode is played again from its replay.
         episode: an episode's key, or an end of it that only one key has, such as `random#20003`.
-        path: the image to write: `.png`, `.jpg`, `.webp` or `.pdf`.
+        path: the image to write: `.png`, `.svg`, `.pdf`, `.jpg` or `.webp`.
+        states: the states to draw, each as `NAME`, `NAME[4]` or `NAME[4:7]`. By default, those that change.
+        protocol: the protocol for playing a replay, if it is neither installed nor this repository's.
     """
+    episodes = open_episodes(run, protocol)
+    plot_trace(episodes, trace_of(episodes, episode), Path(path), states)
+
+
+def trace_of(episodes: Episodes, episode: str) -> EpisodeTrace:
+    with process_restored():
+        return EpisodeTrace(*episodes.trace(find_key(episodes.keys, episode, episodes.path)))
+
+
+def plot_trace(episodes: Episodes, trace: EpisodeTrace, path: Path, states: Sequence[str]) -> None:
     from hylo.tools.trace_plot import save_plot
 
-    # Only an installed plug-in has traits, so a run folder from elsewhere can make us load no other code.
-    scene = traits_of("environment", _open(run).manifest.protocol["env"]["type"]).scene
-    save_plot(*read_episode(run, episode), scene, Path(path))
+    parts = (
+        _chosen(trace.arrays, states) or [p for p in _states(trace.arrays) if not _is_still(p)][:_MAX_PANELS]
+    )
+    panels = {label: {str(i): row for i, row in enumerate(values.T, first)} for label, first, values in parts}
+    with process_restored():
+        # Only an installed plug-in has traits, so a run folder from elsewhere can make us load no other code.
+        save_plot(*trace, panels, traits_of("environment", episodes.env_type).scene, path)
 
 
-def _open(run: RunLike) -> RunFolder:
-    path = Path(run)
-    if not path.is_file():
-        return RunFolder.open(path)
-    card = Scorecard.load(path)
-    place = find_run(card, path)
-    if place is None or (folder := RunFolder.open(place)).manifest.config_digest != card.config_digest:
-        raise BadInput(
-            f"{path}: this card's run is not here. Traces stay on the machine that made them, "
-            "so run the policy again with `hylo bench run`"
-        )
-    return folder
+def _states(arrays: Arrays, prefix: str = "state.") -> list[StatePart]:
+    return [
+        StatePart(name.removeprefix("state."), 0, array.reshape(len(array), -1))
+        for name, array in arrays.items()
+        if name.startswith(prefix) and array.size
+    ]
+
+
+def _chosen(arrays: Arrays, wanted: Sequence[str]) -> list[StatePart]:
+    known = {part.label: part.values for part in (*_states(arrays), *_states(arrays, "privileged."))}
+    parts = []
+    for text in [wanted] if isinstance(wanted, str) else wanted:
+        asked = re.fullmatch(r"(?s)(.*?)(?:\[ *(\d{0,9}) *(:?) *(\d{0,9}) *\])?", text.strip())
+        name, first, colon, end = asked.groups("") if asked and text not in known else (text, "", "", "")
+        if (values := known.get(name, known.get(name.removeprefix("state.")))) is None:
+            raise BadArgument(f"states: {unknown('state', name, known)}", "--state")
+        start, width = int(first or 0), values.shape[1]
+        stop = start + 1 if first and not colon else int(end or width)
+        if not start < stop <= width:
+            raise BadArgument(
+                f"states {text}: {name} has {width} numbers, so stay inside [0:{width}]", "--state"
+            )
+        parts.append(StatePart(text, start, values[:, start:stop]))
+    return parts
+
+
+def _is_still(part: StatePart) -> bool:
+    return bool((part.values == part.values[0]).all())
 
 
 def _summary(record: Record) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in _SHOWN}
+    score = {} if record.score is None else {"score": record.score}
+    return {name: getattr(record, name) for name in _SHOWN} | score
 
 
 def episode_json(trace: EpisodeTrace) -> dict[str, Any]:
@@ -108,29 +149,37 @@ def episodes_text(episodes: list[dict[str, Any]]) -> str:
         # The last line of a traceback names the exception.
         return str(episode["error"] or episode["instruction"]).rstrip().rpartition("\n")[2][:100]
 
-    rows = [[*(str(episode[name]) for name in _SHOWN[:5]), note(episode)] for episode in episodes]
-    return _table([["episode", *_SHOWN[1:5], "instruction or error"], *rows])
+    def cell(value: Any) -> str:
+        return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    names = [*_SHOWN[1:5], *(["score"] if any("score" in episode for episode in episodes) else [])]
+    rows = [[episode["key"], *(cell(episode.get(n)) for n in names), note(episode)] for episode in episodes]
+    return _table([["episode", *names, "instruction or error"], *rows])
 
 
-def episode_text(trace: EpisodeTrace) -> str:
+def episode_text(trace: EpisodeTrace, states: Sequence[str] = ()) -> str:
     """What never changes, then a line for each observation with the action that followed it."""
     record, arrays = trace
     lines = [
         f"{record.key}: {record.status} after {record.steps} steps, "
         f"with {record.holds} holds and {record.interventions} interventions",
         f"instruction: {record.instruction}",
+        *([] if record.score is None else [f"score: {record.score:.6g}"]),
     ]
-    columns, wide = {"step": list(map(str, arrays["step"].tolist()))}, []
-    for name in (name for name in arrays if name.startswith("state.")):
-        label, values = name.removeprefix("state."), arrays[name].reshape(len(arrays[name]), -1)
-        if values.shape[1] > _WIDEST_STATE:
-            wide.append(label)
-        elif (values == values[0]).all():
+    columns = {"step": list(map(str, arrays["step"].tolist()))}
+    for part in _chosen(arrays, states) or _states(arrays):
+        label, _, values = part
+        if not states and (width := values.shape[1]) > _WIDEST_STATE:
+            lines.append(f"{label} has {width} numbers; --state '{label}[{_WIDEST_STATE}:]' shows the rest")
+            label, values = f"{label}[:{_WIDEST_STATE}]", values[:, :_WIDEST_STATE]
+        if not states and _is_still(part._replace(values=values)):
             lines.append(f"{label}: {_numbers(values[0]).strip()}")
         else:
-            columns[label] = list(map(_numbers, values))
-    if wide:
-        lines.append(f"only with --json: {', '.join(wide)}")
+            columns[f"state.{label}" if label in ("step", "score", "action", "event") else label] = list(
+                map(_numbers, values)
+            )
+    if "score" in arrays:
+        columns["score"] = list(map(_numbers, arrays["score"][:, None]))
     columns["action"] = [_numbers(row) if np.isfinite(row).all() else "" for row in arrays["executed"]]
     columns["event"] = [_event(trace, step) for step in range(len(arrays["step"]))]
     table = _table([list(columns), *map(list, zip(*columns.values(), strict=True))])

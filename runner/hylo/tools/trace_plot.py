@@ -1,12 +1,13 @@
-"""A picture of one episode: the path from above, and the actions over time."""
+"""A picture of one episode: the path from above, and the states, score and actions over time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadArgument
@@ -14,61 +15,63 @@ from hylo.core.files import replacing
 from hylo.core.record import Record
 from hylo.core.scene import Scene, Shape, draw_trace
 from hylo.core.text import printable
-from hylo.tools.drawing import colour_of
+from hylo.results.figures import figure
 
-_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".pdf": "PDF"}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CONVERTED = {".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_SUFFIXES = (".png", ".svg", ".pdf", *_CONVERTED)
 _PATHS = ("state.tip_pos", "state.eef_pos")  # the usual names of the hand, for a simulator without a scene
-_MAX_ACTION_DIMENSIONS = 16
-_TICK_SPACINGS = [first * 10**power for power in range(9) for first in (1, 2, 5)]
-
-# In pixels of the file. Pillow does not smooth lines, so we draw larger and then shrink.
-_WIDTH, _HEIGHT, _TOP, _SIDE, _MARGIN, _ZOOM = 1120, 640, 84, 480, 40, 2
+_MAX_LINES, _MAX_NAMED_LINES = 64, 10  # of one panel
+_LINES = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#333333",
+    "#56b4e9",
+    "#8c564b",
+    "#9467bd",
+    "#999999",
+    "#bcbd22",
+    "#e377c2",
+)
 INK, FAINT, GREY = "#1f2933", "#dde2e8", "#8a96a3"
 PATH, HOLD, INTERVENTION = "#0072b2", "#e69f00", "#cc00aa"
 
-
-def save_plot(record: Record, trace: Arrays, scene: Scene | None, path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS or path.is_dir():
-        raise BadArgument(f"path {path}: name a file that ends in one of {', '.join(_FORMATS)}", "--plot")
-    pen = _Pen()
-    pen.text((_MARGIN, 28), f"{record.key}: {record.status} after {record.steps} steps", size=17)
-    pen.text((_MARGIN, 54), record.instruction)
-    left = _MARGIN
-    if shapes := _shapes(trace, scene):
-        _from_above(pen, trace, shapes)
-        left += _SIDE + _MARGIN
-    _over_time(pen, trace, left + 35)
-    _legend(pen, record)
-    with replacing(path) as stream:
-        pen.image.reduce(_ZOOM).save(stream, _FORMATS[path.suffix.lower()])
+# A panel's columns, each with a value for each step, by name.
+Series = Mapping[str, Floats]
 
 
-class _Pen:
-    def __init__(self) -> None:
-        self.image = Image.new("RGB", (_WIDTH * _ZOOM, _HEIGHT * _ZOOM), "white")
-        self._draw = ImageDraw.Draw(self.image)
-
-    def line(self, points: Any, colour: Any, width: float = 1) -> None:
-        self._draw.line(_zoomed(points), colour, round(width * _ZOOM), joint="curve")
-
-    def box(self, corners: Any, fill: str | None = None, outline: str | None = None) -> None:
-        self._draw.rectangle(_zoomed(corners), fill, outline, _ZOOM)
-
-    def disc(self, centre: Any, radius: float, fill: Any, outline: str | None = None) -> None:
-        self._draw.ellipse(_zoomed(np.add(centre, [[-radius], [radius]])), fill, outline, 2 * _ZOOM)
-
-    def cross(self, centre: Any) -> None:
-        for stroke in ((5, 5), (5, -5)):
-            self.line([np.subtract(centre, stroke), np.add(centre, stroke)], INTERVENTION, 2.5)
-
-    def text(self, at: tuple[float, float], text: str, anchor: str = "lm", size: int = 14) -> None:
-        font = ImageFont.load_default(size * _ZOOM)
-        self._draw.text((at[0] * _ZOOM, at[1] * _ZOOM), printable(text[:150]), INK, font, anchor)
-
-
-def _zoomed(points: Any) -> list[float]:
-    flat: list[float] = (np.asarray(points, float).ravel() * _ZOOM).tolist()
-    return flat
+def save_plot(
+    record: Record, trace: Arrays, states: Mapping[str, Series], scene: Scene | None, path: Path
+) -> None:
+    if path.suffix.lower() not in _SUFFIXES or path.is_dir():
+        raise BadArgument(f"path {path}: name a file that ends in one of {', '.join(_SUFFIXES)}", "--plot")
+    if kind := _CONVERTED.get(path.suffix.lower()):
+        with TemporaryDirectory() as folder:
+            save_plot(record, trace, states, scene, drawn := Path(folder, "plot.png"))
+            with Image.open(drawn) as image, replacing(path) as stream:
+                image.convert("RGB").save(stream, kind, quality=90)
+        return
+    panels = dict(states)
+    if "score" in trace:
+        panels["score"] = {"": trace["score"]}
+    panels["action"] = {str(i): column for i, column in enumerate(trace["executed"].T)}
+    shapes = _shapes(trace, scene)
+    with figure(path, 11 if shapes else 8, max(5.2, 1.3 * len(panels))) as drawing:
+        score = "" if record.score is None else f", score {record.score:.4g}"
+        counts = f"{record.holds} holds, {record.interventions} interventions"
+        title = f"{record.key[-110:]}: {record.status} after {record.steps} steps{score}"
+        lines = title, f"{record.instruction[:110]} ({counts})".lstrip()
+        drawing.suptitle("\n".join(map(printable, lines)), x=0.01, ha="left")
+        grid = drawing.add_gridspec(len(panels), 2 if shapes else 1)
+        if shapes:
+            _from_above(drawing.add_subplot(grid[:, 0]), trace, shapes)
+        for row, (name, series) in enumerate(panels.items()):
+            _over_time(axes := drawing.add_subplot(grid[row, -1]), trace, name, series)
+            axes.tick_params(labelbottom=row == len(panels) - 1)
+        axes.set_xlabel("step")
 
 
 def _shapes(trace: Arrays, scene: Scene | None) -> Sequence[Shape]:
@@ -85,74 +88,59 @@ def _shapes(trace: Arrays, scene: Scene | None) -> Sequence[Shape]:
     return [Shape(hand[:, None, :2], 0.001, trail=True)]
 
 
-def _from_above(pen: _Pen, trace: Arrays, shapes: Sequence[Shape]) -> None:
+def _from_above(axes: "Axes", trace: Arrays, shapes: Sequence[Shape]) -> None:
     """Each shape where it began and where it ended, and then the trails."""
     moving = [(shape, shape.over_time(len(trace["step"]))[0]) for shape in shapes]
-    trails = [points[:, -1] for shape, points in moving if shape.trail]
-    ends = [
-        points[[0, -1]].reshape(-1, 2) + side * shape.radius for shape, points in moving for side in (-1, 1)
-    ]
-    low, high = (extreme(np.vstack([*trails, *ends]), axis=0) for extreme in (np.min, np.max))
-    span = 1.15 * float((high - low).max())
-
-    def place(points: Any) -> Floats:
-        centred = (points - (low + high) / 2) * (_SIDE / span, -_SIDE / span)
-        return np.asarray(centred + np.array([_MARGIN, _TOP]) + _SIDE / 2)
-
-    pen.box([(_MARGIN, _TOP), (_MARGIN + _SIDE, _TOP + _SIDE)], outline=FAINT)
-    pen.text((_MARGIN, _TOP + _SIDE + 16), f"From above, {span:.3g} units across; x points right and y up")
-    for frame in (0, -1):
-        # The robot goes behind, so that it hides no goal.
-        for shape, points in sorted(moving, key=lambda pair: pair[0].rgb is not None):
-            colour, radius = (colour_of(shape) or GREY) if frame else FAINT, shape.radius * _SIDE / span
-            pixels = place(points[frame])
-            if len(pixels) > 1:
-                pen.line(pixels, colour, 2 * radius)
-            for pixel in pixels:
-                pen.disc(pixel, radius, colour, INK if shape.goal and frame else None)
-    for path in map(place, trails):
-        pen.line(path, PATH, 2.5)
-        pen.disc(path[0], 7, "white", PATH)
-        pen.disc(path[-1], 4, PATH)
-        for point in path[trace["held"]]:
-            pen.disc(point, 4, HOLD)
-        for point in path[trace["intervened"]]:
-            pen.cross(point)
+    for shape, points in moving:
+        _fill(axes, points[0], shape.radius, FAINT)
+    # The robot goes behind, so that it hides no goal.
+    for shape, points in sorted(moving, key=lambda pair: pair[0].rgb is not None):
+        if shape.goal:
+            _fill(axes, points[-1], 1.12 * shape.radius, INK)
+        _fill(axes, points[-1], shape.radius, shape.rgb or GREY)
+    for path in (points[:, -1] for shape, points in moving if shape.trail):
+        axes.plot(*path.T, color=PATH)
+        axes.plot(*path[0], "o", color=PATH, markerfacecolor="white", markersize=8, label="start")
+        axes.plot(*path[-1], "o", color=PATH, label="end")
+        for flag, mark, colour, name in (
+            ("held", "o", HOLD, "hold"),
+            ("intervened", "x", INTERVENTION, "intervention"),
+        ):
+            if trace[flag].any():
+                axes.plot(
+                    *path[trace[flag]].T, mark, color=colour, markersize=5, markeredgewidth=1.5, label=name
+                )
+    axes.set_aspect("equal", "datalim")
+    axes.set_xlabel("From above. Pale shapes show the start")
+    marks, names = axes.get_legend_handles_labels()
+    if named := dict(zip(names, marks, strict=True)):
+        axes.legend(named.values(), named, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
 
 
-def _over_time(pen: _Pen, trace: Arrays, left: int) -> None:
-    actions = trace["executed"][:-1, :_MAX_ACTION_DIMENSIONS]
-    actions = actions[np.isfinite(actions).all(axis=1)]
-    right, bottom, steps = _WIDTH - _MARGIN, _TOP + _SIDE, len(trace["step"]) - 1
-    edges = np.linspace(left, right, steps + 1) if steps else np.array([left])
-    for step in trace["held"][:-1].nonzero()[0].tolist():
-        pen.box([(edges[step], _TOP), (edges[step + 1], bottom)], "#fbeccb")
-    height = _SIDE / actions.shape[1]
-    for dimension, values in enumerate(actions.T):
-        top, limit = _TOP + dimension * height, float(np.abs(values).max(initial=1.0))
-        middle, reach = top + height / 2, 0.4 * height
-        pen.box([(left, top), (right, top + height)], outline=FAINT)
-        pen.line([(left, middle), (right, middle)], FAINT)
-        for sign in (1, -1) if height > 50 else ():
-            pen.text((left - 5, middle - sign * reach), f"{sign * limit:.2g}", "rm", 11)
-        stairs = np.repeat(edges[: len(values) + 1], 2)[1:-1], np.repeat(middle - reach * values / limit, 2)
-        pen.line(np.column_stack(stairs), PATH, 2)
-        pen.text((left - 5, middle), f"action {dimension}", "rm", 12)
-    for edge in edges[trace["intervened"]]:
-        pen.line([(edge, _TOP), (edge, bottom)], INTERVENTION)
-        pen.cross((edge, _TOP))
-    for step in range(0, steps + 1, next(n for n in _TICK_SPACINGS if steps <= 12 * n)):
-        pen.text((edges[step], bottom + 12), str(step), "mm", 11)
-    pen.text(((left + right) / 2, bottom + 30), "step", "mm")
+def _fill(axes: "Axes", points: Floats, radius: float, colour: str | tuple[float, float, float]) -> None:
+    """A thick line with round ends. Matplotlib's own lines take no width in the data's units."""
+    places, turn = points @ (1, 1j), np.exp(1j * np.linspace(0.5, 1.5, 24) * np.pi)
+    for start, end in zip(places, places[1:] if len(places) > 1 else places, strict=False):
+        cap = radius * turn * np.exp(1j * np.angle(end - start))
+        outline = np.concatenate([start + cap, end - cap])
+        axes.fill(outline.real, outline.imag, color=colour, linewidth=0)
 
 
-def _legend(pen: _Pen, record: Record) -> None:
-    y = _HEIGHT - 22
-    places = [(_MARGIN + 8 + offset, y) for offset in (0, 80, 160, 280)]
-    pen.disc(places[0], 7, "white", PATH)
-    pen.disc(places[1], 4, PATH)
-    pen.disc(places[2], 4, HOLD)
-    pen.cross(places[3])
-    labels = "start", "end", f"holds: {record.holds}", f"interventions: {record.interventions}"
-    for (x, _), label in zip(places, labels, strict=True):
-        pen.text((x + 13, y), label)
+def _over_time(axes: "Axes", trace: Arrays, name: str, series: Series) -> None:
+    steps = trace["step"]
+    axes.set_prop_cycle(color=_LINES)
+    for label, values in list(series.items())[:_MAX_LINES]:
+        # Matplotlib cannot lay out an axis that reaches towards the largest float.
+        shown = np.where(np.abs(values) < 1e100, values, np.nan)
+        axes.plot(
+            steps, shown, label=label, linewidth=1.2, drawstyle="steps-post" if name == "action" else None
+        )
+    whole = axes.get_xaxis_transform()
+    holds = [(step, 1) for step in steps[trace["held"]].tolist()]
+    axes.broken_barh(holds, (0, 1), transform=whole, color=HOLD, alpha=0.2, linewidth=0)
+    axes.vlines(steps[trace["intervened"]], 0, 1, INTERVENTION, transform=whole, linewidth=0.7)
+    axes.set_xlim(0, max(len(steps) - 1, 1))
+    axes.set_ylabel(printable(name[:40]))
+    if 1 < len(series) <= _MAX_NAMED_LINES:
+        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + (len(series) > 5)}
+        axes.legend(**place, frameon=False, fontsize=7, handlelength=1, columnspacing=0.8)

@@ -1,8 +1,9 @@
 """Videos of a finished run. They replay its recorded actions, so filming cannot change a score."""
 
 import logging
+import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from importlib.util import find_spec
@@ -12,21 +13,23 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hylo.catalogue.names import load_protocol
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Arrays, Environment, Frame, Task
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import BadArgument, BadInput, InfraFault
 from hylo.core.files import replacing
 from hylo.core.plugins import traits_of
+from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.core.scene import Scene
 from hylo.core.text import slug
+from hylo.engine.caller import process_restored
 from hylo.engine.runner import LoadedEnvironment
-from hylo.store.runfolder import RunFolder
+from hylo.tools.episodes import Episodes, RunLike, find_key, load_simulator, open_episodes, protocol_of
 
 Picture = NDArray[np.uint8]
 
 _MAX_FAILURES = 3  # in a row
+_MAX_FPS = 25  # unless asked for: drawing is nearly all of the time, and the eye needs no more
 
 _log = logging.getLogger(__name__)
 
@@ -38,88 +41,138 @@ def check_video() -> None:
 
 
 def write_videos(
-    protocol: ProtocolLike,
-    run_dir: str | os.PathLike[str],
+    protocol: ProtocolLike | None,
+    run_dir: RunLike,
     progress: Callable[[int, int], None] | None = None,
+    *,
+    episodes: Sequence[str] = (),
+    failures: bool = False,
+    limit: int | None = None,
+    every: int | None = None,
+    out: str | os.PathLike[str] | None = None,
 ) -> list[Path]:
-    """Write an MP4 of each episode of a run. Those already there are kept.
+    """Write an MP4 of each chosen episode of a run, or of all. Those already in its own folder are kept.
 
     A simulator that cannot film, or that does not repeat an episode, gives a warning and no video.
 
     Args:
         protocol: the protocol that the run played: a `Protocol`, a name that `list_protocols` gives, or a
-            file's path.
-        run_dir: the run folder. The videos go into its `videos/`.
+            file's path. None finds it among the installed ones and this repository's.
+        run_dir: a run folder, or a card whose run or replay is here.
         progress: called with the number of episodes done, and their total.
+        episodes: film only these. Each is a key, or an end of it that only one key has.
+        failures: film only the episodes that were not solved.
+        limit: film only the first so many.
+        every: draw every Nth step, and the last. By default, as many as give at most 25 frames a second.
+        out: the folder to write to, if not the run's `videos/`, or for a replay one under `runs/videos/`.
 
     Returns:
         The videos' paths.
     """
     check_video()
-    protocol, run = load_protocol(protocol), RunFolder.open(run_dir)
-    if protocol.digest != run.manifest.protocol_digest:
-        raise BadInput(f"{run_dir}: this run is of another protocol than {protocol.name} ({protocol.digest})")
-    try:
-        simulator = _with_pictures(protocol)
-    except BadInput as error:
-        _log.warning("There are no videos: %s", error)
-        return []
-    with closing(simulator):
-        return list(_film(protocol, simulator, run, progress or (lambda *_: None)))
+    for name, count in (("limit", limit), ("every", every)):
+        if count is not None and count < 1:
+            raise BadArgument(f"{name} must be 1 or more, not {count}")
+    source = open_episodes(run_dir, protocol)
+    with process_restored():
+        played = protocol_of(source, protocol)
+        if not (records := _chosen(source, episodes, failures)[:limit]):
+            _log.info("There is no %sepisode to film.", "failed " if failures else "")
+            return []
+        try:
+            simulator = _with_pictures(played, [record.key for record in records])
+        except BadInput as error:
+            _log.warning("There are no videos: %s", error)
+            return []
+        with closing(simulator):
+            studio = _Studio(played, simulator, source, every, None if out is None else Path(out))
+            return list(studio.film(records, progress or (lambda *_: None)))
 
 
-def _with_pictures(protocol: Protocol) -> LoadedEnvironment:
+def _chosen(source: Episodes, episodes: Sequence[str], failures: bool) -> list[Record]:
+    named = [episodes] if isinstance(episodes, str) else episodes
+    keys = {find_key(source.keys, episode, source.path) for episode in named}
+    left_out = ("infra_invalid", "success") if failures else ("infra_invalid",)
+    return [one for one in source.records() if one.status not in left_out and (not keys or one.key in keys)]
+
+
+def _with_pictures(protocol: Protocol, keys: Sequence[str]) -> LoadedEnvironment:
     """The protocol's simulator, with a camera added if it has neither one nor a scene."""
-    simulator, traits = LoadedEnvironment(protocol.job()), traits_of("environment", protocol.env.type)
+    simulator, traits = load_simulator(protocol, keys), traits_of("environment", protocol.env.type)
     if traits.scene or all(described.cameras for described in simulator.descriptions.values()):
         return simulator
     simulator.close()
     if not traits.camera_params:
         raise BadInput(f"the environment {protocol.env.type} has no camera and no scene")
     filming = protocol.env.model_copy(update={"params": {**protocol.env.params, **traits.camera_params}})
-    return LoadedEnvironment(protocol.model_copy(update={"env": filming}).job())
+    return load_simulator(protocol.model_copy(update={"env": filming}), keys)
 
 
-def _film(
-    protocol: Protocol, simulator: LoadedEnvironment, run: RunFolder, progress: Callable[[int, int], None]
-) -> Iterator[Path]:
-    tasks = {task.id: (number, task) for number, task in enumerate(protocol.episodes()[0])}
-    scene = traits_of("environment", protocol.env.type).scene
-    total, failures = sum(len(run.plan[number].seeds) for number in run.numbers), 0
-    for done, (record, trace) in enumerate(run.traces()):
-        progress(done, total)
-        if record.status == "infra_invalid":
-            continue
-        name, _, seed = record.key.rpartition("#")
-        number, task = tasks[name]
+class _Studio:
+    def __init__(
+        self,
+        protocol: Protocol,
+        simulator: LoadedEnvironment,
+        source: Episodes,
+        every: int | None,
+        out: Path | None,
+    ) -> None:
+        self._simulator, self._source, self._every, self._out = simulator, source, every, out
+        self._tasks = {task.id: (number, task) for number, task in enumerate(protocol.episodes()[0])}
+        self._scene = traits_of("environment", protocol.env.type).scene
+
+    def film(self, records: Sequence[Record], progress: Callable[[int, int], None]) -> Iterator[Path]:
+        failures = 0
+        for done, record in enumerate(records):
+            progress(done, len(records))
+            try:
+                path = self._video(record)
+            except Exception as error:  # the card is written, and no simulator's fault should hide that
+                cause = error if isinstance(error, BadInput | InfraFault | OSError) else user_traceback(error)
+                _log.warning("There is no video of %s: %s", record.key, cause)
+                if (failures := failures + 1) == _MAX_FAILURES:
+                    _log.warning("After %d failures in a row, the other episodes are not filmed.", failures)
+                    return
+            else:
+                failures = 0
+                yield path
+
+    def _video(self, stated: Record) -> Path:
+        name, _, seed = stated.key.rpartition("#")
+        number, task = self._tasks[name]
         # The number keeps apart the tasks whose names have one slug.
-        path = run.path / "videos" / f"{number:02d}-{slug(name)}-{int(seed)}-{slug(record.status)}.mp4"
-        description = simulator.descriptions[name]
-        try:
-            if not path.exists():
-                frames = _replayed(
-                    simulator.env, task, int(seed), record.steps, trace, bool(description.cameras)
-                )
-                views = _drawn(scene, list(frames)) if scene and not description.cameras else _filmed(frames)
-                _encode(path, map(_side_by_side, views), description.hz)
-        except Exception as error:  # the card is written, and no simulator's fault should hide that
-            cause = error if isinstance(error, InfraFault | OSError) else user_traceback(error)
-            _log.warning("There is no video of %s: %s", record.key, cause)
-            if (failures := failures + 1) == _MAX_FAILURES:
-                _log.warning("After %d failures in a row, the other episodes are not filmed.", failures)
-                return
-        else:
-            failures = 0
-            yield path
+        stem = f"{number:02d}-{slug(name)}-{int(seed)}-{slug(stated.status)}"
+        path = (
+            self._out or self._source.videos
+        ) / f"{stem}{f'-every{self._every}' if self._every else ''}.mp4"
+        if path.exists() and not self._out:  # any other folder may hold another run's
+            return path
+        record, trace = self._source.trace(stated.key, self._simulator)
+        if record.status != stated.status:
+            raise InfraFault(f"its replay ends as {record.status}")
+        description = self._simulator.descriptions[name]
+        every = self._every or math.ceil(description.hz / _MAX_FPS - 1e-9)
+        shown = [*range(0, record.steps, every), record.steps]
+        rendered = set(shown if description.cameras else ())
+        frames = _replayed(self._simulator.env, task, int(seed), record.steps, trace, rendered)
+        views = (
+            _drawn(self._scene, list(frames), shown)
+            if self._scene
+            else (_images(f) for f in frames if f.images)
+        )
+        _encode(path, map(_side_by_side, views), description.hz / every)
+        return path
 
 
 def _replayed(
-    env: Environment, task: Task, seed: int, steps: int, trace: Arrays, render: bool
+    env: Environment, task: Task, seed: int, steps: int, trace: Arrays, rendered: set[int]
 ) -> Iterator[Frame]:
-    frame, _ = env.reset(task, [seed], render)
+    frame, _ = env.reset(task, [seed], 0 in rendered)
     for step in range(steps + 1):
         if step:
-            frame = env.step(np.zeros(1, np.intp), trace["executed"][step - 1 : step].copy(), render)
+            frame = env.step(
+                np.zeros(1, np.intp), trace["executed"][step - 1 : step].copy(), step in rendered
+            )
         for name, array in frame.state.items():
             if not np.allclose(array[0], trace[f"state.{name}"][step], rtol=0, atol=1e-6, equal_nan=True):
                 raise InfraFault(
@@ -128,18 +181,24 @@ def _replayed(
         yield frame
 
 
-def _filmed(frames: Iterator[Frame]) -> Iterator[list[Picture]]:
-    return ([np.atleast_3d(image[0]) for image in frame.images.values()] for frame in frames)
+def _images(frame: Frame) -> list[Picture]:
+    return [np.atleast_3d(image[0]) for image in frame.images.values()]
 
 
-def _drawn(scene: Scene, frames: list[Frame]) -> Iterator[list[Picture]]:
+def _drawn(scene: Scene, frames: list[Frame], shown: Sequence[int]) -> Iterator[list[Picture]]:
+    """The scene, and beside it what the cameras saw, enlarged to its height."""
     from hylo.tools.drawing import pictures
 
     def joined(parts: list[Arrays]) -> Arrays:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
+    def enlarged(image: Picture, height: int) -> Picture:
+        times = max(height // len(image), 1)
+        return image.repeat(times, 0).repeat(times, 1)
+
     drawing = scene(joined([frame.state for frame in frames]), joined([frame.privileged for frame in frames]))
-    return ([picture] for picture in pictures(drawing, len(frames)))
+    for step, picture in zip(shown, pictures(drawing, len(frames), shown), strict=True):
+        yield [picture, *(enlarged(image, len(picture)) for image in _images(frames[step]))]
 
 
 def _side_by_side(views: list[Picture]) -> Picture:

@@ -12,7 +12,7 @@ bench = typer.Typer()
 @bench.command(rich_help_panel=PREPARE)
 def setup(
     simulator: Annotated[
-        str, typer.Argument(help="The simulator to install. A protocol that needs one names it.")
+        str, typer.Argument(help="What to install. A protocol or a policy that needs it names it.")
     ],
     assets: Annotated[
         Path | None,
@@ -23,7 +23,7 @@ def setup(
         typer.Option("--dir", metavar="DIR", help="Where to install, if not ~/.local/share/hylo/SIMULATOR."),
     ] = None,
 ) -> None:
-    """Install a simulator in a venv of its own, and register it as a runtime."""
+    """Install a simulator, or a policy's library, as a runtime in a venv of its own."""
     from hylo.catalogue.names import list_protocols
     from hylo.tools.setup import find_recipe, setup_runtime
 

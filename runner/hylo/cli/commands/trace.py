@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import READ, print_json, say
+from hylo.cli.output import READ, print_json, say, stdout_kept_clean
 from hylo.core.errors import BadInput
 
 ORDER = 38
@@ -12,34 +12,49 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=READ)
 def trace(
-    run: Annotated[Path, typer.Argument(help="A run folder, or the card that the run wrote.")],
+    run: Annotated[Path, typer.Argument(help="A run folder, or a card whose run or replay is here.")],
     episode: Annotated[
         str | None, typer.Argument(help="An episode's key, or its end, such as random#20003.")
     ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw the episode's path, holds and interventions, say as a .png."),
+        typer.Option(metavar="FILE", help="Also draw the episode, as .png, .svg or .pdf."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    states: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--state", metavar="NAME", help="Show this state, or a part such as 'observation[4:7]'."
+        ),
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The protocol for a replay, if `list` does not name it."),
+    ] = None,
 ) -> None:
     """List a run's episodes, or show one step by step."""
     from hylo.tools import trace as api
+    from hylo.tools.episodes import open_episodes
 
     if episode is None:
         episodes = api.list_episodes(run)
-        if plot is not None:
+        if plot is not None or states:
             example = f", such as {episodes[0]['key']}" if episodes else ""
-            raise BadInput(f"--plot draws one episode; name it after the run{example}")
+            raise BadInput(
+                f"{'--plot draws' if plot else '--state shows'} one episode; name it after the run{example}"
+            )
         if as_json:
             print_json(episodes)
         else:
             print(api.episodes_text(episodes))
         return
-    found = api.read_episode(run, episode)
-    if plot is not None:
-        api.plot_episode(run, episode, plot)
-        say(f"Drew {plot}")
+    with stdout_kept_clean():
+        found = api.trace_of(source := open_episodes(run, protocol), episode)
+        text = api.episode_text(found, states or ())
+        if plot is not None:
+            api.plot_trace(source, found, plot, states or ())
+            say(f"Drew {plot}")
     if as_json:
         print_json(api.episode_json(found))
     else:
-        print(api.episode_text(found))
+        print(text)

@@ -1,5 +1,6 @@
 """PushT's simulator. It runs in a venv of its own: import only NumPy here."""
 
+import os
 from collections.abc import Sequence
 from importlib import metadata
 from typing import TYPE_CHECKING
@@ -51,6 +52,7 @@ class PushT:
         )
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         from hylo.envs.pusht.table import Table
 
         self._tables = [Table(int(seed)) for seed in seeds]

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hylo.cli.output import READ, print_line, progress_bar, stdout_kept_clean
+
+ORDER = 39
+bench = typer.Typer()
+
+
+@bench.command(rich_help_panel=READ)
+def video(
+    run: Annotated[Path, typer.Argument(help="A run folder, or a card whose run or replay is here.")],
+    episodes: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[EPISODE]...", help="Keys, or their ends, such as random#20003. By default, all."
+        ),
+    ] = None,
+    failures: Annotated[
+        bool, typer.Option("--failures", help="Only the episodes that were not solved.")
+    ] = False,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Only the first N episodes.")] = None,
+    every: Annotated[
+        int | None, typer.Option(metavar="N", help="Draw every Nth step. By default, up to 25 a second.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write, if not under runs/.")
+    ] = None,
+    protocol: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The run's protocol, if `list` does not name it.")
+    ] = None,
+) -> None:
+    """Film episodes of a finished run, and print the videos' paths."""
+    from hylo.tools.video import write_videos
+
+    with stdout_kept_clean(), progress_bar("videos") as progress:
+        paths = write_videos(
+            protocol,
+            run,
+            progress,
+            episodes=episodes or (),
+            failures=failures,
+            limit=limit,
+            every=every,
+            out=out,
+        )
+    for path in paths:
+        print_line(str(path))
+    raise typer.Exit(0 if paths else 1)
