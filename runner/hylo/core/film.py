@@ -98,8 +98,14 @@ class Filmed:
             self._listed = stage.parts, parts, bodies
         _, parts, bodies = self._listed
         followed = [] if stage.follow is None else [stage.follow]
-        if poses.ndim != 3 or poses.shape[2] != 7 or not all(0 <= b < len(poses[0]) for b in bodies + followed):
-            raise ValueError(f"a stage's poses must be (bodies, 7), for all its bodies, not {poses.shape[1:]}")
+        if (
+            poses.ndim != 3
+            or poses.shape[2] != 7
+            or not all(0 <= b < len(poses[0]) for b in bodies + followed)
+        ):
+            raise ValueError(
+                f"a stage's poses must be (bodies, 7), for all its bodies, not {poses.shape[1:]}"
+            )
         plain = {
             "parts": parts,
             "eye": _numbers("eye", stage.eye, 3),

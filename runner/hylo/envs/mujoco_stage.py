@@ -16,6 +16,7 @@ _KIND = mujoco.mjtGeom
 _UNSET = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour takes its material's
 _ENDLESS = 500.0  # half the side of a plane that has no size
 _TEXELS = 1024  # a larger texture is thinned before it leaves the runtime
+_VIEW = np.array([0.5, -0.75, 0.45])  # from the target to the eye
 _TRACKING = (int(mujoco.mjtCamLight.mjCAMLIGHT_TRACK), int(mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM))
 
 
@@ -56,15 +57,20 @@ def mujoco_stage(
     spare = _spare_data(model)
     spare.qpos[:], spare.mocap_pos[:], spare.mocap_quat[:] = data.qpos, data.mocap_pos, data.mocap_quat
     mujoco.mj_kinematics(model, spare)
-    first, live = [read(spare.xpos, spare.xquat, spare.site_xpos).copy()], (data.xpos, data.xquat, data.site_xpos)
+    first, live = (
+        [read(spare.xpos, spare.xquat, spare.site_xpos).copy()],
+        (data.xpos, data.xquat, data.site_xpos),
+    )
 
     follow = None
-    if target is None:
-        tracked = model.cam_bodyid[np.isin(model.cam_mode, _TRACKING) & (model.cam_bodyid > 0)]
-        follow = next((int(body) for body in tracked if model.body_parentid[body] == 0), None)
-        target = (model.stat.center if follow is None else model.body_pos[follow]).copy()
-    if eye is None:
-        eye = np.asarray(target) + model.stat.extent * np.array([0.6, -1.2, 0.7])
+    if target is None or eye is None:
+        centre, radius = _bounds(model, spare)
+        if target is None:
+            tracked = model.cam_bodyid[np.isin(model.cam_mode, _TRACKING) & (model.cam_bodyid > 0)]
+            follow = next((int(body) for body in tracked if model.body_parentid[body] == 0), None)
+            target = centre
+        if eye is None:
+            eye = np.asarray(target) + radius * (2.3 if follow is None else 3) * _VIEW
     parts = mujoco_parts(model) if parts is None else parts
     return Stage(parts, lambda: first.pop() if first else read(*live), eye, target, follow, credit)
 
@@ -98,6 +104,18 @@ def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
 @lru_cache(maxsize=1)
 def _spare_data(model: Any) -> Any:
     return mujoco.MjData(model)
+
+
+def _bounds(model: Any, data: Any) -> tuple[Floats, float]:
+    """A ball around most of the model. It is rounded, so that a task's episodes tend to share one."""
+    shown = (model.geom_rbound > 0) & (model.geom_type != int(_KIND.mjGEOM_HFIELD))  # not the ground
+    if not shown.any():
+        return model.stat.center.copy(), float(model.stat.extent)
+    places = np.vstack([data.geom_xpos[shown], data.site_xpos])
+    sizes = np.r_[model.geom_rbound[shown] / 2, np.zeros(model.nsite)][:, None]
+    low, high = (places - sizes).min(axis=0), (places + sizes).max(axis=0)
+    step = 2.0 ** np.floor(np.log2((radius := np.linalg.norm(high - low) / 2) / 4))
+    return np.round((low + high) / 2 / step) * step, float(np.ceil(radius / step) * step)
 
 
 def _shape(model: Any, thing: Any) -> dict[str, Any]:

@@ -68,13 +68,20 @@ def staged(stage: str, poses: NDArray[Any], every: int, steps: int) -> dict[str,
     if not np.isfinite(poses).all():
         raise ValueError("a stage's poses must be finite")
     whole = (poses.clip(-1e5, 1e5) * _POSE_STEPS).round()
-    return {"stage": stage, "every": every, "bodies": poses.shape[1], "poses": packed(whole.transpose(1, 2, 0))}
+    return {
+        "stage": stage,
+        "every": every,
+        "bodies": poses.shape[1],
+        "poses": packed(whole.transpose(1, 2, 0)),
+    }
 
 
 def episode_motion(picture: Mapping[str, Any], trace: Arrays, hz: float, instruction: str = "") -> str:
     """One episode as JSON, from what `drawn` or `staged` gave."""
     flags = {flag: np.flatnonzero(trace[flag]).tolist() for flag in ("held", "intervened")}
-    return _compact({"steps": len(trace["step"]) - 1, "hz": hz, "instruction": instruction, **picture, **flags})
+    return _compact(
+        {"steps": len(trace["step"]) - 1, "hz": hz, "instruction": instruction, **picture, **flags}
+    )
 
 
 def within_limit(episodes: Mapping[str, str]) -> dict[str, str]:

@@ -26,10 +26,15 @@ def name_of(piece: str) -> str:
     return hashlib.sha256(piece.encode()).hexdigest()[:32]
 
 
+def named(text: str) -> frozenset[str]:
+    """The pieces that an episode's or a piece's JSON names."""
+    return frozenset(_NEEDED.findall(text))
+
+
 def gathered(texts: Iterable[str], read: Callable[[str], str]) -> set[str]:
-    """The names of the pieces that these episodes or pieces need, and of those that they need in turn."""
-    names = {name for text in texts for name in _NEEDED.findall(text)}
-    return names | {inner for name in names for inner in _NEEDED.findall(read(name))}
+    """The names of the stages that these episodes need, and of their meshes and textures."""
+    stages = set[str]().union(*map(named, texts))
+    return stages.union(*(named(read(stage)) for stage in stages))
 
 
 def packed(rows: NDArray[Any]) -> str:

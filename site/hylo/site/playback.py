@@ -1,22 +1,161 @@
-"""Publishing the motion that the player shows."""
+"""Publishing the motion that the player shows, within the room that the site has for it."""
 
 import json
-from collections.abc import Sequence
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
+from hylo.core.errors import BadInput
+from hylo.core.files import read_limited
+from hylo.core.parsing import MAX_JSON_BYTES
 from hylo.site.listing import Listing
-from hylo.store.motion import read_motion
+from hylo.store.motion import MAX_BYTES, MAX_EPISODES, in_turns, motion_file, read_episodes
+from hylo.store.report import scenery_file
+from hylo.store.scenery import named
+
+_FILE_BYTES = 1_000_000  # a card's motion is split, since a page loads a whole file for one episode
+
+_log = logging.getLogger(__name__)
 
 
-def publish_motion(out: Path, listings: Sequence[Listing]) -> dict[Path, Any]:
-    """Write the player's files. Returns, by each card's path, what player.js gets as `row.motion`."""
-    playable = {}
-    for listing in listings:
-        for entry in listing.entries:
-            if entry.motion is not None:
-                # It is large, so it is quoted here and parsed only by the browser.
-                text = f"document.currentScript.payload=JSON.parse({json.dumps(read_motion(entry.motion))})\n"
-                (out / "cards" / listing.slug / f"{entry.slug}.motion.js").write_text(text, encoding="utf-8")
-                playable[entry.row.path] = True
-    return playable
+def publish_motion(out: Path, listings: Sequence[Listing], room: int = 900_000_000) -> dict[Path, Any]:
+    """Write at most `room` bytes. Returns, by each filmed card's path, what player.js gets as `row.motion`.
+
+    The boards share the room equally, and what a small one does not need goes to the others.
+    """
+    scenery, published = _Scenery(out / "scenes"), {}
+    boards = [
+        _BoardMotion(listing, scenery) for listing in listings if any(e.motion for e in listing.entries)
+    ]
+    for place, board in enumerate(sorted(boards, key=lambda board: board.size)):
+        chosen, size = board.choose(room // (len(boards) - place))
+        room -= size
+        published |= board.write(out, chosen)
+    return published
+
+
+def _script(text: str) -> str:
+    """It is large, so it is quoted here and parsed only by the browser."""
+    return f"document.currentScript.payload=JSON.parse({json.dumps(text)})\n"
+
+
+_WRAPPING = len(_script(motion_file({})))
+
+
+class _Scenery:
+    """The stages, meshes and textures of a report. Each is published once, however many cards show it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[str, Path] = {}
+        self._needs: dict[str, set[str]] = {}
+        self.sizes: dict[str, int] = {}
+        self.written: set[str] = set()
+
+    def needed(self, motion: Path, text: str) -> set[str]:
+        """The pieces that an episode of this motion file needs."""
+        found = named(text)
+        for name in found.difference(self._files):
+            self._files[name], self._needs[name] = scenery_file(motion, name), set()
+            self.sizes[name] = len(_script(piece := self._read(name)))
+            self._needs[name] = self.needed(motion, piece)
+        return set(found).union(*(self._needs[name] for name in found))
+
+    def write(self, names: set[str]) -> None:
+        for name in names - self.written:
+            self._folder.mkdir(exist_ok=True)
+            (self._folder / f"{name}.js").write_bytes(_script(self._read(name)).encode())
+        self.written |= names
+
+    def _read(self, name: str) -> str:
+        if not (file := self._files[name]).is_file():
+            raise BadInput(f"{file}: the report lacks this file; `hylo bench verify --out` writes it afresh")
+        return read_limited(file, MAX_JSON_BYTES).decode("utf-8-sig", errors="replace")
+
+
+class _BoardMotion:
+    """What each of a board's episodes costs, for all its cards together."""
+
+    def __init__(self, listing: Listing, scenery: _Scenery) -> None:
+        self._listing, self._scenery = listing, scenery
+        self._filmed = [(entry, entry.motion) for entry in listing.entries if entry.motion]
+        self._sizes = Counter[str]()
+        self._needs: dict[str, set[str]] = defaultdict(set)
+        for _, file in self._filmed:
+            for key, episode in read_episodes(file).items():
+                # The slack pays for the wrapping of a card's further files.
+                self._sizes[key] += len(json.dumps(f"{json.dumps(key)}:{episode},\n")) * 1001 // 1000 + 1
+                self._needs[key] |= scenery.needed(file, episode)
+        self.size = self._sizes.total() + sum(
+            map(scenery.sizes.__getitem__, set().union(*self._needs.values()))
+        )
+
+    def choose(self, room: int) -> tuple[set[str], int]:
+        """The episodes that fit, and their bytes."""
+        chosen, pieces, size = set[str](), set(self._scenery.written), _WRAPPING * len(self._filmed)
+        for key in dict.fromkeys(self._by_interest()):
+            new = self._needs[key] - pieces
+            cost = self._sizes[key] + sum(self._scenery.sizes[name] for name in new)
+            if size + cost > room:
+                counts = len(chosen), len(self._sizes)
+                _log.warning(
+                    "The site has room to play %d of the %d episodes of %s.", *counts, self._listing.slug
+                )
+                break
+            chosen.add(key)
+            pieces |= new
+            size += cost
+        return chosen, size if chosen else 0
+
+    def write(self, out: Path, chosen: set[str]) -> dict[Path, Any]:
+        keys, published = self._listing.keys, {}
+        self._scenery.write(set().union(*(self._needs[key] for key in chosen)))
+        limits = {
+            "chosen": len(chosen) if chosen != self._sizes.keys() & keys else None,
+            "limits": [MAX_EPISODES, MAX_BYTES >> 20],
+        }
+        for entry, file in self._filmed:
+            episodes = read_episodes(file)
+            numbers = [k for k, key in enumerate(keys) if key in chosen and key in episodes]
+            parts = list(_split(numbers, [len(episodes[keys[k]]) for k in numbers]))
+            for index, part in enumerate(parts):
+                name = f"{entry.slug}.motion{f'-{index}' if index else ''}.js"
+                text = _script(motion_file({keys[k]: episodes[keys[k]] for k in part}))
+                (out / "cards" / self._listing.slug / name).write_bytes(text.encode())
+            found = {"runs": _runs(numbers), "files": [part[0] for part in parts]}
+            published[entry.row.path] = found | (limits if len(numbers) < len(keys) else {})
+        return published
+
+    def _by_interest(self) -> Iterator[str]:
+        """The order that docs/watching.md states, and player.js repeats."""
+        keys = [key for key in in_turns(self._listing.keys) if key in self._sizes]
+        solved = [{key for key in keys if entry.card.episodes.get(key) == 1} for entry, _ in self._filmed]
+        kinds = [kind for won in solved for kind in (won, set(keys) - won)]
+        kinds += [kind for upper, lower in pairwise(solved) for kind in (upper - lower, lower - upper)]
+        given: set[str] = set()
+        for kind in kinds:
+            if kind and given.isdisjoint(kind):
+                given.add(first := next(filter(kind.__contains__, keys)))
+                yield first
+        yield from keys
+
+
+def _split(numbers: list[int], sizes: list[int]) -> Iterator[list[int]]:
+    part, total = list[int](), 0
+    for number, size in zip(numbers, sizes, strict=True):
+        if part and total + size > _FILE_BYTES:
+            yield part
+            part, total = [], 0
+        part.append(number)
+        total += size
+    if part:
+        yield part
+
+
+def _runs(numbers: list[int]) -> list[list[int]]:
+    """Ascending numbers as the first and the last of each unbroken run."""
+    runs = (list(run) for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]))
+    return [[run[0][1], run[-1][1]] for run in runs]

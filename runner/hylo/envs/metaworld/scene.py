@@ -17,8 +17,8 @@ def stage(env: Any) -> Stage:
         env.model,
         env.data,
         credit=_CREDIT,
-        eye=(0.75, 1.5, 0.7),
-        target=(0.0, 0.6, 0.14),
+        eye=(0.85, 1.45, 0.72),
+        target=(0.0, 0.58, 0.2),
         parts=_parts(env.fullpath),
         sites=dict(env._target_site_config),  # Meta-World's own step puts them there
     )

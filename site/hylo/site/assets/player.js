@@ -1,113 +1,149 @@
-// Plays one episode for one policy, or two side by side, from the shapes that its simulator's scene drew.
+// Plays one episode for one policy, or for two side by side. drawing.js draws it in 2D, and stage.js in 3D.
 "use strict";
 
 hylo.player = (() => {
-  const { make } = hylo;
-  let timer;
+  const { load, make } = hylo;
+  const here = document.currentScript.src;
+  const beside = (path) => new URL(path, here).href;
+  const MARKS = { solved: "✓ Solved", failed: "✗ Failed", unscored: "Unscored" };
+  const SPEEDS = { 0.25: "¼ speed", 0.5: "½ speed", 1: "Real time", 2: "2× speed" };
+  let wanted = null; // the episode that is loading or playing
+  let request, chosenSpeed;
+  let height = 400;
 
-  /** A motion file's lists end where their value stops changing. */
-  const at = (values, step) => values[Math.min(step, values.length - 1)];
+  /** Whether a row's episode number `k` can be played. */
+  const has = (row, k) => Boolean(row.motion?.runs.some(([first, last]) => first <= k && k <= last));
 
-  /** One shape's elements, and the function that moves them to a step. The screen's y points down. */
-  function shape({ points, filled, radius, rgb, goal, trail }) {
-    const colour = rgb ? `rgb(${rgb.map((part) => Math.round(255 * part)).join(" ")})` : "currentColor";
-    const tracks = points.map((track) => track.map(([x, y]) => [x, -y]));
-    const disc = tracks.length === 1;
-    const body = disc
-      ? make("circle", { r: radius, stroke: colour, class: "disc" })
-      : make("polyline", { stroke: colour, "stroke-width": 2 * radius, class: "line" });
-    const outline = goal ? make(disc ? "circle" : "polyline", { r: radius, class: "goal" }) : null;
-    const path = trail ? make("polyline", { class: "trail" }) : null;
-    function move(step) {
-      const now = tracks.map((track) => at(track, step));
-      const place = disc ? { cx: now[0][0], cy: now[0][1] } : { points: now.join(" ") };
-      for (const [name, value] of Object.entries(place)) [body, outline].forEach((part) => part?.setAttribute(name, value));
-      body.setAttribute("fill", disc && at(filled, step) ? colour : "none");
-      path?.setAttribute("points", tracks.at(-1).slice(0, step + 1).join(" "));
+  function whyNot({ motion, standing }) {
+    if (!motion) {
+      return ["re-run", "replayed"].includes(standing)
+        ? "It cannot be watched, since its simulator offered no scene."
+        : "It cannot be watched, since only a machine-checked card has its motion.";
     }
-    return { parts: [path, body, outline].filter(Boolean), move };
+    if (motion.chosen === null) {
+      const [episodes, mebibytes] = motion.limits;
+      return `This episode is left out. Up to ${episodes.toLocaleString("en")} episodes and ${mebibytes} MiB of motion `
+        + "are kept of a card: the first seeds of each task.";
+    }
+    return `This episode is left out, since the site has room for only ${motion.chosen} of this board's episodes. They are `
+      + "a success and a failure of each card, those that separate neighbours in the ranking, and then the first seeds of each task.";
   }
 
-  /** One policy's picture, and the function that moves it to a step. */
-  function scene({ name, outcome, episode }, side, sides) {
-    const chip = sides.length > 1 ? hylo.sideMark(side) : "";
-    const state = make("span");
-    const caption = make("figcaption", {}, chip, " ", make("bdi", {}, name), make("br"), state);
-    if (!episode) {
-      state.textContent = "No motion: only a machine-checked card has one.";
-      return { figure: make("figure", {}, caption), last: 0, move() {} };
+  async function episodeOf(board, k, row) {
+    const file = row.motion.files.findLastIndex((first) => first <= k);
+    return (await load(`${board.cards}${row.slug}.motion${file ? `-${file}` : ""}.js`)).episodes[board.keys[k]];
+  }
+
+  /** For these episodes: `views`, each an element and the function that moves it to a step, and `notes` to go below. */
+  async function picturesOf(sides) {
+    if (!sides[0].episode.stage) {
+      await load(beside("drawing.js"));
+      return hylo.drawing(sides);
     }
-    const [left, bottom, right, top] = episode.bounds;
-    const [shapes, last] = [episode.shapes.map(shape), episode.steps];
-    const picture = make("svg",
-      {
-        viewBox: `${left} ${-top} ${right - left} ${top - bottom}`,
-        class: `scene-${"ab"[side]}`, role: "img", "aria-label": `The episode of ${name}, from above`,
-      },
-      shapes.map((one) => one.parts));
-    function move(wanted) {
-      const step = Math.min(wanted, last);
-      for (const one of shapes) one.move(step);
+    await Promise.all(["scenery.js", "painter.js", "stage.js"].map((script) => load(beside(script))));
+    return hylo.stage(sides, (name) => load(beside(`../../scenes/${name}.js`)));
+  }
+
+  /** One policy's figure, and the function that moves it to a step. */
+  function figure({ name, outcome, episode, row, index }, view, paired) {
+    const heading = make("figcaption", {},
+      paired ? hylo.sideMark(index) : "", make("bdi", { title: name }, name), make("b", { class: `mark ${outcome}` }, MARKS[outcome]));
+    if (!view) return { element: make("figure", {}, heading, make("p", { class: "absent" }, whyNot(row))), move() {} };
+    const state = make("p", { class: "state" });
+    const element = make("figure", { class: `${outcome} ${["first", "second"][index]}-side` }, heading, view.element, state);
+    function move(time) {
+      const step = Math.floor(Math.min(time, episode.steps));
+      const detail = view.move(Math.min(time, episode.steps));
       // Frame k follows step k - 1.
       const event = episode.intervened.includes(step - 1) ? ": the shield intervened"
         : episode.held.includes(step - 1) ? ": holding" : "";
-      state.textContent = step === last ? `${outcome} after ${last} steps` : `step ${step}${event}`;
+      const ended = step === episode.steps;
+      element.classList.toggle("ended", ended);
+      state.replaceChildren(ended ? `${outcome} after ${step} steps` : `step ${step}${event}`, detail ? make("span", {}, detail) : "");
     }
-    return { figure: make("figure", {}, picture, caption), last, move };
+    return { element, move };
   }
 
-  let wanted = null; // the episode that is loading or playing
-
-  function stop() {
-    wanted = null;
-    clearInterval(timer);
-  }
-
-  function play(place, sides) {
-    const { hz } = sides.find((side) => side.episode).episode;
-    const scenes = sides.map(scene);
-    const last = Math.max(...scenes.map((one) => one.last));
+  /** The controls. `draw` takes a time in steps, which need not be whole. */
+  function transport(last, hz, draw) {
     const slider = make("input", { type: "range", min: 0, max: last, value: 0, "aria-label": "Step" });
     const button = make("button", { type: "button", class: "button" });
-    const move = (step) => {
-      slider.value = step;
-      for (const one of scenes) one.move(step);
+    const speed = make("select", { "aria-label": "Speed" },
+      Object.keys(SPEEDS).sort().map((value) => make("option", { value }, SPEEDS[value])));
+    speed.value = chosenSpeed ?? (hz > 50 ? 0.5 : 1); // a fast simulator's episode may be over within a second
+    speed.onchange = () => (chosenSpeed = speed.value);
+    let time = 0;
+    const move = (to) => {
+      time = to;
+      slider.value = Math.floor(to);
+      draw(to);
     };
     const pause = () => {
-      stop();
+      cancelAnimationFrame(request);
       button.textContent = "Play";
       button.onclick = start;
     };
     const start = () => {
-      stop();
-      move(slider.valueAsNumber < last ? slider.valueAsNumber : 0);
-      timer = setInterval(() => (slider.valueAsNumber < last ? move(slider.valueAsNumber + 1) : pause()), 1000 / hz);
+      let before;
+      const tick = (now) => {
+        // A tab that was hidden goes on from where it was.
+        move(Math.min(last, time + (Math.min(now - (before ?? now), 500) / 1000) * hz * speed.value));
+        before = now;
+        if (time < last) request = requestAnimationFrame(tick);
+        else pause();
+      };
+      move(time < last ? time : 0);
+      request = requestAnimationFrame(tick);
       button.textContent = "Pause";
-      button.onclick = pause;
+      button.onclick = () => {
+        pause();
+        move(Math.floor(time));
+      };
     };
     slider.oninput = () => {
       pause();
       move(slider.valueAsNumber);
     };
-    place.replaceChildren(
-      make("div", { class: "scenes" }, scenes.map((one) => one.figure)),
-      make("div", { class: "transport" }, button, slider));
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) {
       move(last);
       pause();
     } else start();
+    return make("div", { class: "transport" }, button, slider, speed);
   }
 
-  /** Whether a row's episode number `k` can be played. */
-  const has = (row, k) => row.motion;
+  function stop() {
+    wanted = null;
+    cancelAnimationFrame(request);
+  }
 
   /** Plays episode number `k` of `board` in `place`. Each of the one or two sides has a `row`, a `name` and an `outcome`. */
-  async function show(place, board, k, sides) {
+  async function show(place, board, k, given) {
+    stop();
     const mine = (wanted = {});
-    const motions = await Promise.all(sides.map(({ row }) => row.motion && hylo.load(`${board.cards}${row.slug}.motion.js`)));
+    const sides = given.map((side, index) => ({ ...side, index }));
+    const playing = sides.filter((side) => has(side.row, k));
+    if (!playing.length) {
+      const reasons = new Set(sides.map((side) => whyNot(side.row)));
+      return place.replaceChildren(make("p", { class: "hint" }, [...reasons].join(" ")));
+    }
+    // The page below must not jump while the next episode loads.
+    place.replaceChildren(make("p", { class: "hint", style: `min-height:${height}px;margin:0` }, "Loading the episode…"));
+    let pictures;
+    try {
+      await Promise.all(playing.map(async (side) => (side.episode = await episodeOf(board, k, side.row))));
+      pictures = await picturesOf(playing);
+    } catch (error) {
+      if (wanted === mine) throw error;
+    }
     if (wanted !== mine) return; // the reader has moved on
-    const loaded = sides.map((side, index) => ({ ...side, episode: motions[index]?.episodes?.[board.keys[k]] }));
-    if (loaded.some((side) => side.episode)) play(place, loaded);
+    const { hz, instruction } = playing[0].episode;
+    const figures = sides.map((side) => figure(side, pictures.views[playing.indexOf(side)], sides.length > 1));
+    place.replaceChildren(
+      instruction ? make("p", { class: "instruction" }, make("q", {}, make("bdi", {}, instruction))) : "",
+      make("div", { class: `scenes${playing[0].episode.stage ? " staged" : ""}` }, figures.map((one) => one.element)));
+    const last = Math.max(...playing.map((side) => side.episode.steps));
+    place.append(transport(last, hz, (time) => figures.forEach((one) => one.move(time))), ...pictures.notes);
+    height = place.offsetHeight;
   }
 
   return { has, show, stop };
