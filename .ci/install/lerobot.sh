@@ -9,5 +9,7 @@ hylo=$(command -v hylo)
 export PATH="$root/tools/bin:$PATH"
 HYLO_PROFILE="$root/profile.yaml" "$hylo" bench setup lerobot --dir "$root/runtime"
 
-# For tests only: what lerobot-eval needs to play PushT, which they compare with.
-uv pip install --quiet --python "$root/runtime/venv/bin/python" "lerobot[pusht]==0.7.1"
+# For tests only: what lerobot-eval needs to play PushT, which they compare with. The extra `pusht` would add
+# pygame-ce, which overwrites pygame and draws other pixels.
+uv pip install --quiet --python "$root/runtime/venv/bin/python" "lerobot[dataset]==0.7.1" \
+    --requirement "$(dirname "$0")/../../runner/hylo/envs/pusht/requirements.txt"

@@ -19,7 +19,7 @@ from lerobot.policies import make_policy, make_pre_post_processors
 from lerobot.processor import bind_relative_anchor, policy_output_to_transition, transition_to_policy_action
 
 from hylo.core.environment import Arrays, Floats
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadInput, unknown
 from hylo.policies.lerobot.noise import EpisodeNoise
 
 # The types that remember nothing but their queue of actions, unless their config asks for it.
@@ -41,6 +41,9 @@ class Checkpoint:
         snapshot = None if Path(path).is_dir() else _snapshot(path, revision)
         if snapshot:
             revision = snapshot.name  # a branch could move between two files, or two workers
+        known = vars(PreTrainedConfig.from_pretrained(path, revision=revision))
+        for name in settings.keys() - known.keys():
+            raise BadInput(f"params.config: {unknown('key', name, known)}")
         flags = [
             f"--{name}={value if isinstance(value, str) else json.dumps(value)}"
             for name, value in settings.items()

@@ -1,5 +1,6 @@
 """The policy `lerobot`. It is built in a runtime, and this module imports only NumPy."""
 
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
@@ -40,8 +41,13 @@ class LeRobot:
                 f"params.path: {path} is no folder with a config.json. A training run keeps its model in "
                 "checkpoints/last/pretrained_model"
             )
-        from hylo.policies.lerobot.checkpoint import Checkpoint
-
+        # These imports make millions of objects that stay. Looking for garbage among them takes seconds.
+        gc.disable()
+        try:
+            from hylo.policies.lerobot.checkpoint import Checkpoint
+        finally:
+            gc.freeze()
+            gc.enable()
         settings = (config or {}) | ({"device": device} if device else {})
         self._checkpoint = Checkpoint(str(folder), revision, settings, rename_map)
         if strict and (missing := self._checkpoint.missing_weights):
