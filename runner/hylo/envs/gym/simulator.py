@@ -15,6 +15,8 @@ from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints,
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
+from hylo.core.stage import Stage
+from hylo.envs.gym import scene
 from hylo.envs.gym.rollout import TERMINATED, GlobalNoise, Judging, Rollout, stacked
 
 MAX_BLOCK_SIZE = 1000
@@ -105,6 +107,9 @@ class Gym:
             frame = self._step_apart(rows, actions, render)
         self._reusable_for = reusable_for
         return frame
+
+    def stage(self, row: int) -> Stage | None:
+        return scene.stage(self._envs[row])
 
     def close(self) -> None:
         envs, self._envs, self._reusable_for = self._envs, [], None

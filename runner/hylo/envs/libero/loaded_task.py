@@ -15,6 +15,7 @@ from robosuite.utils.transform_utils import quat2axisangle  # type: ignore[impor
 
 from hylo.core.environment import DIVERGED, RUNNING, SUCCESS, Arrays, Floats, Frame
 from hylo.core.errors import InfraFault
+from hylo.core.stage import Stage
 from hylo.envs.libero.canvas import Canvas
 from hylo.envs.libero.simulator import CAMERAS, HZ, IMAGE_SIZE
 from hylo.envs.libero.starts import read_starts
@@ -82,6 +83,11 @@ class LoadedTask:
         images = {name: sensed[f"{camera}_image"][::-1, ::-1] for name, camera in CAMERAS.items() if render}
         outcome = DIVERGED if diverged else SUCCESS if solved else RUNNING
         return Frame(_row(state), np.array([outcome], np.int8), _row(self._hidden()), _row(images))
+
+    def stage(self, task: str) -> Stage:
+        from hylo.envs.libero.scene import stage
+
+        return stage(self._env, task)
 
     def close(self) -> None:
         self._canvas.close()

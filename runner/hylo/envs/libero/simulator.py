@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput
+from hylo.core.stage import Stage
 from hylo.envs.libero.tasks import suites
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ class Libero:
         if self._scene is None:
             raise RuntimeError("no episode is running: call reset first")
         return self._scene.step(actions[0], render)
+
+    def stage(self, row: int) -> Stage | None:
+        return self._scene and self._scene.stage(self._task)
 
     def close(self) -> None:
         scene, self._scene = self._scene, None

@@ -13,11 +13,12 @@ _GOAL = np.array([256, 256, np.pi / 4])
 
 
 def _scene(state: Arrays, hidden: Arrays) -> Drawing:
-    shapes = [Shape(_tee(_GOAL), _RADIUS, (0.56, 0.85, 0.56), goal=True)]
+    shapes = [Shape(_tee(_GOAL), _RADIUS, (0.56, 0.85, 0.56), goal=True, label="the target")]
     if "block_pose" in hidden:
-        shapes.append(Shape(_tee(hidden["block_pose"]), _RADIUS, (0.55, 0.61, 0.68)))
+        shapes.append(Shape(_tee(hidden["block_pose"]), _RADIUS, (0.55, 0.61, 0.68), label="the block"))
     x, y = state["agent_pos"].T
-    return Drawing((0, 0, SIDE, SIDE), [*shapes, Shape(_upright((x + 1j * y)[:, None]), _RADIUS, trail=True)])
+    pusher = Shape(_upright((x + 1j * y)[:, None]), _RADIUS, trail=True, label="the pusher")
+    return Drawing((0, 0, SIDE, SIDE), [*shapes, pusher])
 
 
 def _tee(pose: Floats) -> Floats:
