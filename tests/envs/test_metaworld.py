@@ -101,7 +101,7 @@ def test_any_other_seed_draws_a_new_goal_and_always_the_same(monkeypatch):
     np.testing.assert_array_equal(again.state["observation"][::-1], seen)
     assert len(np.unique(seen[:, 36:], axis=0)) == len(seeds)
     assert np.linalg.norm(seen[:, 4:6] - seen[:, 36:38], axis=1).min() >= 0.15  # the task's own rule
-    np.testing.assert_allclose(seen[2, 36:38], [0, 0], atol=1e-6)  # cards depend on the draw
+    np.testing.assert_allclose(seen[2, 36:38], [-0.009024, 0.864175], atol=1e-6)  # cards depend on the draw
     # What a viewer needs to rebuild the scene.
     assert door.privileged.keys() == {"qpos", "mocap_pos", "body_pos.door", "site_pos.goal"}
     np.testing.assert_array_equal(door.privileged["site_pos.goal"], door.state["observation"][:, 36:])

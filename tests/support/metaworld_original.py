@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 import metaworld
+import mujoco
 import numpy as np
 from metaworld.policies import ENV_POLICY_MAP
 
@@ -76,7 +77,8 @@ def goals():
     """Each suite's tasks in Meta-World's order, and whether it draws the goals that we ship."""
     base = metaworld.sawyer_xyz_env.SawyerXYZEnv
     # Neither has a part in the draws, and they are nine tenths of the time.
-    base._reset_hand = lambda env, steps=0: setattr(env, "init_tcp", env.tcp_center)
+    settle = base._reset_hand
+    base._reset_hand = lambda env, steps=0: mujoco.mj_kinematics(env.model, env.data) or settle(env, 0)
     base._initialize_simulation = lean._without_looks
     drawn = {}
     for suite, benchmark in (("mt10", metaworld.MT10), ("mt50", metaworld.MT50)):
