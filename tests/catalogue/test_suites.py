@@ -1,13 +1,14 @@
 """Suites and method records, as files."""
 
 import json
+import shutil
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 
-from hylo.bench import BadInput, check, json_schema, load_protocol, lock_protocols, show_protocol
+from hylo.bench import BadInput, check, json_schema, load_protocol, lock_protocols, show_protocol, table
 from hylo.catalogue.methods import read_method
 from hylo.catalogue.suites import suite_meant
 from support import ROOT, small_reach, write_protocol
@@ -110,3 +111,10 @@ def test_check_refuses_a_bad_record(text, fault):
     Path("scorecards").mkdir()
     (found,) = errors(check(write_record("m", text)))
     assert found.startswith("methods/m.yaml: ") and fault in found
+
+
+def test_a_stored_suite_record_and_table_open():
+    shutil.copytree(ROOT / "tests/stored/0.3-methods", ".", dirs_exist_ok=True)
+    assert check().passed and lock_protocols() == []
+    found, stored = table(suite="stored-suite"), json.loads(Path("table.json").read_text())
+    assert found["rows"][0].items() >= stored["rows"][0].items() and found["rows"][0]["title"] == "Stored π"

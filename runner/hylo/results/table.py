@@ -91,7 +91,8 @@ def _load(dirs: Paths, suite: File | None, by_task: bool) -> Table:
                 "Left out, as of another version or digest than the suite's: %s", printable(listed(others))
             )
     boards = group_boards(wanted, catalogue)
-    found = Table(boards, ids, suite=entry and entry.suite, records=catalogue.methods, by_task=by_task)
+    named = entry.suite if entry else None
+    found = Table(boards, ids, suite=named, records=catalogue.methods, by_task=by_task)
     if not found.rows:
         on = f" on the boards {listed(board[0] for board in ids)}" if ids else ""
         raise BadInput(f"{listed(trees)}: there is no card{on}. `hylo bench run` writes one")

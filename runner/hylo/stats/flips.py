@@ -50,7 +50,7 @@ def _tail(terms: Sequence[tuple[Floats, Floats]], observed: float, lattice: int)
         scale = min(lattice, min(_MAX_STEPS, _MAX_CELLS // len(others[-1][0]) + 1) / span)
         for values, more in others[1:]:
             steps = np.ceil(np.add.outer(sums, values).ravel() * scale - _SLACK).astype(np.int64)
-            merged = np.bincount(steps - steps.min(), np.outer(chances, more).ravel())
+            merged = np.asarray(np.bincount(steps - steps.min(), np.outer(chances, more).ravel()), np.float64)
             present = np.flatnonzero(merged)
             sums, chances = (present + steps.min()) / scale, merged[present]
     at_least = np.append(np.cumsum(last_chances[::-1])[::-1], 0.0)

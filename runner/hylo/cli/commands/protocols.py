@@ -25,7 +25,7 @@ def list_command() -> None:
         suite = entry.suite
         size = f"suite of {len(suite.boards)}"
         lines.append((suite.name, suite.version, size, suite.description, suite_origin(entry), entry.status))
-    width, version_width = (max(len(line[part]) for line in lines) for part in (0, 1))
+    width, version_width = max(len(line[0]) for line in lines), max(len(line[1]) for line in lines)
     for name, version, digest, description, origin, status in lines:
         notes = [origin, "not locked yet" if status is BoardStatus.DRAFT else status.caution]
         note = f"({', '.join(filter(None, notes))})" if any(notes) else ""

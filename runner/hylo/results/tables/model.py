@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -201,7 +202,8 @@ class Table:
         }
 
     def _rank(self) -> None:
-        n, beats, first = len(self.ranked), self.contrasts.established, {}
+        n, beats = len(self.ranked), self.contrasts.established
+        first: dict[Fraction, int] = {}
         above, below = beats.sum(axis=0).tolist(), beats.sum(axis=1).tolist()
         for i, row in enumerate(self.ranked):
             row.rank = first.setdefault(self.contrasts.rows[i].mean, i + 1)
@@ -230,8 +232,8 @@ class Table:
 
     def _task_columns(self) -> list[Column]:
         places: dict[BoardId, dict[str, list[int]]] = {board: defaultdict(list) for board in self.boards}
-        for board, tasks in places.items():
-            for place, key in enumerate(self.boards[board].keys):
+        for board_id, tasks in places.items():
+            for place, key in enumerate(self.boards[board_id].keys):
                 tasks[task_of(key)].append(place)
         times = Counter(task for tasks in places.values() for task in tasks)
         columns = []

@@ -42,7 +42,7 @@ def draw(table: Table, path: str | os.PathLike[str]) -> None:
         else:
             for axes, column, title in zip(panels, columns, titles, strict=True):
                 cells = (row.cells.get(column.key) for row in rows)
-                points = [cell and (cell.mean, cell.ci95, cell.sample.rates.tolist()) for cell in cells]
+                points = [(c.mean, c.ci95, c.sample.rates.tolist()) if c else None for c in cells]
                 _intervals(axes, rows, points, textwrap.fill(title, 18))
         _intervals(last, rows, list(map(_mean, rows)), "Mean" if columns else "")
         _one_scale([last] if as_map else [*panels, last])

@@ -36,7 +36,7 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     notes = row_notes(table)
     counts = {_seeds(row) for row in table.rows}
-    lines = []
+    lines: list[list[str | latex.Cell]] = []
     for row in table.rows:
         bold = _bold(table, row)
         *cells, mean = map(_with_arms, _figures(table, row))

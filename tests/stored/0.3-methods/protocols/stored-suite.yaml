@@ -1,0 +1,6 @@
+schema_version: hylo.suite/v0.1
+name: stored-suite
+version: "1"
+description: One small board.
+boards:
+  - {name: stored, title: Small}
