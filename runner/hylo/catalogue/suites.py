@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hylo.catalogue.catalogue import Catalogue, installed_catalogue
-from hylo.catalogue.folder import BoardStatus, ListedSuite, version_order
+from hylo.catalogue.folder import BoardStatus, ListedSuite
 from hylo.catalogue.protocol import SUFFIXES
 from hylo.catalogue.roots import find_protocols_root
 from hylo.catalogue.suite import BoardRef, Suite, read_definition
@@ -109,7 +109,7 @@ def _board(ref: BoardRef, catalogue: Catalogue, present: Collection[BoardId]) ->
     if (named := catalogue.named(ref.name)) and ref.admits(named[1].board):
         return named[1].board
     found = [board for board in catalogue.listed if ref.admits(board)][:1] if ref.version else []
-    found = found or sorted(filter(ref.admits, set(present)), key=lambda board: version_order(board[1]))
+    found = found or sorted(filter(ref.admits, set(present)))
     if len(found) == 1:
         return found[0]
     if found:

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -65,6 +66,13 @@ def run(
     video: Annotated[
         bool, typer.Option("--video", help="Then save an MP4 of each episode in the run.")
     ] = False,
+    video_failures: Annotated[
+        bool, typer.Option("--video-failures", help="Film only the episodes that were not solved.")
+    ] = False,
+    video_episodes: Annotated[
+        list[str] | None,
+        typer.Option("--video-episode", metavar="KEY", help="Film only this episode, such as random#20003."),
+    ] = None,
     resume: Annotated[
         bool, _long_runs("Do only what this name's latest run still lacks.", "--resume")
     ] = False,
@@ -112,10 +120,13 @@ def run(
         gpus_per_worker=gpus_per_worker,
         isolated=not in_process,
     )
-    if video:
+    if video := video or video_failures or bool(video_episodes):
+        from hylo.tools.episodes import find_key
         from hylo.tools.video import check_video
 
         check_video()
+        for one, key in product(protocols, video_episodes or ()):  # a wrong key must not show after the run
+            find_key(one.episode_keys(), key, one.name)
     with _resume_hint():
         with stdout_kept_clean(), progress_bar(f"{name} on {(suite.suite if suite else loaded).name}") as bar:
 
@@ -147,7 +158,7 @@ def run(
             print_json(runs[0])
         if video:
             for one, summary in zip(protocols, runs, strict=True):
-                _film(one, Path(summary["run_dir"]))
+                _film(one, Path(summary["run_dir"]), video_episodes or [], video_failures)
     raise typer.Exit(1 if any(summary["n_unscored"] for summary in runs) else 0)
 
 
@@ -185,11 +196,11 @@ def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
     return {"run_dir": str(run_dir), "shard": "{}/{}".format(*part), **counts}
 
 
-def _film(protocol: "Protocol", run_dir: Path) -> None:
+def _film(protocol: "Protocol", run_dir: Path, episodes: list[str], failures: bool) -> None:
     from hylo.tools.video import write_videos
 
     with stdout_kept_clean(), progress_bar("videos") as progress:
-        videos = write_videos(protocol, run_dir, progress)
+        videos = write_videos(protocol, run_dir, progress, episodes=episodes, failures=failures)
     if videos:
         say(f"{len(videos)} video(s) are in {videos[0].parent}")
 

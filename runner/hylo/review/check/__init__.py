@@ -1,6 +1,7 @@
 """Checking cards and protocols by reading alone: nothing that they name is run."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from hylo.core.text import folded
 from hylo.review.check.card import card_faults, place_faults
 from hylo.review.check.methods import Methods, tag_faults
 from hylo.review.check.summary import summary_markdown
+from hylo.store.models import model_faults
 from hylo.store.repository import Base, Change
 from hylo.store.tree import Paths, card_change, chosen, is_card, survey
 
@@ -56,7 +58,7 @@ def check(
     catalogue = Catalogue(root)
     records = root / "methods"  # which are checked in any case
     files, faults = survey([top for top in tops if not top.resolve().is_relative_to(records)])
-    result = Checked(files, [*catalogue.own[0].faults(), *faults])
+    result = Checked(files, [*catalogue.own[0].faults(), *model_faults(root), *faults])
     methods = Methods(root)
     names = _Names(methods)
     for path in files:
@@ -159,11 +161,14 @@ def _compare(
             was = f" ({old.policy}, {_solved(old)} solved)" if old else ""
             text = f"{change}: this {change[:-1]}s {what}{was}. Make sure that its owner agrees"
             result.faults.append(Fault(path, text, warning=True))
-    others = sorted(
-        path
-        for path in base.touched
-        if not (path.is_relative_to(base.root / "scorecards") or is_record(path, base.root))
-    )
+    others = []
+    for path in sorted(base.touched):
+        if path.parent == base.root / "models" and re.fullmatch(r"[0-9a-f]{64}\.onnx", path.name):
+            if (how := base.change(path)) in ("changed", "removed"):
+                text = f"{how}: this {how[:-1]}s a submitted model. Make sure that its owner agrees"
+                result.faults.append(Fault(path, text, warning=True))
+        elif not (path.is_relative_to(base.root / "scorecards") or is_record(path, base.root)):
+            others.append(path)
     if others and result.changes:
         names = listed(os.path.relpath(path, base.root) for path in others)
         text = f"besides cards, this changes {names}. No check vouches for that; review it as code"
