@@ -41,9 +41,10 @@ dev: .venv/installed-dev
 public-names: dev
 	PYTHONPATH=tests $(BIN)/python tests/release/test_compatibility.py
 
-# Make the committed MuJoCo cards again. Run it at a clean commit.
+# Make the committed cards of the arm and Meta-World again. Run it at a clean commit.
 cards: .venv/installed
 	$(BIN)/python scripts/reference_cards.py
+	$(BIN)/python scripts/metaworld_cards.py
 
 # Run it on an idle machine. A missed target fails it, once all have run.
 benchmarks: dev

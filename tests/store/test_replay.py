@@ -14,7 +14,7 @@ from hylo.core.errors import BadInput
 from hylo.store import replay as replays
 from hylo.store.replay import Chunks, load_replay, replay_hash, save_replay
 from hylo.store.report import Report, Trust, content_hash, write_report
-from support import double, ik, made_up_card, small_reach
+from support import ROOT, double, ik, made_up_card, small_reach
 
 SMALL = {"a#0": Chunks(np.array([2, 1]), np.arange(6.0).reshape(3, 2) / 7)}
 
@@ -119,3 +119,10 @@ def test_a_report_lends_a_level_only_to_the_content_that_earned_it():
     assert Report().entry("card.json").level == "self-reported"
     with pytest.raises(BadInput, match="verify --out"):
         Report.load(".")
+
+
+def test_tasks_may_differ_in_their_action_dimensions():
+    replay = {"a#0": Chunks(np.array([2]), np.ones((2, 3))), "b#0": Chunks(np.array([1]), np.array([[0.1]]))}
+    save_replay(Path("mixed.replay.npz"), replay)
+    for file in (Path("mixed.replay.npz"), ROOT / "tests/stored/0.3-mixed-replay/mixed.replay.npz"):
+        assert replay_hash(load_replay(file)) == replay_hash(replay)

@@ -59,6 +59,8 @@ def _faults(shards: list[RunFolder]) -> list[str]:
     found: dict[int, RunFolder] = {}
     for run, (index, of) in parts:
         changed = model.manifest.differences(run.manifest)
+        if run.manifest.block_size != model.manifest.block_size:
+            changed.append("the size of its blocks")
         if of != count:
             changed.append("the number of shards")
         if changed:

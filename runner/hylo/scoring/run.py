@@ -238,7 +238,10 @@ def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -
             raise BadArgument(f"out {out}: cannot write a run there ({error.strerror})") from None
         stack.enter_context(run.claimed())
         return run
-    if changed := earlier.manifest.differences(manifest):
+    changed = earlier.manifest.differences(manifest)
+    if earlier.manifest.block_size > manifest.block_size:  # a run keeps its own, if that is still possible
+        changed.append("the largest block")
+    if changed:
         raise BadInput(
             f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
             "Undo the change, or leave out --resume to start afresh"

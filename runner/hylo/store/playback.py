@@ -45,8 +45,9 @@ class Playback:
 
 
 def in_step(episodes: Sequence[Chunks]) -> bool:
-    """Whether all chunks have one length, as a batch needs."""
-    return len(np.unique(np.concatenate([episode.lengths for episode in episodes]))) <= 1
+    """Whether all chunks have one length and width, as a batch needs."""
+    widths = {episode.actions.shape[1] for episode in episodes}
+    return len(widths) == 1 and len(np.unique(np.concatenate([episode.lengths for episode in episodes]))) <= 1
 
 
 def replay_episode(

@@ -19,6 +19,7 @@ from hylo.core.scorecard import MAX_EPISODES, Scorecard
 from hylo.store.runfolder import RunFolder
 
 SCHEMA = "hylo.replay/v0.1"
+MIXED_SCHEMA = "hylo.replay/v0.2"  # written only where tasks differ in their number of action dimensions
 SUFFIX = ".replay.npz"
 MAX_BYTES = 100 * 2**20  # GitHub refuses a larger file
 MAX_UNPACKED_BYTES = 256 * 2**20
@@ -31,6 +32,7 @@ _ARRAYS = {
     "lengths": ("iu", 1),  # for each chunk, how many actions it has
     "actions": ("f", 2),
 }
+_MIXED_ARRAYS = _ARRAYS | {"widths": ("iu", 1)}  # for each key, how many columns of `actions` it uses
 
 
 class Chunks(NamedTuple):
@@ -86,17 +88,23 @@ def find_run(card: Scorecard, card_path: Path) -> Path | None:
 
 
 def save_replay(path: Path, replay: Replay) -> None:
-    actions = np.concatenate([chunks.actions for chunks in replay.values()], dtype="<f8")
+    widths = np.array([chunks.actions.shape[1] for chunks in replay.values()], "<i4")
+    parts = [chunks.actions for chunks in replay.values()]
+    if mixed := widths.min() < widths.max():
+        parts = [np.pad(part, ((0, 0), (0, widths.max() - part.shape[1]))) for part in parts]
+    actions = np.concatenate(parts, dtype="<f8")
     with np.errstate(over="ignore"):
         single = actions.astype("<f4")
     arrays: dict[str, Any] = {
-        "schema_version": np.array(SCHEMA),
+        "schema_version": np.array(MIXED_SCHEMA if mixed else SCHEMA),
         "keys": np.array(list(replay)),
         "calls": np.array([len(chunks.lengths) for chunks in replay.values()], "<i4"),
         "lengths": np.concatenate([chunks.lengths for chunks in replay.values()]).astype("<i4"),
         # Most networks compute in single precision, and then half the bytes lose nothing.
         "actions": single if single.astype("<f8").tobytes() == actions.tobytes() else actions,
     }
+    if mixed:
+        arrays["widths"] = widths
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)
     content = buffer.getvalue()
@@ -111,12 +119,13 @@ def load_replay(path: Path) -> Replay:
     if path.is_symlink():
         raise BadInput(f"{path}: this is a symbolic link; commit the file itself")
     arrays = _read_arrays(read_limited(path, MAX_BYTES), path)
-    if (version := arrays["schema_version"].item()) != SCHEMA:
+    if (version := arrays["schema_version"].item()) != (MIXED_SCHEMA if "widths" in arrays else SCHEMA):
         raise BadInput(f"{path}: schema_version is {version!r:.60}, but this hylo-bench reads {SCHEMA}")
     keys, calls, lengths, actions = (arrays[name] for name in ("keys", "calls", "lengths", "actions"))
+    widths = arrays.get("widths", np.full(len(keys), actions.shape[1]))
     fits = (
-        0 < len(keys) == len(calls) <= MAX_EPISODES
-        and actions.shape[1] > 0
+        0 < len(keys) == len(calls) == len(widths) <= MAX_EPISODES
+        and ((widths > 0) & (widths <= actions.shape[1])).all()
         and ((calls >= 0) & (calls <= len(lengths))).all()
         and ((lengths > 0) & (lengths <= MAX_CHUNK_STEPS)).all()
         and (calls.sum(), lengths.sum()) == (len(lengths), len(actions))
@@ -126,6 +135,7 @@ def load_replay(path: Path) -> Replay:
         raise _damaged(path, "its keys, calls, lengths and actions do not add up")
     by_episode = np.split(lengths, np.cumsum(calls, dtype=np.intp)[:-1])
     rows = np.split(actions, np.cumsum([part.sum() for part in by_episode], dtype=np.intp)[:-1])
+    rows = [part[:, :width] for part, width in zip(rows, widths.tolist(), strict=True)]
     return dict(zip(keys.tolist(), map(Chunks, by_episode, rows), strict=True))
 
 
@@ -134,9 +144,10 @@ def _read_arrays(content: bytes, path: Path) -> Arrays:
         arrays = read_arrays(content, MAX_UNPACKED_BYTES)
     except ValueError as error:
         raise _damaged(path, str(error)) from None
-    if arrays.keys() != _ARRAYS.keys():
-        raise _damaged(path, f"it must hold exactly the arrays {', '.join(_ARRAYS)}")
-    for name, (kinds, axes) in _ARRAYS.items():
+    expected = _MIXED_ARRAYS if "widths" in arrays else _ARRAYS
+    if arrays.keys() != expected.keys():
+        raise _damaged(path, f"it must hold exactly the arrays {', '.join(expected)}")
+    for name, (kinds, axes) in expected.items():
         if arrays[name].dtype.kind not in kinds or arrays[name].ndim != axes:
             raise _damaged(path, f"{name} has the wrong type or shape")
     # Hashing and playing widen the actions to double precision.

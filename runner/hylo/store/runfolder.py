@@ -52,7 +52,7 @@ class Manifest(Model):
         parts: dict[str, Callable[[Manifest], Any]] = {
             "the protocol": lambda m: (m.protocol_digest, m.tasks, m.seeds),
             "the name": lambda m: m.policy,
-            "the policy spec": lambda m: (without_runtime(m.agent), m.privileged, m.block_size),
+            "the policy spec": lambda m: (without_runtime(m.agent), m.privileged),
         }
         hashed: dict[str, Callable[[Manifest], Any]] = {
             "the simulator's source": lambda m: m._sources("environment"),
