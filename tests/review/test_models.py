@@ -22,7 +22,7 @@ from hylo.store.models import model_path
 from hylo.store.replay import Chunks, load_replay, replay_hash, replay_path, save_replay
 from support import git, hylo, require
 from support.labs import FIRST, commit, edit, errors, put, renamed, scored, start_lab, warnings
-from support.models import INT64, node, reacher, save, tensor
+from support.models import endless, greedy, reacher
 
 pytestmark = pytest.mark.slow
 
@@ -121,29 +121,6 @@ def test_without_a_sandbox_verify_says_so_and_only_replays(tmp_path):
     done = hylo("bench", "verify", env={"PATH": str(tmp_path / "bin")})
     assert done.stdout.startswith("replayed") and "no sandbox to run its model in (bubblewrap" in done.stdout
     assert outcomes(verify()) == {"honest": "re-run"}
-
-
-def endless(path):
-    flag = tensor("go", kind=onnx.TensorProto.BOOL)
-    body = onnx.helper.make_graph(
-        [node("Identity", ["go"], ["on"]), node("Neg", ["x"], ["y"])],
-        "body",
-        [tensor("i", kind=INT64), flag, tensor("x", "N", 2)],
-        [tensor("on", kind=onnx.TensorProto.BOOL), tensor("y", "N", 2)],
-    )
-    nodes = [node("Loop", ["many", "yes", "qpos"], ["actions"], body=body)]
-    return save(path, nodes, [tensor("qpos", "N", 2)], many=np.int64(2**62), yes=True)
-
-
-def greedy(path):
-    """It asks for 6 GB, and uses them."""
-    nodes = [
-        node("ReduceMax", ["qpos"], ["one"], keepdims=0),
-        node("Expand", ["one", "huge"], ["all"]),
-        node("ReduceMax", ["all"], ["most"], keepdims=0),
-        node("Mul", ["qpos", "most"], ["actions"]),
-    ]
-    return save(path, nodes, [tensor("qpos", "N", 2)], huge=np.int64([1_500_000_000]))
 
 
 def test_a_model_that_loops_for_ever_is_stopped(monkeypatch):

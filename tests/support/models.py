@@ -42,3 +42,26 @@ def reacher(path, gain=5.0, batch="N"):
     )
     inputs = [tensor("tip_pos", batch, 2), tensor("target_pos", batch, 2)]
     return save(path, nodes, inputs, [tensor("actions", batch, 2)], turn=turn, sums=sums)
+
+
+def endless(path, batch="N"):
+    flag = tensor("go", kind=onnx.TensorProto.BOOL)
+    body = onnx.helper.make_graph(
+        [node("Identity", ["go"], ["on"]), node("Neg", ["x"], ["y"])],
+        "body",
+        [tensor("i", kind=INT64), flag, tensor("x", "N", 2)],
+        [tensor("on", kind=onnx.TensorProto.BOOL), tensor("y", "N", 2)],
+    )
+    nodes = [node("Loop", ["many", "yes", "qpos"], ["actions"], body=body)]
+    return save(path, nodes, [tensor("qpos", batch, 2)], many=np.int64(2**62), yes=True)
+
+
+def greedy(path):
+    """It asks for 6 GB, and uses them."""
+    nodes = [
+        node("ReduceMax", ["qpos"], ["one"], keepdims=0),
+        node("Expand", ["one", "huge"], ["all"]),
+        node("ReduceMax", ["all"], ["most"], keepdims=0),
+        node("Mul", ["qpos", "most"], ["actions"]),
+    ]
+    return save(path, nodes, [tensor("qpos", "N", 2)], huge=np.int64([1_500_000_000]))

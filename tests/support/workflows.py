@@ -49,6 +49,8 @@ def run_workflow(name, checkout, temp, **given):
         if (temp / "base").exists():
             git("worktree", "remove", str(temp / "base"), cwd=checkout)
         for step in job["steps"]:
+            if "ref" in step.get("with", ()):  # a checkout, which holds nothing of an earlier job
+                git("reset", "-q", "--hard", f"origin/{step['with']['ref']}", cwd=checkout)
             if "run" not in step or filled(step.get("if", "true")) == "false":
                 continue
             (temp / "output").write_text("")

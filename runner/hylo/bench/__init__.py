@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from hylo.results.table import table as table
     from hylo.review.check import check as check
     from hylo.review.init import init as init
+    from hylo.review.rounds import draw_round as draw_round
+    from hylo.review.rounds import seal_round as seal_round
     from hylo.review.submit import submit as submit
     from hylo.review.verify import pending as pending
     from hylo.review.verify import verify as verify
@@ -59,6 +61,7 @@ if TYPE_CHECKING:
     from hylo.scoring.gate import gate as gate
     from hylo.scoring.gate import gate_cards as gate_cards
     from hylo.scoring.merge import merge_runs as merge_runs
+    from hylo.scoring.round import play_round as play_round
     from hylo.scoring.run import run_protocol as run_protocol
     from hylo.scoring.run import run_shard as run_shard
     from hylo.scoring.select import select as select
@@ -99,11 +102,13 @@ _NAMES = {
     "hylo.results.importers.sheet_cards": "import_trials",
     "hylo.results.plan": "plan",
     "hylo.results.table": "table",
+    "hylo.review.rounds": "draw_round seal_round",
     "hylo.review.verify": "pending",
     "hylo.runtimes.recipe": "Recipe Venv",
     "hylo.scoring.execution": "Execution",
     "hylo.scoring.gate": "gate_cards",
     "hylo.scoring.merge": "merge_runs",
+    "hylo.scoring.round": "play_round",
     "hylo.scoring.run": "run_protocol run_shard",
     "hylo.scoring.select": "select",
     "hylo.scoring.suite": "run_suite",

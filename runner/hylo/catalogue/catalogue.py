@@ -15,9 +15,10 @@ from hylo.catalogue.lockfile import Version
 from hylo.catalogue.methods import Method, read_methods
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.roots import find_protocols_root, root_of
+from hylo.catalogue.round import Round, read_rounds
 from hylo.core.environment import episode_key
 from hylo.core.errors import BadInput
-from hylo.core.faults import shown
+from hylo.core.faults import Fault, shown
 from hylo.core.models import validated
 from hylo.core.plugins import is_builtin, offered
 from hylo.core.scorecard import BoardId, Scorecard
@@ -42,9 +43,11 @@ class Catalogue:
     """The protocols of the repositories `roots`, then the built-in ones, then those of plug-ins.
 
     Of two protocols with one name, the earlier wins. So a new built-in protocol never displaces a lab's own.
+    The `rounds` may come from another repository: each names its protocol by digest, and so brings no code.
     """
 
-    def __init__(self, *roots: Path) -> None:
+    def __init__(self, *roots: Path, rounds: Path | None = None) -> None:
+        self._round_roots = [rounds] if rounds else roots
         self.own = [ProtocolFolder(root / "protocols") for root in roots]
         self._folders = [*self.own, *_installed()]
 
@@ -79,7 +82,12 @@ class Catalogue:
 
     @cached_property
     def boards(self) -> dict[BoardId, Listed]:
-        """The boards that the repository keeps cards for: one current digest for each name and version."""
+        """The boards that the repository keeps cards for: those of protocols, and of their drawn rounds."""
+        return self.round_boards | self._protocol_boards
+
+    @cached_property
+    def _protocol_boards(self) -> dict[BoardId, Listed]:
+        """One current digest for each name and version."""
         found: dict[BoardId, Listed] = {}
         taken: set[Version] = set()
         for folder in self._folders:
@@ -90,6 +98,31 @@ class Catalogue:
                 if not one.retired:
                     taken.add(version)
         return found
+
+    @cached_property
+    def _read_rounds(self) -> list[tuple[dict[Path, Round], list[Fault]]]:
+        return [read_rounds(root) for root in self._round_roots]
+
+    @cached_property
+    def rounds(self) -> dict[Path, Round]:
+        """Every sealed round that can be read, by its file."""
+        return {path: one for rounds, _ in self._read_rounds for path, one in rounds.items()}
+
+    @property
+    def round_faults(self) -> list[Fault]:
+        return [fault for _, faults in self._read_rounds for fault in faults]
+
+    @cached_property
+    def round_boards(self) -> dict[BoardId, Listed]:
+        found: dict[BoardId, Listed] = {}
+        for path, one in self.rounds.items():
+            if one.beacon and (public := self._protocol_boards.get(one.public)):
+                listed = one.board(public, path)
+                found.setdefault(listed.board, listed)
+        return found
+
+    def board_of_round(self, path: Path) -> Listed | None:
+        return next((one for one in self.round_boards.values() if one.round == path), None)
 
     def find(self, board: BoardId) -> Listed | None:
         """The version with this digest, even if it was hashed under the older schema id."""
@@ -160,7 +193,7 @@ class Catalogue:
 
     @cached_property
     def _names(self) -> set[str]:
-        return {name for name, _, _ in self.listed}
+        return {name for name, _, _ in (*self.listed, *self.round_boards)}
 
 
 @cache

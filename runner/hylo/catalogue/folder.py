@@ -38,6 +38,7 @@ class BoardStatus(StrEnum):
     DRAFT = "draft"  # not locked yet
     REPLACED = "replaced"  # another protocol goes by its name here, as a lab's own does over a built-in one
     RETIRED = "retired"
+    ROUND = "round"  # a protocol's fresh episodes, which only that round's sealed entries play
     STRAY = "stray"  # it has a listed protocol's name, but none of its versions' digests
     UNLISTED = "unlisted"  # only its cards tell of it, as for imported results
 
@@ -50,6 +51,7 @@ class BoardStatus(StrEnum):
 _CAUTIONS = {
     BoardStatus.REPLACED: "replaced by another protocol of this name",
     BoardStatus.RETIRED: "retired",
+    BoardStatus.ROUND: "a fresh round, for its sealed entries only",
     BoardStatus.STRAY: "not one of this leaderboard's protocols",
 }
 
@@ -64,10 +66,12 @@ class Listed:
     folder: "ProtocolFolder"
     path: Path | None = None
     locked: Locked | None = None
+    round: Path | None = None  # the file of the round whose board this is
 
     @property
     def retired(self) -> bool:
-        return self.status is BoardStatus.RETIRED
+        """A round's board retires with its protocol."""
+        return self.status is BoardStatus.RETIRED or bool(self.round and self.episodes.retired)
 
     @cached_property
     def episodes(self) -> Locked:

@@ -22,6 +22,7 @@ from hylo.engine.settings import Safety, Timing, Tracing
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_WORKERS = 4096
 MAX_STEPS = 100_000
+FRESH_SEEDS = range(2**30, 2**31)  # for rounds: above every counted split, and within a signed 32 bits
 
 _OLD_SCHEMA = "wc.protocol/v0.1"
 UNMEASURED = {"description", "workers", "requires"}
@@ -119,6 +120,12 @@ class Protocol(Model):
         """The runtime that its simulator runs in, if it names one."""
         return self.env.remote.runtime if self.env.remote else None
 
+    @property
+    def has_stored_starts(self) -> bool:
+        """Whether its seeds only pick from a fixed set of starts, so that others bring no new episode."""
+        parts = (("benchmark", self.benchmark.type), ("environment", self.env.type))
+        return any(traits_of(kind, name).stored_starts for kind, name in parts)
+
     def episodes(self) -> tuple[Sequence[Task], Sequence[int]]:
         """The tasks, and the seeds that each runs on. This builds the benchmark, but no simulator."""
         return self._built_benchmark()[:2]
@@ -164,11 +171,20 @@ class Protocol(Model):
     def _built_benchmark(self) -> tuple[Sequence[Task], Sequence[int], dict[str, str]]:
         try:
             benchmark, sources, _ = build("benchmark", self.benchmark)
-            tasks, seeds = benchmark.tasks(), benchmark.seeds(self.benchmark.split)
+            tasks, seeds = benchmark.tasks(), self._fresh_seeds() or benchmark.seeds(self.benchmark.split)
             _check_episodes(tasks, seeds, self.benchmark.split)
         except ValueError as error:
             raise BadInput(f"protocol {self.name}: {error}{self._needs()}") from None
         return tasks, seeds if isinstance(seeds, range) else sorted(map(int, seeds)), sources
+
+    def _fresh_seeds(self) -> range | None:
+        """Those that a round's split names. Any benchmark that can draw new starts has such splits."""
+        if not (named := re.fullmatch(r"fresh:([0-9]{10})-([0-9]{10})", self.benchmark.split)):
+            return None
+        first, last = map(int, named.groups())
+        if self.has_stored_starts or not FRESH_SEEDS.start <= first <= last < FRESH_SEEDS.stop:
+            raise BadInput(f"the benchmark has no new starts for the split {self.benchmark.split!r}")
+        return range(first, last + 1)
 
     def _runtime_advice(self) -> str:
         runtime = traits_of("environment", self.env.type).runtime
@@ -181,6 +197,10 @@ class Protocol(Model):
 
 
 ProtocolLike = Protocol | str | os.PathLike[str]
+
+
+def fresh_split(first: int, last: int) -> str:
+    return f"fresh:{first}-{last}"
 
 
 def _check_episodes(tasks: Sequence[Task], seeds: Sequence[int], split: str) -> None:

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hylo.catalogue.protocol import Protocol
 from hylo.core.plugins import PLACEMENT, find_plugin, policy_traits, registered
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import folded
 from hylo.core.traits import PolicyTraits
+
+# A card's default time: this much, and for each step that its protocol allows, in process or in a runtime.
+_SECONDS, _STEP_SECONDS, _REMOTE_STEP_SECONDS = 120, 0.02, 0.15
 
 
 class _Layer(NamedTuple):
@@ -54,6 +58,19 @@ def why_not_rerun(agent: Any) -> str | None:
     if layers[-1].traits.model_file:
         return "its model was not submitted"
     return f"it is {layers[-1].type} with its submitter's own weights" if has_own_weights(agent) else None
+
+
+def is_runnable(agent: Any, has_model: bool) -> bool:
+    """Whether it is a shipped policy, or a model that we have, inside none but our own wrappers."""
+    layers = _layers(agent)
+    if layers[-1].traits.model_file:
+        return has_model and all(layer.traits.rerunnable for layer in layers)
+    return why_not_rerun(agent) is None
+
+
+def play_seconds(protocol: Protocol, steps: int) -> int:
+    """The time that a stranger's policy gets for episodes whose limits add up to `steps`."""
+    return round(_SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS))
 
 
 def model_hash(card: Scorecard) -> str | None:

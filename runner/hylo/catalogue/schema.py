@@ -4,23 +4,25 @@ from typing import Any
 
 from hylo.catalogue.methods import Method
 from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.round import Round
 from hylo.catalogue.suite import Suite
 from hylo.core.errors import BadInput, unknown
 from hylo.core.scorecard import Evidence, Scorecard
 from hylo.engine.settings import Safety
 
-FORMATS = ("protocol", "scorecard", "suite", "method")
+FORMATS = ("protocol", "scorecard", "suite", "method", "round")
 
 
 def json_schema(name: str) -> dict[str, Any]:
     """The JSON Schema of a format. It gives the form only; `check` holds a card to much more.
 
     Args:
-        name: `protocol`, `scorecard`, `suite` or `method`.
+        name: `protocol`, `scorecard`, `suite`, `method` or `round`.
     """
     if name not in FORMATS:
         raise BadInput(unknown("format", name, FORMATS))
-    schema = {"protocol": _protocol, "scorecard": _scorecard, "suite": _suite, "method": _method}[name]()
+    makers = {"protocol": _protocol, "scorecard": _scorecard, "suite": _suite, "method": _method}
+    schema = makers.get(name, Round.model_json_schema)()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

@@ -5,6 +5,7 @@ import os
 from typing import Any, Literal, overload
 
 from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.folder import BoardStatus
 from hylo.catalogue.suites import find_suite, suite_boards
 from hylo.core.errors import BadArgument, BadInput, listed, unknown
 from hylo.core.text import printable
@@ -91,6 +92,9 @@ def _load(dirs: Paths, suite: File | None, by_task: bool) -> Table:
                 "Left out, as of another version or digest than the suite's: %s", printable(listed(others))
             )
     boards = group_boards(wanted, catalogue)
+    # A round is no further benchmark. It gets a table where it is all that was named.
+    if ids is None:
+        boards = [board for board in boards if board.info.status is not BoardStatus.ROUND] or boards
     named = entry.suite if entry else None
     found = Table(boards, ids, suite=named, records=catalogue.methods, by_task=by_task)
     if not found.rows:

@@ -3,17 +3,21 @@
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from hylo.core.errors import BadInput
+from hylo.core.environment import Floats
+from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.policy import Batch, Episode
 from hylo.runtimes.client import HostedPolicy, RuntimeClient
 from hylo.runtimes.process import Process
 from hylo.runtimes.profile import Runtime
 
 MEMORY_GIB = 4  # of address space
 LOAD_SECONDS, CALL_SECONDS = 120.0, 30.0
+MAX_HANGS = 3  # after which a model is not asked again
 
 _LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache")
 _PROCESSOR = ("/proc/cpuinfo", "/sys/devices/system/cpu")  # from which libraries choose their kernels
@@ -86,3 +90,16 @@ class SandboxedPolicy(HostedPolicy):
         client = _ConfinedClient(kind, model)
         super().__init__(client, client.declared)
         self.privileged, self.artifacts = False, dict.fromkeys([model.name], *self.artifacts.values())
+        self._hangs = 0
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
+        if self._hangs >= MAX_HANGS:
+            raise PolicyFault(f"the model gave no answer within {CALL_SECONDS:g} s {MAX_HANGS} times")
+        super().reset_batch(episodes)
+
+    def act_batch(self, obs: Batch) -> Floats:
+        began = time.monotonic()
+        try:
+            return super().act_batch(obs)
+        finally:
+            self._hangs += time.monotonic() - began >= CALL_SECONDS

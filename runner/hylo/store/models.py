@@ -13,6 +13,8 @@ from hylo.core.scorecard import Scorecard
 
 MAX_BYTES = 50 * 2**20  # GitHub warns of a larger file
 
+_NAME = "[0-9a-f]" * 64 + ".onnx"
+
 
 def model_path(card: Scorecard, card_path: Path) -> Path | None:
     """Where the model of a card in `scorecards/<protocol>/` belongs. None if its policy is no model."""
@@ -25,8 +27,13 @@ def submitted_model(card: Scorecard, card_path: Path) -> Path | None:
     path = model_path(card, card_path)
     if path is None or not os.path.lexists(path):
         return None
-    _read(path, path.stem)
+    read_model(path)
     return path
+
+
+def read_model(path: Path) -> bytes:
+    """A submitted model, which must have the hash that it is named after."""
+    return _read(path, path.stem)
 
 
 def model_to_submit(card: Scorecard, card_path: Path, given: Path | None) -> bytes:
@@ -40,11 +47,15 @@ def model_to_submit(card: Scorecard, card_path: Path, given: Path | None) -> byt
         ) from None
 
 
+def is_model(path: Path, root: Path) -> bool:
+    return path.parent == root / "models" and path.match(_NAME)
+
+
 def model_faults(root: Path) -> Iterator[Fault]:
     """What is wrong with the files in a repository's `models/` that are named like a submitted model."""
-    for path in sorted((root / "models").glob("[0-9a-f]" * 64 + ".onnx")):
+    for path in sorted((root / "models").glob(_NAME)):
         try:
-            _read(path, path.stem)
+            read_model(path)
         except BadInput as error:
             yield Fault.of(path, error)
 

@@ -87,7 +87,7 @@ def _commit(out: Path, files: Iterable[tuple[str, str]]) -> dict[str, Any]:
         aside = [
             f":(top,literal,exclude){(base / name).as_posix()}"
             for base in bases
-            for name in ("scorecards", "runs")
+            for name in ("scorecards", "runs", "rounds")
         ]
         try:
             sha = repo.git.rev_parse("--verify", "HEAD")

@@ -88,7 +88,7 @@ def verify(
             print_line(shown(path))
         return
     if setup:
-        _set_up(set(api.pending_runtimes(paths, base, cache, runtime).values()))
+        set_up(set(api.pending_runtimes(paths, base, cache, runtime).values()))
     with progress_bar("Episodes") as progress:
         result = api.verify(
             paths,
@@ -116,7 +116,7 @@ def verify(
     )
 
 
-def _set_up(runtimes: set[str | None]) -> None:
+def set_up(runtimes: set[str | None]) -> None:
     from hylo.core.errors import BadInput, InfraFault
     from hylo.runtimes.profile import read_profile
     from hylo.runtimes.recipe import recipe_for

@@ -1,7 +1,6 @@
 """Checking cards and protocols by reading alone: nothing that they name is run."""
 
 import os
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import ProtocolFolder
 from hylo.catalogue.methods import is_record
 from hylo.catalogue.roots import find_root, root_of
+from hylo.catalogue.round import is_round
 from hylo.core.errors import BadInput, listed
 from hylo.core.faults import Fault, failed
 from hylo.core.files import write_atomic
@@ -21,8 +21,9 @@ from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import folded
 from hylo.review.check.card import card_faults, place_faults
 from hylo.review.check.methods import Methods, tag_faults
+from hylo.review.check.rounds import round_faults
 from hylo.review.check.summary import summary_markdown
-from hylo.store.models import model_faults
+from hylo.store.models import is_model, model_faults
 from hylo.store.repository import Base, Change
 from hylo.store.tree import Paths, card_change, chosen, is_card, survey
 
@@ -43,7 +44,7 @@ class Checked:
 def check(
     paths: Paths | None = None, *, base: str | None = None, summary: str | os.PathLike[str] | None = None
 ) -> Checked:
-    """Find every fault of cards, and of their repository's protocols, suites and methods. Nothing is run.
+    """Find every fault of cards, and of their repository's protocols and other records. Nothing is run.
 
     Args:
         paths: cards, or folders of them; by default the repository's `scorecards/`.
@@ -58,7 +59,7 @@ def check(
     catalogue = Catalogue(root)
     records = root / "methods"  # which are checked in any case
     files, faults = survey([top for top in tops if not top.resolve().is_relative_to(records)])
-    result = Checked(files, [*catalogue.own[0].faults(), *model_faults(root), *faults])
+    result = Checked(files, [*catalogue.own[0].faults(), *faults, *model_faults(root)])
     methods = Methods(root)
     names = _Names(methods)
     for path in files:
@@ -79,6 +80,7 @@ def check(
             _compare(result, earlier, tops, catalogue, names.boards)
             result.faults += methods.changes(earlier, result.changes)
     result.faults += [*names.clashes(result.changes), *methods.faults(set(files), result.changes)]
+    result.faults += round_faults(root, catalogue, base, result.changes)
     result.faults = sorted(dict.fromkeys(result.faults), key=lambda fault: (fault.warning, fault.file))
     if summary is not None:
         text = summary_markdown(len(files), result.faults, result.changes, names.boards, catalogue)
@@ -161,18 +163,23 @@ def _compare(
             was = f" ({old.policy}, {_solved(old)} solved)" if old else ""
             text = f"{change}: this {change[:-1]}s {what}{was}. Make sure that its owner agrees"
             result.faults.append(Fault(path, text, warning=True))
-    others = []
     for path in sorted(base.touched):
-        if path.parent == base.root / "models" and re.fullmatch(r"[0-9a-f]{64}\.onnx", path.name):
-            if (how := base.change(path)) in ("changed", "removed"):
-                text = f"{how}: this {how[:-1]}s a submitted model. Make sure that its owner agrees"
-                result.faults.append(Fault(path, text, warning=True))
-        elif not (path.is_relative_to(base.root / "scorecards") or is_record(path, base.root)):
-            others.append(path)
+        if is_model(path, base.root) and (how := base.change(path)) in ("changed", "removed"):
+            text = f"{how}: this {how[:-1]}s a submitted model. Make sure that its owner agrees"
+            result.faults.append(Fault(path, text, warning=True))
+    others = sorted(path for path in base.touched if not _is_data(path, base.root))
     if others and result.changes:
         names = listed(os.path.relpath(path, base.root) for path in others)
         text = f"besides cards, this changes {names}. No check vouches for that; review it as code"
         result.faults.append(Fault(others[0], text, warning=True))
+
+
+def _is_data(path: Path, root: Path) -> bool:
+    """Whether a check vouches for it."""
+    a_round = path.parent == root / "rounds" and is_round(path.name)
+    return (
+        path.is_relative_to(root / "scorecards") or is_record(path, root) or is_model(path, root) or a_round
+    )
 
 
 def _solved(card: Scorecard) -> str:

@@ -15,12 +15,14 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable, slug
 from hylo.results.importers.cards import import_faults
 from hylo.review.check.figures import REMEDY, figure_faults, key_difference
+from hylo.review.check.rounds import round_card_faults
 from hylo.store.cards import card_names
 
 
 def card_faults(path: Path, card: Scorecard, catalogue: Catalogue) -> list[Fault]:
     """The faults of a card's content, wherever it lies."""
     texts = [*_board_faults(card, catalogue), *figure_faults(card), *_other_faults(card)]
+    texts += round_card_faults(card, catalogue)
     faults = [Fault(path, text) for text in dict.fromkeys(texts)]
     listed_as = catalogue.find(card.board)
     protocol = listed_as.protocol if listed_as and card.evidence.chunks and card.config_digest else None

@@ -128,7 +128,8 @@ def verify(
                 result.advice[path] = _advice(path, card, found)
                 result.faults += [Fault(path, text) for text in found.faults]
                 result.faults += [Fault(path, text, warning=True) for text in found.warnings]
-                if originals and not found.faults:
+                # A round's entries were judged when they joined the public board.
+                if originals and not found.faults and card.board not in work.session.catalogue.round_boards:
                     result.faults += _held_back(path, card, found, originals, accept_unverified)
         if work.base:
             for path, text in edited_simulators(work.base, work.session, work.kept_boards):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.protocol import Protocol
-from hylo.catalogue.rerun import imitated_type, why_not_rerun
+from hylo.catalogue.rerun import imitated_type, play_seconds, why_not_rerun
 from hylo.core.errors import BadInput
 from hylo.core.faults import shown
 from hylo.core.files import read_limited
@@ -28,9 +28,6 @@ from hylo.store.models import submitted_model
 from hylo.store.replay import MAX_BYTES, Replay, load_replay, replay_hash, replay_path
 from hylo.store.report import content_hash
 from hylo.store.repository import Base
-
-# A card's default time: this much, and for each step that its protocol allows, in process or in a runtime.
-_SECONDS, _STEP_SECONDS, _REMOTE_STEP_SECONDS = 120, 0.02, 0.15
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +58,9 @@ class Session:
     ) -> None:
         self._root, self._base, self._scratch, self._cache = root, base, scratch, cache
         self._settings, self._budget = settings, Budget(settings.budget)
-        self.catalogue = Catalogue(base.export(scratch / "protocols", "protocols") if base else root)
+        self.catalogue = Catalogue(
+            base.export(scratch / "protocols", "protocols") if base else root, rounds=root
+        )
         self._exported: Path | None = None
         self._open: _OpenBoard | None = None
 
@@ -163,9 +162,8 @@ class Session:
                 folder = self._exported or self._root
                 code.append(source_hash(folder))
             episodes = listed.episodes.limits
-            steps = sum(episodes.values())
-            seconds = _SECONDS + steps * (_REMOTE_STEP_SECONDS if protocol.env.remote else _STEP_SECONDS)
-            limits = Limits(self._settings.seconds or round(seconds), self._settings.gib)
+            seconds = self._settings.seconds or play_seconds(protocol, sum(episodes.values()))
+            limits = Limits(seconds, self._settings.gib)
             replayers = [
                 Replayer(protocol, list(episodes), folder, limits) for _ in range(self._settings.workers)
             ]

@@ -1,0 +1,206 @@
+"""Playing a drawn round: each sealed entry runs on the fresh episodes, and its result is recorded."""
+
+import logging
+import os
+import time
+from contextlib import chdir, closing
+from pathlib import Path
+from typing import Any
+
+from hylo.catalogue.catalogue import Catalogue
+from hylo.catalogue.folder import Listed
+from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.rerun import inner_traits, play_seconds
+from hylo.catalogue.round import Result, SealedEntry, open_round, read_round
+from hylo.core.errors import BadArgument, BadInput, PolicyFault, RunFailed, RunStopped, listed
+from hylo.core.faults import shown
+from hylo.core.files import exclusive
+from hylo.core.scorecard import Scorecard
+from hylo.core.text import printable
+from hylo.engine.runner import BlockRunner, LoadedEnvironment
+from hylo.results.leaderboard import group_boards
+from hylo.results.rounds import RoundReport
+from hylo.runtimes.sandbox import why_no_sandbox
+from hylo.scoring.execution import Execution
+from hylo.scoring.run import Progress, finish, run_protocol
+from hylo.store.models import read_model
+from hylo.store.replay import attach_replay
+from hylo.store.rounds import board_cards, committed_rounds, why_too_late
+from hylo.store.runfolder import RunFolder
+
+_HERE = Path()
+_log = logging.getLogger(__name__)
+
+
+def play_round(
+    round: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Score each entry of a drawn round that has no result yet, and test which ones dropped.
+
+    Models run in the sandbox. One that fails loses its episodes. An entry that this machine cannot run is
+    logged, and left for a later call.
+
+    Args:
+        round: the round's file.
+        workers: how many processes play an entry's episodes.
+        time_limit: seconds after which a model loses the episodes that it has left; by default `verify`'s.
+        progress: called with the number of an entry's episodes done, and their total.
+
+    Returns:
+        What `hylo bench round play` prints: the `round`, its `board` and its `entries`. Each has `policy`,
+        `public`, `fresh` (None if it is not played), `p_drop` and `dropped`.
+    """
+    if time_limit is not None and not time_limit > 0:
+        raise BadArgument(f"time_limit must be above 0, not {time_limit}")
+    Execution(workers=workers)
+    path, sealed = open_round(round)
+    root, name = path.parent.parent, shown(path)
+    board = _board(path, catalogue := Catalogue(root))
+    seconds = time_limit or play_seconds(board.protocol, sum(board.episodes.limits.values()))
+    with chdir(root), exclusive(root / "runs" / f".{path.stem}.lock", f"{name} is being played already"):
+        player = _Player(board.protocol, workers, seconds, progress)
+        # Built-in policies first: no stranger decides how long they take.
+        for entry in sorted(sealed.entries, key=lambda entry: entry.model is not None):
+            if entry.policy in (sealed := read_round(path)).results:
+                continue
+            if board.retired:
+                raise BadInput(f"{name}: its protocol is retired, so its board takes no new cards")
+            _log.info("Playing %s", printable(entry.policy))
+            if result := player.result(entry):
+                (sealed := sealed.grown(results=sealed.results | {entry.policy: result})).save(path)
+    boards = group_boards(board_cards(root, board.board), catalogue)
+    report = RoundReport(path, sealed, boards[0] if boards else None)
+    return {"round": name, "board": sealed.name, "entries": [entry.as_json() for entry in report.entries]}
+
+
+def _board(path: Path, catalogue: Catalogue) -> Listed:
+    sealed, history = catalogue.rounds[path], committed_rounds(path.parent.parent)
+    if sealed.beacon is None:
+        raise BadInput(f"{shown(path)}: this round is not drawn yet; run `hylo bench round draw` first")
+    if history is not None and (late := why_too_late(sealed, history.get(path, []), time.time())):
+        raise BadInput(f"{shown(path)}: {late}. Seal another round")
+    if (board := catalogue.board_of_round(path)) is None:
+        raise BadInput(
+            "{}: {}, version {}, with the digest {} is no protocol here".format(shown(path), *sealed.public)
+        )
+    return board
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Player:
+    """Works in the repository's top folder, so that no card names a path of this machine."""
+
+    def __init__(
+        self, protocol: Protocol, workers: int | None, seconds: float, progress: Progress | None
+    ) -> None:
+        self._protocol, self._workers, self._seconds, self._progress = protocol, workers, seconds, progress
+
+    def result(self, entry: SealedEntry) -> Result | None:
+        """None if what went wrong is not the entry's fault. A result is for good."""
+        if entry.model:
+            try:
+                read_model(Path(entry.model))
+            except BadInput as error:
+                return _left(entry, str(error))
+            if why := why_no_sandbox():
+                return _left(entry, f"there is no sandbox for its model here ({why})")
+        try:
+            card, path = self._run(entry)
+        except BadArgument:
+            raise
+        except RunStopped as error:
+            return _left(entry, str(error))
+        except RunFailed:
+            records = list(self._latest(entry).records())
+            if any(record.status == "infra_invalid" for record in records):
+                return _left(entry, f"the simulator failed: {records[0].error}")
+            return _lost(entry, f"every episode ended in an error: {records[0].error}")
+        except BadInput as error:
+            with closing(LoadedEnvironment(self._protocol.job())):  # which raises if the fault is its own
+                pass
+            return _lost(entry, str(error)) if entry.model else _left(entry, str(error))
+        broken = [key for key, status in card.evidence.status.items() if status == "infra_invalid"]
+        if broken or not entry.ran(card):
+            path.unlink()
+            other = "this hylo-bench ships other weights than those that were sealed"
+            return _left(entry, f"the simulator failed in {listed(broken, 3)}" if broken else other)
+        if inner_traits(entry.agent).weights_param:  # a network's rounding differs between processors
+            try:
+                attach_replay(path)
+            except BadInput as error:
+                _log.warning("%s", error)
+        return Result.of(card)
+
+    def _run(self, entry: SealedEntry) -> tuple[Scorecard, Path]:
+        limit = self._seconds if entry.model else None
+        deadline = None
+
+        def watch(done: int, total: int) -> None:
+            nonlocal deadline
+            if self._progress:
+                self._progress(done, total)
+            if limit and done < total:
+                deadline = deadline or time.monotonic() + limit
+                if time.monotonic() > deadline:
+                    raise _OutOfTime
+
+        def run(resume: bool) -> tuple[Scorecard, Path]:
+            return run_protocol(
+                self._protocol,
+                entry.spec,
+                entry.policy,
+                method=entry.method and entry.method.id,
+                training_seed=entry.method and entry.method.training_seed,
+                resume=resume,
+                execution=Execution(workers=self._workers, episode_timeout=limit),
+                progress=watch,
+            )
+
+        try:
+            try:
+                return run(resume=True)
+            except BadInput as error:
+                if "cannot resume" not in str(error):  # as after an upgrade, which only costs the time
+                    raise
+                return run(resume=False)
+        except _OutOfTime:
+            return self._forfeit(self._latest(entry))
+
+    def _forfeit(self, run: RunFolder) -> tuple[Scorecard, Path]:
+        """End each episode that a run has left as an error."""
+        job, fault = self._protocol.job(), PolicyFault(f"the model used up its {self._seconds:g} s")
+        tasks = {task.id: task for task in job.tasks}
+        with closing(BlockRunner(job, _Absent())) as runner:
+            for number in run.numbers:
+                if (attempt := run.next_attempt(number)) is not None:
+                    block = run.plan[number]
+                    run.save(runner.play(block._replace(task=tasks[block.task.id], attempt=attempt), fault))
+        return finish(run, _HERE)
+
+    def _latest(self, entry: SealedEntry) -> RunFolder:
+        runs = (RunFolder.open(file.parent) for file in Path("runs").glob("*/manifest.json"))
+        ours = (self._protocol.digest, entry.policy)
+        same = (run for run in runs if (run.manifest.protocol_digest, run.manifest.policy) == ours)
+        return max(same, key=lambda run: run.manifest.created_at)
+
+
+class _Absent:
+    def act_batch(self, obs: Any) -> None:
+        """Never called."""
+
+
+def _left(entry: SealedEntry, why: str) -> None:
+    _log.warning("%s is not played: %s", printable(entry.policy), why)
+
+
+def _lost(entry: SealedEntry, why: str) -> Result:
+    first = printable(why.splitlines()[0].replace(f"{Path.cwd()}/", ""))
+    _log.warning("%s loses all its episodes: %s", printable(entry.policy), first)
+    return Result(solved=0, failure=first.removesuffix(". Its last output:")[:500])
