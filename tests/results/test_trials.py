@@ -126,6 +126,7 @@ def test_a_doubtful_sheet_is_refused_and_writes_nothing(text, message):
     assert not Path("scorecards").exists()
 
 
+@pytest.mark.slow
 def test_own_headings_and_outcomes_on_the_command_line():
     Path("t.CSV").write_text("Model;Pose;Result;score\na;left;In bin;?\nb;left;dropped;?\nb;right;;?\n")
     columns = [f"--column={pair}" for pair in ("policy=model", "start=Pose", "success=Result", "score=")]

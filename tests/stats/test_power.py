@@ -107,6 +107,7 @@ def test_score_tests_equal_scipys():
         )
 
 
+@pytest.mark.slow
 def test_score_tests_call_equal_policies_different_one_time_in_twenty():
     scores = np.random.default_rng(3).beta(2, 0.7, (2000, 2, 20)).tolist()
     for test in (ScoreTest.paired, ScoreTest.unpaired):
