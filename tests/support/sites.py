@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
+from hylo.core.parsing import dump_yaml
+from hylo.results.importers.sheet_cards import import_trials
 from hylo.site.serve import preview_server
 from support import made_up_card, require
 
@@ -35,6 +37,10 @@ _CHROMIUM_FLAGS = [
 ]
 
 
+def on(protocol, digest, version="1"):
+    return {"protocol": protocol, "protocol_digest": digest, "protocol_version": version}
+
+
 def save(root, *cards):
     for number, card in enumerate(cards):
         card.save(root / "scorecards" / card.protocol_digest / f"c{number}.json")
@@ -56,6 +62,47 @@ def varied_cards(count, episodes=60, seed=0, **fields):
             made_up_card(f"policy {i}", marks[:kept], evidence=None if i % 10 == 8 else evidence, **fields)
         )
     return cards
+
+
+def add_paper(root):
+    """Methods with seeds, scores and records on two boards, their suite, and two tables of trials."""
+    rng = np.random.default_rng(1)
+    methods = {"diffusion": (0.85, [0, 1, 2]), "cloning": (0.3, [0, 1, 2]), "close": (0.8, [0, 1, 2])}
+    for board in ("near", "far"):
+        for method, (rate, seeds) in (
+            methods | ({"script": (0.5, [None])} if board == "near" else {})
+        ).items():
+            for seed in seeds:
+                marks = np.where(rng.random(40) < rate, "1", "0")
+                keys = [f"task#{k}" for k in range(40)]
+                steps = np.where(marks == "1", rng.integers(10, 100, 40), 100).tolist()
+                scores = np.where(marks == "1", 1.0, rng.random(40).round(3)).tolist()
+                evidence = {
+                    "steps": dict(zip(keys, steps, strict=True)),
+                    "scores": dict(zip(keys, scores, strict=True)),
+                }
+                code = {"method": {"id": method, "training_seed": seed}, "evidence": evidence}
+                name = method if seed is None else f"{method}-{seed}"
+                card = made_up_card(name, marks, code=code, **on(board, "11"))
+                card.save(root / "scorecards" / board / f"{name}.json")
+    record = {
+        "title": "Diffusion <b>π</b> {x",
+        "authors": ["A. Müller", "B & C"],
+        "paper": "https://arxiv.org/abs/2303.04137",
+        "weights": "https://example.org/weights",
+        "parameters": 263_000_000,
+    }
+    files = {
+        "methods/diffusion.yaml": dump_yaml(record),
+        "protocols/both.yaml": "schema_version: hylo.suite/v0.1\nname: both\nversion: 1\nboards: [near, far]",
+        "paired.csv": "policy,success,start\nleft,1,a\nleft,1,b\nright,0,a\nright,1,b\n",
+        "loose.csv": "policy,success,score\nfew,1,3\nfew,1,2\nfew,0,1\n" + "many,1,2\nmany,0,0.5\n" * 4,
+    }
+    for name, text in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text)
+    for name in ("paired", "loose"):
+        import_trials(root / f"{name}.csv", name, root)
 
 
 @contextmanager

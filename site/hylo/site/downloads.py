@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hylo.results.rounds import DROPPED
+
 from hylo.core.text import percent, printable
 from hylo.results import latex
 from hylo.results.leaderboard import (
@@ -63,6 +65,8 @@ def board_downloads(listing: Listing, url: str | None) -> dict[str, Download]:
             "verification": entry.trust.status,
             "method": entry.method and entry.method.id,
             "training_seed": entry.method and entry.method.training_seed,
+            "fresh": entry.fresh and entry.fresh.fresh,
+            "dropped": entry.fresh and entry.fresh.dropped,
         }
     as_json = Part(f'{_json(data)[:-1]}, "rows": [', list(map(_json, rows)), ", ", "]}\n")
     board = {key: data[key] for key in ("protocol", "version", "digest")}
@@ -74,7 +78,7 @@ def board_downloads(listing: Listing, url: str | None) -> dict[str, Download]:
 
 
 # Scripts may read the first release's columns by their places, so later ones follow them.
-_LATER = ("score_mean", "n_scores", "starts", "verification", "method", "training_seed")
+_LATER = ("score_mean", "n_scores", "starts", "verification", "method", "training_seed", "fresh", "dropped")
 
 
 def _csv(rows: list[dict[str, Any]], board: dict[str, str]) -> Part:
@@ -104,7 +108,8 @@ def _latex(listing: Listing, rows: list[dict[str, Any]]) -> Download:
         [
             str(row["rank"] or "–"),
             rank_range_text(row["rank_range"]),
-            row["policy"] + "".join(f" ({mark})" for mark in ("privileged", "imported") if row[mark]),
+            row["policy"]
+            + "".join(f" ({mark})" for mark in ("privileged", "imported", "dropped") if row[mark]),
             "–" if row["success_mean"] is None else percent(row["success_mean"]),
             interval_text(row["success_ci95"]),
             *([score_text(row["score_mean"], row["n_scores"], row["n_episodes"])] if scored else []),
@@ -121,6 +126,8 @@ def _latex(listing: Listing, rows: list[dict[str, Any]]) -> Download:
     ]
     if any(row["trust"] == "replayed" for row in rows):
         notes.append("Replayed shows that those actions earn that score, not which policy chose them.")
+    if any(row["dropped"] for row in rows):
+        notes.append(f"Dropped: {DROPPED}")
     notes += [JUDGED] * board.judged_by_person + [STARTS_DIFFER] * board.starts_differ
     panels = latex.panels(head, lines, caption, name_column=2, notes=[" ".join(notes)])
     parts = [Part(f"{p.opening}\n", p.lines, "\n", f"\n{p.closing}", p.heights, p.room) for p in panels]

@@ -1,9 +1,10 @@
 """What a board's page says beyond its ranking: the matrix, curves, records, and the cost of realtime."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from hylo.core.environment import Floats
 from hylo.results.compare import timeless_digest
 from hylo.results.comparison import Comparison, compare_cards, starts_differ
 from hylo.site.listing import ListedCard, Listing
-from hylo.site.ranking import Line
+from hylo.site.ranking import Line, Ranking
 from hylo.site.trust import FAILED
 from hylo.stats import ALPHA
 from hylo.stats.matrix import Matrix
@@ -126,7 +127,7 @@ class Timeline(NamedTuple):
 
 def timeline_of(listing: Listing) -> Timeline | None:
     dated = sorted((time, entry.index) for entry in listing.ranked if (time := entry.scored_time) is not None)
-    if not dated or not listing.board.keys:
+    if not dated or not listing.board.keys or listing.is_round:
         return None
     start, end = dated[0][0], dated[-1][0]
     records: list[DatedScore] = []
@@ -203,3 +204,11 @@ def find_twins(listings: Sequence[Listing]) -> Iterator[Twins]:
 
 def _usable(entry: ListedCard) -> bool:
     return bool(entry.card.episodes) and not entry.row.failed
+
+
+def watched(ranking: Ranking, motions: Container[Path]) -> list[ListedCard]:
+    """The best card that can be watched, and the best of another line that has another number solved."""
+    lines = ranking.ranked + [line for line in ranking.lines if line.rank is None]
+    found = (next((e for e in line.entries if e.row.path in motions), None) for line in lines)
+    cards = [entry for entry in found if entry]
+    return cards[:1] + sorted(cards[1:], key=lambda entry: entry.row.n_solved == cards[0].row.n_solved)[:1]

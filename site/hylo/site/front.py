@@ -44,9 +44,13 @@ def shelves(listings: Sequence[Listing], suites: Sequence[SuitePage], catalogue:
 def first_commands(found: Shelves) -> dict[str, str]:
     """How to enter a board, and how to fill an empty site.
 
-    They name a board that is there; else the repository's own protocol; else one that needs no set-up.
+    They name a board that is there, or else the repository's own protocol. One that needs no set-up is best.
     """
-    names = [listing.board.protocol for listing in (*found.benchmarks, *found.starters) if listing.run_as]
+    runnable = [
+        listing for listing in (*found.benchmarks, *found.starters) if listing.run_as and listing.protocol
+    ]
+    runnable.sort(key=lambda listing: bool(listing.protocol and listing.protocol.runtime))
+    names = [listing.board.protocol for listing in runnable]
     empty = [*found.own_empty, *sorted(found.other_empty, key=lambda one: bool(one.protocol.runtime))]
     name = [*names, *(one.board[0] for one in empty), "PROTOCOL"][0]
     run = f"hylo bench run {shlex.quote(printable(name))}"

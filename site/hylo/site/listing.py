@@ -8,6 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hylo.results.rounds import FreshEntry
+
 from hylo.catalogue.folder import BoardStatus, version_order
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import has_own_weights
@@ -48,6 +50,7 @@ class ListedCard:
     remote: str | None  # the leaderboard's repository
     sha: str | None  # the commit that ran
     source: str | None  # a repository that has that commit
+    fresh: FreshEntry | None = None  # its newest result in a round
 
     def __post_init__(self) -> None:
         self.card: Scorecard = self.row.card
@@ -87,6 +90,10 @@ class Listing:
     def current(self) -> bool:
         """Whether this board stands for its name."""
         return self.versions[0] is self and not self.board.info.status.caution
+
+    @property
+    def is_round(self) -> bool:
+        return self.board.info.status is BoardStatus.ROUND
 
     @cached_property
     def imported(self) -> dict[str, Any]:

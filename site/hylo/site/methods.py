@@ -40,7 +40,7 @@ def add_results(
     methods: Mapping[str, MethodPage], rankings: Mapping[Listing, Ranking], suites: Iterable[SuitePage]
 ) -> None:
     for listing, ranking in rankings.items() if methods else ():
-        for line in ranking.lines:
+        for line in () if listing.is_round else ranking.lines:
             if page := methods.get(line.method):
                 page.boards.append((listing, ranking, line))
     for suite in suites:

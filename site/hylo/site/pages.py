@@ -6,18 +6,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hylo.results.rounds import DROPPED, HOW_TO_CHECK
+
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
 from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER, start_groups_text
 from hylo.results.tables import notes, text
 from hylo.site import cardpage, downloads, findings, front, reproduce
 from hylo.site.bibtex import bibtex
-from hylo.site.findings import TOP, Twins
+from hylo.site.findings import TOP
 from hylo.site.listing import Listing
 from hylo.site.methods import MethodPage, add_results, list_methods
+from hylo.site.models import publish_models
 from hylo.site.playback import publish_motion
 from hylo.site.ranking import PAIRED_LINES, Ranking, card_line, rank_board
 from hylo.site.rendering import environment
+from hylo.site.rounds import publish_rounds
 from hylo.site.script import script
 from hylo.site.settings import Settings
 from hylo.site.suites import SuitePage, list_suites
@@ -31,12 +35,20 @@ class Pages:
     def __init__(self, out: Path, settings: Settings, frames: Frames, catalogue: Catalogue) -> None:
         self._out, self._settings, self._frames, self._catalogue = out, settings, frames, catalogue
         self._methods: dict[str, MethodPage] = {}
+        self._models: dict[str, bool] = {}
         self._jinja = environment(
             settings=settings,
             manual=manual_pages(),
             methods=self._methods,
             meanings=STANDINGS,
-            words={"judged": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": STARTS_DIFFER},
+            models=self._models,
+            words={
+                "judged": JUDGED,
+                "own_trials": OWN_TRIALS,
+                "starts_differ": STARTS_DIFFER,
+                "dropped": DROPPED,
+                "how_to_check": HOW_TO_CHECK,
+            },
             bibtex=bibtex,
             card_line=card_line,
             CHECKED=CHECKED,
@@ -51,7 +63,11 @@ class Pages:
             for kind in ("boards", "cards"):
                 (self._out / kind / listing.slug).mkdir(parents=True)
         self._methods |= list_methods(listings, self._catalogue.methods)
-        motions = publish_motion(self._out, listings)
+        rounds = publish_rounds(self._out, listings, self._catalogue)
+        room = max(0, self._settings.max_megabytes * 10**6 - _needed(self._out, listings))
+        self._models |= publish_models(self._out, listings, room // 2)
+        room -= sum(path.stat().st_size for path in self._out.glob("models/*"))
+        motions = publish_motion(self._out, listings, room)
         suites, twins = list_suites(listings, self._catalogue), list(findings.find_twins(listings))
         rankings = {}
         for listing in listings:
@@ -59,8 +75,10 @@ class Pages:
             self._board(
                 listing,
                 ranking,
-                [pair for pair in twins if listing in (pair.sync, pair.realtime)],
-                [suite for suite in suites if listing in suite.listings.values()],
+                twins=[pair for pair in twins if listing in (pair.sync, pair.realtime)],
+                suites=[suite for suite in suites if listing in suite.listings.values()],
+                rounds=[one for one in rounds if listing in (one.public, one.own)],
+                watched=findings.watched(ranking, motions),
             )
             self._board_files(listing, ranking, motions)
             self._cards(listing, ranking)
@@ -74,22 +92,24 @@ class Pages:
         for method in self._methods.values():
             (self._out / "methods" / method.slug).mkdir(parents=True)
             self._page(f"methods/{method.slug}/index.html", method.title, "method.html", method=method)
-        self._front(listings=listings, rankings=rankings, suites=suites, n_unreadable=n_unreadable)
-
-    def _front(self, **context: Any) -> None:
-        title, shelves = (
-            self._settings.title,
-            front.shelves(context["listings"], context["suites"], self._catalogue),
+        watchable = {one for one in listings if any(entry.row.path in motions for entry in one.entries)}
+        self._front(
+            listings, suites, rankings=rankings, rounds=rounds, watchable=watchable, n_unreadable=n_unreadable
         )
-        commands = front.first_commands(shelves)
-        content = self._render("front.html", shelves=shelves, commands=commands, **context)
+
+    def _front(self, listings: Sequence[Listing], suites: list[SuitePage], **context: Any) -> None:
+        title, shelves = self._settings.title, front.shelves(listings, suites, self._catalogue)
+        context |= {"listings": listings, "suites": suites}
+        content = self._render(
+            "front.html", shelves=shelves, commands=front.first_commands(shelves), **context
+        )
         self._file("index.html", self._frames.front.around(title, content))
         if self._frames.missing:
             content = self._render("missing.html", **context)
             self._file("404.html", self._frames.missing.around(f"Page not found · {title}", content))
         self._file(".nojekyll", "")
 
-    def _board(self, listing: Listing, ranking: Ranking, twins: list[Twins], suites: list[SuitePage]) -> None:
+    def _board(self, listing: Listing, ranking: Ranking, **context: Any) -> None:
         board, folder, top = listing.board, f"boards/{listing.slug}", ranking.entries[:TOP]
         self._page(
             f"{folder}/index.html",
@@ -97,8 +117,6 @@ class Pages:
             "board.html",
             listing=listing,
             ranking=ranking,
-            twins=twins,
-            suites=suites,
             top=top,
             cells=[[findings.Cell.of(board.matrix, a.index, b.index) for b in top] for a in top],
             heat=[findings.task_scores(listing, entry) for entry in top],
@@ -107,6 +125,7 @@ class Pages:
             timeline=findings.timeline_of(listing),
             start_groups=start_groups_text(board) if board.starts_differ else "",
             notes=notes.row_notes(ranking.table) if ranking.table else [],
+            **context,
         )
         self._page(f"{folder}/pair.html", f"A pair on {board.protocol}", "pair.html", listing=listing)
 
@@ -134,7 +153,7 @@ class Pages:
                     f"{entry.name} on {listing.board.protocol}",
                     "card.html",
                     setup=setup,
-                    steps=reproduce.steps_to_make(setup, entry),
+                    steps=reproduce.steps_to_make(setup, entry, self._models),
                     details=cardpage.details(listing, entry),
                     n_outside=len(entry.card.episodes.keys() - keys),
                     raw=cardpage.raw_fields(entry.card),
@@ -161,6 +180,15 @@ class Pages:
     def _file(self, path: str, content: str) -> None:
         with open(f"{self._out}/{path}", "wb") as stream:  # noqa: PTH123 (a Path costs as much as the writing)
             stream.write(content.encode())
+
+
+def _needed(out: Path, listings: Sequence[Listing]) -> int:
+    """The bytes that are written, and from above those that the pages and cards will take."""
+    written = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
+    cards = sum(
+        2 * entry.row.path.stat().st_size + 20_000 for listing in listings for entry in listing.entries
+    )
+    return written + cards + 600_000 * len(listings)
 
 
 def _task_titles(listing: Listing) -> list[str]:

@@ -65,6 +65,10 @@ class Line:
         return (*tags, *([Tag(f"{self.n_unscored:,} unscored", caution=True)] if self.n_unscored else []))
 
     @property
+    def fresh(self) -> float | None:
+        return _mean([entry.fresh.fresh if entry.fresh else None for entry in self.entries])
+
+    @property
     def score(self) -> str:
         rows = [entry.row for entry in self.entries]
         counts = sum(row.n_scores for row in rows), sum(row.n_episodes for row in rows)

@@ -16,6 +16,7 @@ from hylo.core.text import p_text, percent, printable
 from hylo.results.leaderboard import interval_text, rank_range_text
 from hylo.site.listing import day
 from hylo.site.script import compact
+from hylo.site.trust import public_reason
 
 
 def environment(**shared: Any) -> Environment:
@@ -40,6 +41,7 @@ def environment(**shared: Any) -> Environment:
         percent=lambda rate: "–" if rate is None else percent(rate),
         place=lambda share: f"{100 * share:.4g}",
         points=lambda share: f"{100 * share:+.1f}".replace("-", "−") if share else "0.0",
+        public=public_reason,
         quoted=lambda text: shlex.quote(printable(text)),
         sentence=lambda clause: f"{clause[:1].upper()}{clause[1:]}.",
         span=rank_range_text,

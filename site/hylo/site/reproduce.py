@@ -2,16 +2,18 @@
 
 import json
 import shlex
+from collections.abc import Container
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from hylo.catalogue.catalogue import installed_catalogue
 from hylo.catalogue.policy_spec import REDACTED
 from hylo.catalogue.protocol import Protocol
-from hylo.catalogue.rerun import why_not_rerun
+from hylo.catalogue.rerun import model_hash, rerun_spec, why_not_rerun
 from hylo.core.errors import BadInput
-from hylo.core.nested import texts
+from hylo.core.nested import rewritten, texts
 from hylo.core.plugins import find_plugin, is_builtin, registered, traits_of
 from hylo.core.text import printable, slug
 from hylo.runtimes.recipe import load_recipe
@@ -37,6 +39,7 @@ class Steps(NamedTuple):
     fetch: str | None  # the commands that get the author's code
     built_in: bool  # the policy, so it takes nothing of its author's
     redacted: bool
+    model: str | None  # the name of its file, if it was submitted
 
 
 def setup_of(listing: Listing) -> Setup | None:
@@ -64,12 +67,17 @@ def published_protocol(protocol: Protocol) -> dict[str, Any]:
     return fields | protocol.model_dump(include={"description", "requires"}, exclude_defaults=True)
 
 
-def steps_to_make(setup: Setup | None, entry: ListedCard) -> Steps | None:
-    """None if no command makes this card."""
+def steps_to_make(setup: Setup | None, entry: ListedCard, models: Container[str]) -> Steps | None:
+    """None if no command makes this card. `models` has the SHA-256 of each that was submitted."""
     card = entry.card
     if setup is None or card.evidence.imported or entry.agent_type in ("", "object"):
         return None
-    policy, built_in, redacted = _policy(json.dumps(card.agent))
+    agent, model = card.agent, None
+    if models and (found := model_hash(card)) in models:
+        model = f"{found}.onnx"
+        # Not every reader has the sandbox, so the page only offers it.
+        agent = rewritten(rerun_spec(agent, Path(model)), _without_sandbox)
+    policy, built_in, redacted = _policy(json.dumps(agent))
     name = printable(card.policy)
     naming = shlex.quote(f"--name={name}") if name.startswith("-") else f"--name {shlex.quote(name)}"
     lines = [
@@ -78,9 +86,13 @@ def steps_to_make(setup: Setup | None, entry: ListedCard) -> Steps | None:
         f"hylo bench compare {FOLDER}/scorecards/{slug(card.protocol)}/{slug(name)}.json {entry.slug}.json",
     ]
     fetch = None
-    if not built_in and entry.source and entry.sha:
+    if not built_in and not model and entry.source and entry.sha:
         fetch = f"git clone {shlex.quote(entry.source)} source\ncd source\ngit checkout {entry.sha}"
-    return Steps("\n".join(lines), fetch, built_in, redacted)
+    return Steps("\n".join(lines), fetch, built_in, redacted, model)
+
+
+def _without_sandbox(key: str, part: Any) -> Any:
+    return {name: value for name, value in part.items() if name != "sandbox"} if key == "params" else part
 
 
 @lru_cache(maxsize=1024)

@@ -27,6 +27,7 @@ class Settings(Model):
     description: str = (
         "A leaderboard of robot policies: the same episodes for all, and results you can check."
     )
+    max_megabytes: int = Field(default=950, ge=1)  # GitHub Pages takes 1 GB
     url: Address | None = None
     repository: Annotated[Address, AfterValidator(lambda address: address.removesuffix(".git"))] | None = None
 

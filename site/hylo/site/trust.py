@@ -20,7 +20,7 @@ doubt = list(STANDINGS).index
 
 
 def standing_of(trust: Trust) -> str:
-    return {"failed": FAILED, "pending": PENDING}.get(trust.status, trust.level)
+    return FAILED if trust.status == "failed" else trust.label
 
 
 @lru_cache(maxsize=256)

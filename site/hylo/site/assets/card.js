@@ -12,6 +12,6 @@
       const given = new Map(Object.entries(side[part] ?? {}));
       side[part] = board.keys.map((key) => given.get(key));
     }
-    view.watch(hylo.episodes.draw(board, [side], ["solved"]));
+    view.watch(hylo.episodes.draw(board, [side]));
   }, (error) => (byId("episode-text").textContent = error.message));
 }

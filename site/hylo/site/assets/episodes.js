@@ -21,15 +21,34 @@ hylo.episodes = (() => {
     return best?.chip;
   }
 
+  const outcome = (row, k) => OUTCOMES[row.outcomes[k]];
+
+  function lookOf(rows, k) {
+    const solved = rows.map((row) => row.outcomes[k] === "1");
+    return solved.every(Boolean) ? "solved" : solved[0] ? "first" : solved[1] ? "second" : "unsolved";
+  }
+
+  /** The episode to show first: one that can be watched, and that only the better of two rows solved. */
+  function telling(board, rows) {
+    const looks = board.keys.map((_, k) => lookOf(rows, k));
+    const count = (look) => looks.filter((one) => one === look).length;
+    const worth = ["unsolved", "solved", ...(count("second") > count("first") ? ["first", "second"] : ["second", "first"])];
+    const merits = looks.map((look, k) =>
+      (outcome(rows[0], k) ? worth.indexOf(look) + worth.length * rows.filter((row) => player.has(row, k)).length : -1));
+    return merits.indexOf(merits.reduce((best, merit) => Math.max(best, merit)));
+  }
+
   function clear() {
     player.stop();
     byId("player").replaceChildren();
   }
 
   /** Each of the one or two sides has a `row` and a `name`. By episode, it may have `steps`, `scores`, `status` and
-      `interventions`. Returns the function that opens the address's episode, or else one with the first of `looks`. */
-  function draw(board, sides, looks) {
-    const outcome = (side, k) => OUTCOMES[side.row.outcomes[k]];
+      `interventions`. Returns the function that opens the address's episode, or else the most telling. */
+  function draw(board, sides) {
+    const rows = sides.map((side) => side.row);
+    const playing = board.keys.map((_, k) => rows.every((row) => player.has(row, k)));
+    const onlySome = playing.includes(true) && playing.includes(false);
 
     function told(side, k) {
       const [steps, score, status, shield] = ["steps", "scores", "status", "interventions"].map((part) => side[part]?.[k] ?? null);
@@ -37,28 +56,24 @@ hylo.episodes = (() => {
         status, steps !== null && `${steps} steps`, score !== null && `score ${Number(score.toPrecision(4))}`,
         shield && `shield interventions: ${shield}`,
       ].filter(Boolean).join(", ");
-      return `${sides.length > 1 ? `${side.name} ` : ""}${outcome(side, k)}${details && ` (${details})`}`;
+      return `${sides.length > 1 ? `${side.name} ` : ""}${outcome(side.row, k)}${details && ` (${details})`}`;
     }
 
     const describe = (k) => sides.map((side) => told(side, k)).join(", ");
 
-    function lookOf(k) {
-      const solved = sides.map((side) => side.row.outcomes[k] === "1");
-      return solved.every(Boolean) ? "solved" : solved[0] ? "first" : solved[1] ? "second" : "unsolved";
-    }
-
     const chips = [];
     let start = 0;
     byId("episodes").replaceChildren(...board.tasks.flatMap(([task, total]) => {
-      const numbers = Array.from({ length: total }, () => start++).filter((k) => outcome(sides[0], k));
+      const numbers = Array.from({ length: total }, () => start++).filter((k) => outcome(rows[0], k));
       const own = numbers.map((k) => {
-        const unscored = sides.some((side) => outcome(side, k) === "unscored") ? " unscored" : "";
-        const title = `${board.keys[k]}: ${describe(k)}`;
-        const chip = make("button", { type: "button", class: `chip ${lookOf(k)}${unscored}`, value: k, title, "aria-label": title, tabindex: -1 });
+        const unscored = sides.some((side) => outcome(side.row, k) === "unscored") ? " unscored" : "";
+        const marked = onlySome && playing[k];
+        const title = `${board.keys[k]}: ${describe(k)}${marked ? ". It can be watched" : ""}`;
+        const chip = make("button", { type: "button", class: `chip ${lookOf(rows, k)}${unscored}${marked ? " plays" : ""}`, value: k, title, "aria-label": title, tabindex: -1 });
         chips.push(chip);
         return chip;
       });
-      const counts = sides.map((side) => numbers.filter((k) => outcome(side, k) === "solved").length);
+      const counts = sides.map((side) => numbers.filter((k) => outcome(side.row, k) === "solved").length);
       const heading = make("h3", { class: "task" }, make("bdi", {}, task), " ", make("small", {}, `${counts.join(" against ")} of ${own.length}`));
       return own.length ? [heading, make("div", { class: "squares" }, own)] : [];
     }));
@@ -81,29 +96,30 @@ hylo.episodes = (() => {
       byId("episode").scrollIntoView({ block: "nearest" });
     };
 
-    const playable = (chip) => sides.filter((side) => player.has(side.row, Number(chip.value))).length;
-    const telling = looks.map((look) => chips.filter((chip) => chip.classList.contains(look))).find((some) => some.length) ?? chips;
-    const usual = telling.reduce((best, chip) => (playable(chip) > playable(best) ? chip : best), telling[0]);
-    byId("episodes-hint").textContent = `Choose an episode ${chips.some(playable) ? "to watch it" : "for its details"}. `
-      + "The arrow keys move between episodes.";
+    const usual = telling(board, rows);
+    const purpose = rows.some((row) => row.motion) ? "to watch it" : "for its details";
+    byId("episodes-hint").textContent =
+      `Choose an episode ${purpose}.${onlySome ? " Those with a dot can be watched." : ""} The arrow keys move between episodes.`;
 
     let opened = null;
     return async () => {
-      const chip = chips.find((one) => board.keys[one.value] === view.get("episode")) ?? usual;
+      const chip = chips.find((one) => board.keys[one.value] === view.get("episode")) ?? chips.find((one) => Number(one.value) === usual);
       if (chip === opened) return;
       opened?.removeAttribute("aria-current");
       (opened = chip).setAttribute("aria-current", true);
       stopAt(chip);
+      const [grid, { offsetTop }] = [byId("episodes"), chip];
+      if (offsetTop < grid.scrollTop || offsetTop > grid.scrollTop + grid.clientHeight) grid.scrollTop = offsetTop - 40;
       const k = Number(chip.value);
       byId("episode-text").replaceChildren(make("b", {}, make("bdi", {}, board.keys[k])), `: ${describe(k)}.`);
       clear();
       try {
-        await player.show(byId("player"), board, k, sides.map((side) => ({ ...side, outcome: outcome(side, k) })));
+        await player.show(byId("player"), board, k, sides.map((side) => ({ ...side, outcome: outcome(side.row, k) })));
       } catch (error) {
         byId("player").textContent = error.message;
       }
     };
   }
 
-  return { clear, draw };
+  return { clear, draw, outcome, telling };
 })();

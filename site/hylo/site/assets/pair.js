@@ -77,8 +77,7 @@
     byId("episodes").replaceChildren();
     if (!pair.paired) return null;
     const sides = rows.map((row, side) => ({ row, name: names[side], steps: steps[side], scores: scores[side] }));
-    const deciding = pair.counted.losses > pair.counted.wins ? ["second", "first"] : ["first", "second"];
-    return hylo.episodes.draw(board, sides, [...deciding, "solved"]);
+    return hylo.episodes.draw(board, sides);
   }
 
   Promise.all(["outcomes.js", "steps.js", "scores.js"].map(hylo.load)).then(([board, steps, scores]) => {

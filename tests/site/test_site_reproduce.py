@@ -1,0 +1,90 @@
+"""A lab's site, from real runs: each card's commands work as they stand, and a fresh round is shown."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import chdir
+from html import unescape
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+from hylo.bench import Protocol, build_site, load_protocol, run_protocol
+from hylo.core.scorecard import Scorecard
+from hylo.site.reproduce import published_protocol
+from hylo.store.models import model_path
+from support import HYLO, git, ik, small_reach
+from support.labs import commit, own, scored, start_lab
+from support.models import reacher
+from support.sites import Page
+
+FORK = "https://example.org/someone/fork"
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with chdir(root := tmp_path_factory.mktemp("lab")):
+        start_lab(small_reach())
+        git("remote", "add", "origin", f"{FORK}.git", cwd=root)
+        scored(own("Returns", action=[0.5, 0.5]), "-it's mine")
+        scored(ik(0.3), "ik", replay=False)
+        run_protocol("mujoco-table", "baseline.random", "random")
+        model = reacher(tmp_path_factory.mktemp("elsewhere") / "my model.onnx")
+        card = scored(str(model), "model")
+        (root / "models").mkdir()
+        shutil.copyfile(model, model_path(Scorecard.load(card), card))
+        model.unlink()
+        commit()
+        build_site()
+    return root
+
+
+def follow(page, folder):
+    """Download what the page's section links to, and run its commands. Returns the comparison."""
+    section = re.search(r'(?s)<section id="reproduce">.*?</section>', page.read_text())[0]
+    for link in re.findall(r'href="([^"]*)" download', section):
+        shutil.copy(page.parent / unquote(link), folder)
+    commands = unescape(re.search(r'(?s)aria-label="Commands"><code>(.*?)</code>', section)[1])
+    path = f"{Path(HYLO).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["sh", "-ec", commands], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    (again,) = folder.glob("reproduced/scorecards/*/*.json")
+    ours, theirs = (Scorecard.load(file) for file in (again, page.with_suffix(".json")))
+    assert (ours.episodes, ours.evidence.chunks) == (theirs.episodes, theirs.evidence.chunks)
+    return json.loads(done.stdout[done.stdout.rindex('{\n  "candidate"') :])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ik", "model", "random"])
+def test_the_sites_files_alone_make_a_card_again(lab, tmp_path, name):
+    (page,) = lab.glob(f"_site/cards/*/{name}.html")
+    result = follow(page, tmp_path)
+    assert (result["candidate_wins"], result["parent_wins"]) == (0, 0) and result["n_pairs"] > 0
+    assert "git clone" not in Page(page).text
+
+
+@pytest.mark.slow
+def test_an_authors_policy_is_made_again_in_a_clone_whose_cards_stay(lab, tmp_path):
+    (page,) = lab.glob("_site/cards/*/it-s-mine.html")
+    sha = Scorecard.load(page.with_suffix(".json")).code["git_sha"]
+    assert f"git clone {FORK} source cd source git checkout {sha}" in Page(page).text
+    git("clone", "-q", lab, "source", cwd=tmp_path)
+    assert follow(page, tmp_path / "source")["n_pairs"] == 6
+    assert git("status", "--porcelain", "-uno", cwd=tmp_path / "source") == ""
+
+
+@pytest.mark.parametrize(
+    "remote", [{"runtime": "libero-sim", "python": "/home/me/python", "env": {"K": "v"}}, None]
+)
+def test_a_published_protocol_keeps_its_runtime_and_its_digest(remote):
+    fields = load_protocol("libero-10").model_dump()
+    fields["env"]["remote"] = remote
+    protocol = Protocol.model_validate(fields)
+    published = published_protocol(protocol)
+    assert published["env"]["remote"] == {"runtime": "libero-sim"}
+    assert Protocol.model_validate(published).board == protocol.board
