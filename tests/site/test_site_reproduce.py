@@ -11,17 +11,25 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from support.rounds import two_link
 
-from hylo.bench import Protocol, build_site, load_protocol, run_protocol
+from hylo.bench import Protocol, build_site, draw_round, load_protocol, play_round, run_protocol, seal_round
 from hylo.core.scorecard import Scorecard
+from hylo.core.text import percent
 from hylo.site.reproduce import published_protocol
 from hylo.store.models import model_path
 from support import HYLO, git, ik, small_reach
 from support.labs import commit, own, scored, start_lab
 from support.models import reacher
-from support.sites import Page
+from support.sites import Page, broken_links
 
 FORK = "https://example.org/someone/fork"
+
+
+def submit_model(model, name):
+    card = scored(str(model), name)
+    Path("models").mkdir(exist_ok=True)
+    shutil.move(model, model_path(Scorecard.load(card), card))
 
 
 @pytest.fixture(scope="module")
@@ -32,11 +40,7 @@ def lab(tmp_path_factory):
         scored(own("Returns", action=[0.5, 0.5]), "-it's mine")
         scored(ik(0.3), "ik", replay=False)
         run_protocol("mujoco-table", "baseline.random", "random")
-        model = reacher(tmp_path_factory.mktemp("elsewhere") / "my model.onnx")
-        card = scored(str(model), "model")
-        (root / "models").mkdir()
-        shutil.copyfile(model, model_path(Scorecard.load(card), card))
-        model.unlink()
+        submit_model(reacher(tmp_path_factory.mktemp("elsewhere") / "my model.onnx"), "model")
         commit()
         build_site()
     return root
@@ -88,3 +92,40 @@ def test_a_published_protocol_keeps_its_runtime_and_its_digest(remote):
     published = published_protocol(protocol)
     assert published["env"]["remote"] == {"runtime": "libero-sim"}
     assert Protocol.model_validate(published).board == protocol.board
+
+
+@pytest.mark.slow
+def test_a_round_shows_each_fresh_score_and_marks_the_model_that_learned_by_heart():
+    start_lab(small_reach(10))
+    known = Scorecard.load(scored(ik(0.3), "ik", replay=False))
+    for name, by_heart in (("honest", None), ("fitted", known)):
+        submit_model(two_link(Path(f"{name}.onnx"), by_heart), name)
+    commit()
+    file = seal_round("small", local=True)
+    commit()
+    draw_round(file)
+    entries = {entry["policy"]: entry for entry in play_round(file)["entries"]}
+    commit()
+    seal_round("small")
+    site = build_site().parent
+
+    (board,) = site.glob("boards/small-????????????????/index.html")
+    text = Page(board).text
+    for name, entry in entries.items():
+        row = rf"{name}( dropped on fresh episodes)? \S+ {percent(entry['public'])} \S+ {percent(entry['fresh'])} "
+        assert bool(re.search(row, text)[1]) == entry["dropped"] == (name == "fitted")
+    assert "Drawn by the maintainer" in text and "hylo bench check" in text
+    assert "Not drawn yet. It is to be drawn by drand" in text
+    assert "dropped on fresh" in (site / "cards" / board.parent.name / "fitted.svg").read_text()
+    assert (site / "rounds" / file.name).read_bytes() == file.read_bytes()
+    assert "-round-" not in Page(site / "index.html").text
+    (fresh,) = site.glob("boards/small-round-*/index.html")
+    assert "A fresh round." in Page(fresh).text and broken_links(site) == []
+
+
+@pytest.mark.slow
+def test_a_model_that_the_site_has_no_room_for_is_left_out_and_its_page_says_so(lab, tmp_path):
+    Path("site.yaml").write_text("max_megabytes: 1")
+    site = build_site(lab, tmp_path / "site").parent
+    assert not (site / "models").exists()
+    assert "this site has no room for it" in Page(next(site.glob("cards/*/model.html"))).text

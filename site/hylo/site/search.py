@@ -1,7 +1,7 @@
 """The manual's search index, read from its built pages so that each address is the builder's own."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import unescape
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from hylo.site.script import script
 _HEADING = re.compile(r'<h[1-3] id="([^"]*)">(.*?)</h[1-3]>', re.DOTALL)
 
 
-def write_search_index(manual: Path, pages: Iterable[str]) -> None:
-    sections = [section for page in pages for section in _sections(manual / f"{page}.html")]
+def write_search_index(manual: Path) -> None:
+    sections = [section for page in sorted(manual.glob("*.html")) for section in _sections(page)]
     (manual / "search.js").write_text(script(sections), encoding="utf-8")
 
 

@@ -101,7 +101,7 @@ def build_theme(out: Path, settings: Settings, builder: str) -> Frames:
             PageFrame.read(built / "frame" / "deep" / "index.html"),
             PageFrame.read(built / "404.html") if settings.url else None,
         )
-        write_search_index(built / "manual", manual_pages())
+        write_search_index(built / "manual")
         for pattern in _UNWANTED:
             for path in list(built.glob(pattern)):
                 (shutil.rmtree if path.is_dir() else Path.unlink)(path)
