@@ -66,7 +66,7 @@ def test_a_board_without_a_protocol_is_pinned_by_its_cards():
         lock_protocols()
     write_suite("mine", "[elsewhere]")
     other = put_card("n", "10", board="elsewhere", protocol_digest="abc")
-    with pytest.raises(BadInput, match=r"elsewhere could be .*abc.*0123456789abcdef"):
+    with pytest.raises(BadInput, match=r"elsewhere could be .*0123456789abcdef.*abc"):
         lock_protocols()
     other.unlink()
     lock_protocols()

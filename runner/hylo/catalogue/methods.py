@@ -32,6 +32,8 @@ def _as_list(value: Any) -> Any:
 
 
 def _whole(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
+        return int(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -101,7 +101,8 @@ def _on_split(protocol: Protocol, split: str | None) -> Protocol:
     try:
         keys = chosen.episode_keys()
     except BadInput as error:
-        raise BadInput(f"{error}\nThere is no {split} split to choose on. {way_out}") from None
+        cause = str(error).partition("\n")[0]
+        raise BadInput(f"there is no {split} split to choose on ({cause}). {way_out}") from None
     if shared := [key for key in keys if key in reported]:
         raise BadInput(
             f"{protocol.name}: its {split} split has held-out episodes, such as {shared[0]}. Choosing a "

@@ -38,7 +38,9 @@ def submit(
     if done.branch is None:
         say("The check failed, so nothing was committed.")
         raise typer.Exit(1)
-    names = (" and " if len(done.files) == 2 else ", ").join(file.name for file in done.files)
+    names = (
+        " and ".join(file.name for file in done.files) if len(done.files) < 3 else f"{len(done.files)} files"
+    )
     say(f"Committed {names} on the new branch {done.branch}.")
     say("Push it to your fork and open the pull request, here or on GitHub's page:")
     print(f"git push --set-upstream origin {shlex.quote(done.branch)}\ngh pr create --fill")
