@@ -17,7 +17,8 @@ _GEOMS = [
     'type="mesh" mesh="wedge" rgba="1 0 1 1"',
 ]
 _BODIES = "".join(
-    f'<body pos="{0.3 * i - 0.6} {0.3 * (-1) ** i} .25"><freejoint/><geom pos=".03 0 .05" euler="20 {40 * i} 0" {geom}/></body>'
+    f'<body pos="{0.3 * i - 0.6} {0.3 * (-1) ** i} .25"><freejoint/>'
+    f'<geom pos=".03 0 .05" euler="20 {40 * i} 0" {geom}/></body>'
     for i, geom in enumerate(_GEOMS)
 )
 XML = f"""<mujoco><option gravity="0 0 0" timestep="0.005"><flag contact="disable"/></option>

@@ -94,7 +94,8 @@ class Filmed:
             if not 0 < len(stage.parts) <= MAX_PARTS or faces > MAX_FACES:
                 raise ValueError(f"a stage takes 1 to {MAX_PARTS:,} parts and at most {MAX_FACES:,} faces")
             bodies = sorted({int(part.body) for part in stage.parts})
-            parts = [self._plain(part) | {"body": bodies.index(part.body)} for part in stage.parts]
+            hashes: dict[int, str] = {}  # parts often share a texture
+            parts = [self._plain(part, hashes) | {"body": bodies.index(part.body)} for part in stage.parts]
             self._listed = stage.parts, parts, bodies
         _, parts, bodies = self._listed
         followed = [] if stage.follow is None else [stage.follow]
@@ -115,11 +116,14 @@ class Filmed:
         }
         return Film(plain, poses[:, bodies + followed], self._stride)
 
-    def _plain(self, part: Part) -> dict[str, Any]:
+    def _plain(self, part: Part, hashes: dict[int, str]) -> dict[str, Any]:
         sizes = {"rgba": 4, "position": 3, "quaternion": 4, "tile": 3}
         arrays = {name: getattr(part, name) for name in ("vertices", "faces", "uv", "texture")}
+        for array in arrays.values():
+            if array is not None and id(array) not in hashes:
+                hashes[id(array)] = self._hashed(array)
         return {name: _numbers(name, getattr(part, name), size) for name, size in sizes.items()} | {
-            name: None if array is None else self._hashed(array) for name, array in arrays.items()
+            name: hashes.get(id(array)) for name, array in arrays.items()
         }
 
     def _hashed(self, given: ArrayLike) -> str:

@@ -15,7 +15,7 @@ from hylo.envs import solids
 _KIND = mujoco.mjtGeom
 _UNSET = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour takes its material's
 _ENDLESS = 500.0  # half the side of a plane that has no size
-_TEXELS = 1024  # a larger texture is thinned before it leaves the runtime
+_TEXELS = 640  # a larger texture is thinned before it leaves the runtime
 _VIEW = np.array([0.5, -0.75, 0.45])  # from the target to the eye
 _TRACKING = (int(mujoco.mjtCamLight.mjCAMLIGHT_TRACK), int(mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM))
 
@@ -82,7 +82,7 @@ def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
         model: an `MjModel`.
         groups: the geom and site groups to show; by default those that MuJoCo's viewer shows.
     """
-    parts = []
+    parts, images = [], dict[int, Any]()
     for kind, count in (("geom", model.ngeom), ("site", model.nsite)):
         for number in range(count):
             thing = getattr(model, kind)(number)
@@ -91,7 +91,7 @@ def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
                 rgba = model.mat_rgba[material]
             if thing.group[0] not in groups or rgba[3] <= 0:
                 continue
-            looks = _shape(model, thing) | _texture(model, material, thing)
+            looks = _shape(model, thing) | _texture(model, material, thing, images)
             if "texture" not in looks or looks.pop("cube"):
                 looks.pop("uv", None)
             # A site has a pose of its own, since many simulators move one to mark a goal.
@@ -150,23 +150,30 @@ def _mesh(model: Any, number: int) -> dict[str, Any]:
     return {"vertices": vertices[corners >> 32], "faces": faces.reshape(-1, 3).astype(np.int32), "uv": uv}
 
 
-def _texture(model: Any, material: int, thing: Any) -> dict[str, Any]:
+def _texture(model: Any, material: int, thing: Any, images: dict[int, Any]) -> dict[str, Any]:
     if material < 0:
         return {}
-    # Before MuJoCo 3.2 a material had one texture, and a texture three channels.
-    roles = np.atleast_1d(model.mat_texid[material])
-    if (number := roles[min(1, len(roles) - 1)]) < 0:
+    roles = np.atleast_1d(model.mat_texid[material])  # before MuJoCo 3.2 a material had one texture
+    if (number := int(roles[min(1, len(roles) - 1)])) < 0:
         return {}
-    pixels, depth = (model.tex_data, model.tex_nchannel[number]) if len(roles) > 1 else (model.tex_rgb, 3)
-    height, width = int(model.tex_height[number]), int(model.tex_width[number])
-    image = pixels[model.tex_adr[number] :][: height * width * depth].reshape(height, width, depth)
+    if number not in images:
+        images[number] = _image(model, number)
     cube = model.tex_type[number] != int(mujoco.mjtTexture.mjTEXTURE_2D)
-    if cube and height == 6 * width:
-        image = image[4 * width : 5 * width]  # the side that faces up stands for all
-    stride = -(-max(image.shape) // _TEXELS)
-    image = image[::stride, ::stride][..., [0, 1, 2] if depth >= 3 else [0, 0, 0]]
     size = thing.size[[0, 0, 0]] if thing.type[0] == int(_KIND.mjGEOM_SPHERE) else thing.size
     tile = np.where((size > 0) & (not model.mat_texuniform[material]), 2 * size, 2.0)
     if not cube:
         tile /= np.where(model.mat_texrepeat[material] > 0, model.mat_texrepeat[material], 1)[[0, 1, 1]]
-    return {"texture": image, "tile": tile, "cube": cube}
+    return {"texture": images[number], "tile": tile, "cube": cube}
+
+
+def _image(model: Any, number: int) -> Any:
+    pixels, depth = (
+        (model.tex_rgb, 3) if hasattr(model, "tex_rgb") else (model.tex_data, model.tex_nchannel[number])
+    )
+    height, width = int(model.tex_height[number]), int(model.tex_width[number])
+    image = pixels[model.tex_adr[number] :][: height * width * depth].reshape(height, width, depth)
+    if model.tex_type[number] != int(mujoco.mjtTexture.mjTEXTURE_2D) and height == 6 * width:
+        image = image[4 * width : 5 * width]  # one side of a cube stands for all
+    stride = -(-max(image.shape) // _TEXELS)
+    image = image[::stride, ::stride]
+    return image[..., :3].copy() if depth >= 3 else image[..., :1].repeat(3, axis=2)
