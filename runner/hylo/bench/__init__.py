@@ -71,6 +71,7 @@ if TYPE_CHECKING:
     from hylo.store.replay import attach_replay as attach_replay
     from hylo.tools.contract import check_environment as check_environment
     from hylo.tools.doctor import diagnose as diagnose
+    from hylo.tools.export import export_policy as export_policy
     from hylo.tools.probe import ContractError as ContractError
     from hylo.tools.profile import remove_runtime as remove_runtime
     from hylo.tools.profile import set_runtime as set_runtime
@@ -116,6 +117,7 @@ _NAMES = {
     "hylo.store.replay": "attach_replay",
     "hylo.tools.contract": "check_environment",
     "hylo.tools.doctor": "diagnose",
+    "hylo.tools.export": "export_policy",
     "hylo.tools.probe": "ContractError",
     "hylo.tools.profile": "remove_runtime set_runtime show_profile",
     "hylo.tools.setup": "setup_runtime",

@@ -54,6 +54,12 @@ class Learned(ABC):
         with _one_thread():
             return pack(cls.family, cls._learn(demonstrations, np.random.default_rng(seed), steps))
 
+    def to_onnx(self, tasks: Sequence[str] | None) -> bytes:
+        """A model that acts alike, on a protocol with these tasks."""
+        from hylo.policies.learned.export import to_onnx
+
+        return to_onnx(self, tasks)
+
     def check(self, description: Description) -> None:
         check_arm(description, "qpos", "qvel", "tip_pos", "target_pos")
 
