@@ -36,6 +36,7 @@ def test_one_seed_twice_is_refused_and_the_new_card_is_blamed():
         assert "code.method" in errors(check(edit(twice, put("code", "method", bad))))[0]
 
 
+@pytest.mark.slow
 def test_the_reviewer_hears_of_a_card_that_joins_and_a_record_that_changes():
     start_lab(small_reach(), small_reach(name="other"))
     seed(0), seed(1), write_record("ik", "title: IK")

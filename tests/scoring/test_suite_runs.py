@@ -28,6 +28,7 @@ def stop_at(count):
     return progress
 
 
+@pytest.mark.slow
 def test_a_suite_resumes_where_it_stopped(pair):
     whole = run_suite("pair", ik(0.3), "ik", "whole", **TAG)
     with pytest.raises(KeyboardInterrupt):

@@ -63,7 +63,7 @@ class Contrasts:
         parts += [(1, a / n - b / m, unpaired_difference_ci95(a, n, b, m)) for a, n, b, m in unpaired]
         if len(parts) == 1:
             return parts[0][2]
-        # Newcombe's own rule once more: the parts' arms add as squares.
+        # Newcombe's own rule once more: the parts' distances to their ends add as squares.
         below, above = (
             math.hypot(*(boards * (ends[side] - centre) for boards, centre, ends in parts))
             / len(self.rows[i].samples)
