@@ -41,7 +41,7 @@ def train(
     """Train a reference policy on demonstrations from the training splits.
 
     Args:
-        family: the kind of policy, such as `bc` or `metaworld_flow`.
+        family: the kind of policy, such as `bc` or `flow`.
         out: the weights file to write.
         seed: the training seed.
         steps: the number of gradient steps; by default as many as the shipped weights had.

@@ -11,9 +11,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PREPARE)
 def train(
-    family: Annotated[
-        str, typer.Argument(help="knn, bc, flow, tokens, mpc, metaworld_bc or metaworld_flow.")
-    ],
+    family: Annotated[str, typer.Argument(help="A learned reference policy, such as bc or flow.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as bc.npz.")],
     seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
     steps: Annotated[

@@ -79,7 +79,7 @@ class MetaWorld:
         return self._scene.step(rows, actions, render)
 
     def stage(self, row: int) -> Stage | None:
-        return self._scene and self._scene.stage(row)
+        return None if self._scene is None else self._scene.stage(row)
 
     def close(self) -> None:
         camera, self._camera, self._scene = self._camera, None, None
