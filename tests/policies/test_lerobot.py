@@ -16,6 +16,10 @@ from support import ROOT, RUNTIMES, SUPPORT, changed, require
 
 slow = pytest.mark.slow
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+EVAL = (
+    "--policy.path=pusht --env.type=pusht --eval.n_episodes=4 --eval.batch_size=4 --output_dir=theirs "
+    "--eval.use_async_envs=false --env.visualization_width=96 --env.visualization_height=96"
+)
 
 
 def python_of(name, runtime):
@@ -33,7 +37,7 @@ def test_without_lerobot_the_policy_says_how_to_get_it():
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("lerobot")
     variables = os.environ | OFFLINE | {"PYTHONPATH": str(ROOT / "runner"), "HF_HUB_CACHE": str(out / "hub")}
-    command = [python_of("lerobot", "lerobot"), SUPPORT / "lerobot_probe.py"]
+    command = [python_of("lerobot", "lerobot"), SUPPORT / "lerobot_probe.py", *EVAL.split()]
     subprocess.run(command, env=variables, cwd=out, stdin=subprocess.DEVNULL, timeout=900, check=True)
     return out
 
@@ -115,11 +119,9 @@ def test_what_cannot_work_is_refused_before_the_run(found, case, said):
 @slow
 def test_pusht_is_scored_as_lerobot_eval_scores_it(folder):
     python, weights = python_of("lerobot", "lerobot"), folder / "pusht"
-    flags = f"--policy.path={weights} --env.type=pusht --eval.n_episodes=4 --eval.batch_size=4 --output_dir=theirs"
-    command = [python.with_name("lerobot-eval"), *flags.split(), "--eval.use_async_envs=false"]
-    small_videos = ["--env.visualization_width=96", "--env.visualization_height=96"]
-    subprocess.run([*command, *small_videos], env=os.environ | OFFLINE, timeout=900, check=True)
-    theirs = json.loads(Path("theirs/eval_info.json").read_text())["per_task"][0]["metrics"]["per_episode"]
+    theirs = json.loads((folder / "theirs" / "eval_info.json").read_text())["per_task"][0]["metrics"][
+        "per_episode"
+    ]
 
     set_runtime("lerobot", python, OFFLINE)
     set_runtime("pusht-sim", python_of("pusht", "pusht-sim"))

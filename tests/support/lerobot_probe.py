@@ -1,6 +1,7 @@
 """Gives our policy and LeRobot's own loop the same made-up frames, and writes found.json.
 
-It runs in LeRobot's runtime, in an empty folder, and all at once since PyTorch is slow to import.
+It runs in LeRobot's runtime, in an empty folder, and all at once since LeRobot is slow to import. For that
+reason it ends as `lerobot-eval` with the arguments that it was given.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ import torch
 from lerobot.configs import PreTrainedConfig
 from lerobot.envs.utils import prepare_canonical_observation
 from lerobot.policies import get_policy_class, make_pre_post_processors
+from lerobot.scripts import lerobot_eval
 from lerobot.sim.integrations.utils import canonical_observation
 from lerobot_checkpoints import make_checkpoint
 
@@ -182,3 +184,5 @@ found["refused"] = {
     "typo": refusal(path="lab/pushy"),
 }
 Path("found.json").write_text(json.dumps(found))
+
+lerobot_eval.main()

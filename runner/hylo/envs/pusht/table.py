@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 class Table(PushTEnv):  # type: ignore[misc]
     def __init__(self, seed: int) -> None:
-        super().__init__(obs_type="state")
+        super().__init__()
         self.reset(seed=seed)
         self.solved, self.best_reward = False, 0.0
         self._goal = pymunk_to_shapely(self.get_goal_pose_body(self.goal_pose), self._block_shapes)
@@ -31,6 +31,16 @@ class Table(PushTEnv):  # type: ignore[misc]
         """The original's image, without its slow copy of the screen."""
         screen = np.frombuffer(pygame.image.tobytes(self._draw(), "RGB"), np.uint8).reshape(512, 512, 3)
         return cv2.resize(screen, (self.observation_width, self.observation_height))
+
+    # The original works these out at every step, and nothing here reads them.
+    def get_obs(self) -> None:
+        return None
+
+    def _get_info(self) -> dict[str, Any]:
+        return {}
+
+    def _handle_collision(self, *_: Any) -> None:
+        return None
 
     def _get_coverage(self) -> float:
         """The original takes the block's two parts from a set, whose order moves the last digit."""
