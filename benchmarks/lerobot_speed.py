@@ -1,4 +1,4 @@
-"""A LeRobot checkpoint on 50 PushT episodes: `hylo bench run` against `lerobot-eval`, each as a whole command.
+"""A LeRobot checkpoint on 50 PushT episodes: `hylo bench run` against `lerobot-eval`, as whole commands.
 
 It takes the runtimes that .ci/install/lerobot.sh and pusht.sh build, and the tests' small ACT, which plays 8
 actions of each chunk. lerobot-eval gets one batch of 50 and the smallest videos; it always films 10 episodes.

@@ -119,7 +119,7 @@ def test_a_labs_own_scene_is_drawn_where_mujoco_has_it(browser, monkeypatch):
         assert (pixels(page, 1) == before).all()
         page.get_by_role("button", name="Play").click()
         player.get_by_text("failed after 20 steps").wait_for()
-        assert not Axe().run(page, context="#player").response["violations"]
+        assert not Axe().run(page, context="#player", options={"preload": False}).response["violations"]
 
         page.goto(f"{pair}?a=up&b=word&episode=near%231")
         assert "only a machine-checked card" in player.locator(".absent").inner_text()

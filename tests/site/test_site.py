@@ -44,7 +44,7 @@ def commit(root, date):
 def add_doubts(tree):
     """Boards with a tie, a failed card, crashes and drifted starts. Returns what a report says of them."""
     raw = f"it cannot be verified here: {Path.home()}/venvs/sim/bin/python: no such file"
-    weights = {"type": "policy.bc", "params": {"weights": "mine.npz"}}
+    weights = {"type": "policy.bc", "params": {"path": "mine.npz"}}
     fork = {"git_sha": "cd" * 20, "repository": "https://example.org/fork/theirs.git"}
     cards = {
         "cheat": ("1" * 20, {}, Trust(level="self-reported", reason="3 episodes differ", status="failed")),
@@ -421,7 +421,7 @@ def test_awkward_text_stays_text_in_every_file(lab):
         assert ElementTree.parse(card.with_suffix(".svg")).getroot()[0].text.startswith(name)
     lines = csv.DictReader((site / "boards" / AWKWARD / "board.csv").read_text("utf-8-sig").splitlines())
     assert {line["policy"] for line in lines} == {f"'{n}" if n[0] in "=-" else n for n in AWKWARD_NAMES}
-    latex = r"\textbackslash{}input\{x\} 50\% \$a\_b\textasciicircum{}c\$ \& \textasciitilde{}"
+    latex = r"\textbackslash{}input\{x\} 50\% $\$$a\_b\textasciicircum{}c$\$$ \& \textasciitilde{}"
     assert latex in (site / "boards" / AWKWARD / "board.tex").read_text()
 
 

@@ -112,7 +112,8 @@ def test_a_round_shows_each_fresh_score_and_marks_the_model_that_learned_by_hear
     (board,) = site.glob("boards/small-????????????????/index.html")
     text = Page(board).text
     for name, entry in entries.items():
-        row = rf"{name}( dropped on fresh episodes)? \S+ {percent(entry['public'])} \S+ {percent(entry['fresh'])} "
+        public, fresh = percent(entry["public"]), percent(entry["fresh"])
+        row = rf"{name}( dropped on fresh episodes)? \S+ {public} \S+ {fresh} "
         assert bool(re.search(row, text)[1]) == entry["dropped"] == (name == "fitted")
     assert "Drawn by the maintainer" in text and "hylo bench check" in text
     assert "Not drawn yet. It is to be drawn by drand" in text

@@ -77,7 +77,7 @@ def ours(policy, description, seeds, cut=None, task="task"):
 
 
 def theirs(path, description, seed, raw, start=0, **settings):
-    """LeRobot's loop on one episode, which shows the model every frame. `raw` is as its simulator gives it."""
+    """LeRobot's loop on one episode, with every frame. `raw` is as its simulator gives it."""
     config = PreTrainedConfig.from_pretrained(path, cli_overrides=[f"--{k}={v}" for k, v in settings.items()])
     model = get_policy_class(config.type).from_pretrained(path, config=config)
     before, after = make_pre_post_processors(config, path)

@@ -1,4 +1,4 @@
-"""Plays a JSON file of `{seed: actions}` in stock gym-pusht, and saves what it gives. It runs in a runtime."""
+"""Plays a JSON file of `{seed: actions}` in stock gym-pusht, and saves what it gives."""
 
 import json
 import sys

@@ -37,7 +37,7 @@ class Filmed:
 
     def __init__(self, env: Environment, keys: Collection[str], every: dict[str, int]) -> None:
         self._env, self._every = env, every
-        self._keys = set(keys) if hasattr(env, "stage") else set()
+        self._keys = set(keys) if callable(getattr(env, "stage", None)) else set()
         self._takes: dict[int, _Take] = {}
         self._stride, self._steps = 1, 0
         self._fault: str | None = None

@@ -1,7 +1,9 @@
 """Any MuJoCo model as a stage. It may run in a runtime: import only NumPy and MuJoCo."""
 
+import re
+import zlib
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import mujoco
@@ -18,6 +20,8 @@ _ENDLESS = 500.0  # half the side of a plane that has no size
 _TEXELS = 640  # a larger texture is thinned before it leaves the runtime
 _VIEW = np.array([0.5, -0.75, 0.45])  # from the target to the eye
 _TRACKING = (int(mujoco.mjtCamLight.mjCAMLIGHT_TRACK), int(mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM))
+
+_last_parts: dict[tuple[int, int], list[Part]] = {}
 
 
 def mujoco_stage(
@@ -71,7 +75,7 @@ def mujoco_stage(
             target = centre
         if eye is None:
             eye = np.asarray(target) + radius * (2.3 if follow is None else 3) * _VIEW
-    parts = mujoco_parts(model) if parts is None else parts
+    parts = _usual_parts(model) if parts is None else parts
     return Stage(parts, lambda: first.pop() if first else read(*live), eye, target, follow, credit)
 
 
@@ -99,6 +103,27 @@ def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
             place = {"position": position + np.zeros(3), "quaternion": thing.quat.copy()}
             parts.append(Part(int(body), rgba=rgba.copy(), **place, **looks))
     return parts
+
+
+def _usual_parts(model: Any) -> list[Part]:
+    """Episodes that look alike share their parts, even if each has a model of its own."""
+    mark = 0
+    for name in _looks(type(model)):
+        mark = zlib.crc32(np.ascontiguousarray(getattr(model, name)), mark)
+    if (key := (model.nbody, mark)) not in _last_parts:
+        _last_parts.clear()
+        _last_parts[key] = mujoco_parts(model)
+    return _last_parts[key]
+
+
+@cache
+def _looks(kind: type) -> list[str]:
+    """The model's arrays that decide its parts."""
+    arrays = (
+        "(geom|site)_(type|bodyid|dataid|matid|group|size|quat|rgba)|geom_pos|mat_(rgba|tex.*)"
+        "|mesh_(vert|face|texcoord)|hfield_(size|data)|tex_(data|rgb)"
+    )
+    return [name for name in dir(kind) if re.fullmatch(arrays, name)]
 
 
 @lru_cache(maxsize=1)

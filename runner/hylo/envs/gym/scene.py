@@ -14,10 +14,11 @@ _GOAL_SITE = "target0"  # Gymnasium-Robotics moves it to the goal only when it r
 
 
 def stage(env: Any) -> Stage | None:
-    """What the environment's own `stage()` gives, or else its MuJoCo `model` and `data`, if it has them."""
+    """What the environment's own `hylo_stage()` gives, or else its MuJoCo `model` and `data`, if it has them."""
     env = env.unwrapped
-    if callable(own := getattr(env, "stage", None)) and isinstance(given := own(), Stage):
-        return given
+    if hasattr(env, "hylo_stage"):
+        own: Stage | None = env.hylo_stage()
+        return own
     mujoco, model = sys.modules.get("mujoco"), getattr(env, "model", None)
     if not (mujoco and isinstance(model, mujoco.MjModel) and hasattr(env, "data")):
         return None

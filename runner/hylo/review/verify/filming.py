@@ -5,6 +5,7 @@ from typing import Any
 
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, task_of
+from hylo.core.errors import InfraFault
 from hylo.core.film import Film, Filmed
 from hylo.core.plugins import traits_of
 from hylo.core.record import Record
@@ -36,11 +37,15 @@ class Filming:
     def collect(self, records: list[Record]) -> None:
         """After each block."""
         self._films = {}
-        if all(record.status != "infra_invalid" for record in records):
+        if not self._keys or any(record.status == "infra_invalid" for record in records):
+            return
+        try:
             self._films, arrays, fault = self._camera.films()
             self.scenery.arrays |= arrays
-            if fault:
-                _log.warning("The site cannot play %s in 3D:\n%s", records[0].key, fault)
+        except InfraFault as error:
+            fault, self._keys = str(error), set()
+        if fault:
+            _log.warning("The site cannot play %s in 3D:\n%s", records[0].key, fault)
 
     def episode(self, record: Record, trace: Arrays) -> str | None:
         if record.key not in self._keys or record.status == "infra_invalid":
