@@ -38,5 +38,7 @@ if __name__ == "__main__":
     rows = []
     for path in map(find_root().joinpath, sys.argv[1:] or ["scorecards/metaworld-10/expert.json"]):
         filmed, plain = (fresh(cpu_seconds, path, flag) for flag in (True, False))
-        rows.append((f"{path.parent.name}/{path.stem}: CPU time filmed / not filmed", filmed / plain, "<=", 1.1))
+        rows.append(
+            (f"{path.parent.name}/{path.stem}: CPU time filmed / not filmed", filmed / plain, "<=", 1.1)
+        )
     report(*rows)

@@ -32,6 +32,12 @@ def scored(name, marks, scores, steps=9):
     return made_up_card(name, marks, evidence=evidence)
 
 
+def test_aborting_early_does_not_win_a_tie_of_negative_returns():
+    evidence = {"scores": {"task#0": 0.0, "task#1": -50.0}, "status": {"task#0": "safety_abort"}}
+    board = ranked(made_up_card("quitter", "00", evidence=evidence), scored("trier", "00", [-40.0, -40.0]))
+    assert [row["policy"] for row in board["rows"]] == ["trier", "quitter"]
+
+
 def test_a_lead_over_other_starts_is_never_established(caplog):
     cards = [
         made_up_card(name, marks * 30, evidence={"starts": starts})

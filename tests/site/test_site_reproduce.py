@@ -11,7 +11,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-from support.rounds import two_link
 
 from hylo.bench import Protocol, build_site, draw_round, load_protocol, play_round, run_protocol, seal_round
 from hylo.core.scorecard import Scorecard
@@ -21,6 +20,7 @@ from hylo.store.models import model_path
 from support import HYLO, git, ik, small_reach
 from support.labs import commit, own, scored, start_lab
 from support.models import reacher
+from support.rounds import two_link
 from support.sites import Page, broken_links
 
 FORK = "https://example.org/someone/fork"

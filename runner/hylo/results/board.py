@@ -180,6 +180,8 @@ def _mean(steps: Mapping[str, int], keys: Sequence[str]) -> float | None:
 
 
 def _order(row: Row) -> tuple[bool, float, float, float, str, Path]:
-    score = -np.inf if row.score_mean is None or row.score_is_partial else row.score_mean
+    # Where every step costs reward, a policy could raise its return by aborting early.
+    doubtful = row.score_is_partial or "safety_abort" in row.card.evidence.status.values()
+    score = -np.inf if row.score_mean is None or doubtful else row.score_mean
     steps = np.inf if row.solved_steps_mean is None else row.solved_steps_mean
     return row.failed, -(row.success_mean or 0.0), -score, steps, row.card.policy, row.path

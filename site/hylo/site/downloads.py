@@ -7,8 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hylo.results.rounds import DROPPED
-
 from hylo.core.text import percent, printable
 from hylo.results import latex
 from hylo.results.leaderboard import (
@@ -18,6 +16,7 @@ from hylo.results.leaderboard import (
     rank_range_text,
     score_text,
 )
+from hylo.results.rounds import DROPPED
 from hylo.results.tables.text import inert
 from hylo.site.findings import holm_cutoff
 from hylo.site.listing import ListedCard, Listing, day

@@ -8,8 +8,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hylo.results.rounds import FreshEntry
-
 from hylo.catalogue.folder import BoardStatus, version_order
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import has_own_weights
@@ -19,6 +17,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import slug
 from hylo.results.board import Board, Row
 from hylo.results.importers.settings import settings_of
+from hylo.results.rounds import FreshEntry
 from hylo.site.commits import KnownCommits, commit_of, stated_repository
 from hylo.site.names import short_names
 from hylo.site.trust import public_reason, standing_of

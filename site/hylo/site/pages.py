@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hylo.results.rounds import DROPPED, HOW_TO_CHECK
-
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
 from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER, start_groups_text
+from hylo.results.rounds import DROPPED, HOW_TO_CHECK
 from hylo.results.tables import notes, text
 from hylo.site import cardpage, downloads, findings, front, reproduce
 from hylo.site.bibtex import bibtex

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hylo.results.rounds import RoundReport, fresh_entry, round_reports
-
 from hylo.catalogue.catalogue import Catalogue
+from hylo.results.rounds import RoundReport, fresh_entry, round_reports
 from hylo.site.listing import Listing, Tag, distinct_slugs
 
 DROP = Tag("dropped on fresh episodes", caution=True)

@@ -14,7 +14,7 @@ _GOAL_SITE = "target0"  # Gymnasium-Robotics moves it to the goal only when it r
 
 
 def stage(env: Any) -> Stage | None:
-    """What the environment's own `hylo_stage()` gives, or else its MuJoCo `model` and `data`, if it has them."""
+    """What the environment's own `hylo_stage()` gives, or else its MuJoCo `model` and `data`, if any."""
     env = env.unwrapped
     if hasattr(env, "hylo_stage"):
         own: Stage | None = env.hylo_stage()
