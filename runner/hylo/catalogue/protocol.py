@@ -123,8 +123,8 @@ class Protocol(Model):
     @property
     def has_stored_starts(self) -> bool:
         """Whether its seeds only pick from a fixed set of starts, so that others bring no new episode."""
-        parts = (("benchmark", self.benchmark.type), ("environment", self.env.type))
-        return any(traits_of(kind, name).stored_starts for kind, name in parts)
+        parts = traits_of("benchmark", self.benchmark.type), traits_of("environment", self.env.type)
+        return any(traits.stored_starts for traits in parts)
 
     def episodes(self) -> tuple[Sequence[Task], Sequence[int]]:
         """The tasks, and the seeds that each runs on. This builds the benchmark, but no simulator."""

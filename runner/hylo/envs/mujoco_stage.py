@@ -108,8 +108,8 @@ def mujoco_parts(model: Any, groups: Collection[int] = (0, 1, 2)) -> list[Part]:
 def _usual_parts(model: Any) -> list[Part]:
     """Episodes that look alike share their parts, even if each has a model of its own."""
     mark = 0
-    for name in _looks(type(model)):
-        mark = zlib.crc32(np.ascontiguousarray(getattr(model, name)), mark)
+    for name in _looks():
+        mark = zlib.crc32(np.ascontiguousarray(getattr(model, name)).data, mark)
     if (key := (model.nbody, mark)) not in _last_parts:
         _last_parts.clear()
         _last_parts[key] = mujoco_parts(model)
@@ -117,13 +117,13 @@ def _usual_parts(model: Any) -> list[Part]:
 
 
 @cache
-def _looks(kind: type) -> list[str]:
+def _looks() -> list[str]:
     """The model's arrays that decide its parts."""
     arrays = (
         "(geom|site)_(type|bodyid|dataid|matid|group|size|quat|rgba)|geom_pos|mat_(rgba|tex.*)"
         "|mesh_(vert|face|texcoord)|hfield_(size|data)|tex_(data|rgb)"
     )
-    return [name for name in dir(kind) if re.fullmatch(arrays, name)]
+    return [name for name in dir(mujoco.MjModel) if re.fullmatch(arrays, name)]
 
 
 @lru_cache(maxsize=1)

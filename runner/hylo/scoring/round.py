@@ -70,7 +70,11 @@ def play_round(
             if board.retired:
                 raise BadInput(f"{name}: its protocol is retired, so its board takes no new cards")
             _log.info("Playing %s", printable(entry.policy))
-            if result := player.result(entry):
+            try:
+                result = player.result(entry)
+            except _NotItsFault as why:
+                _log.warning("%s is not played: %s", printable(entry.policy), why)
+            else:
                 (sealed := sealed.grown(results=sealed.results | {entry.policy: result})).save(path)
     boards = group_boards(board_cards(root, board.board), catalogue)
     report = RoundReport(path, sealed, boards[0] if boards else None)
@@ -94,6 +98,10 @@ class _OutOfTime(Exception):
     pass
 
 
+class _NotItsFault(Exception):
+    """The entry stays unplayed."""
+
+
 class _Player:
     """Works in the repository's top folder, so that no card names a path of this machine."""
 
@@ -102,35 +110,37 @@ class _Player:
     ) -> None:
         self._protocol, self._workers, self._seconds, self._progress = protocol, workers, seconds, progress
 
-    def result(self, entry: SealedEntry) -> Result | None:
-        """None if what went wrong is not the entry's fault. A result is for good."""
+    def result(self, entry: SealedEntry) -> Result:
+        """A result is for good, so an entry loses only what is its own fault."""
         if entry.model:
             try:
                 read_model(Path(entry.model))
             except BadInput as error:
-                return _left(entry, str(error))
+                raise _NotItsFault(error) from None
             if why := why_no_sandbox():
-                return _left(entry, f"there is no sandbox for its model here ({why})")
+                raise _NotItsFault(f"there is no sandbox for its model here ({why})")
         try:
             card, path = self._run(entry)
         except BadArgument:
             raise
         except RunStopped as error:
-            return _left(entry, str(error))
+            raise _NotItsFault(error) from None
         except RunFailed:
             records = list(self._latest(entry).records())
             if any(record.status == "infra_invalid" for record in records):
-                return _left(entry, f"the simulator failed: {records[0].error}")
+                raise _NotItsFault(f"the simulator failed: {records[0].error}") from None
             return _lost(entry, f"every episode ended in an error: {records[0].error}")
         except BadInput as error:
             with closing(LoadedEnvironment(self._protocol.job())):  # which raises if the fault is its own
                 pass
-            return _lost(entry, str(error)) if entry.model else _left(entry, str(error))
+            if not entry.model:
+                raise _NotItsFault(error) from None
+            return _lost(entry, str(error))
         broken = [key for key, status in card.evidence.status.items() if status == "infra_invalid"]
         if broken or not entry.ran(card):
             path.unlink()
             other = "this hylo-bench ships other weights than those that were sealed"
-            return _left(entry, f"the simulator failed in {listed(broken, 3)}" if broken else other)
+            raise _NotItsFault(f"the simulator failed in {listed(broken, 3)}" if broken else other)
         if inner_traits(entry.agent).weights_param:  # a network's rounding differs between processors
             try:
                 attach_replay(path)
@@ -156,8 +166,8 @@ class _Player:
                 self._protocol,
                 entry.spec,
                 entry.policy,
-                method=entry.method and entry.method.id,
-                training_seed=entry.method and entry.method.training_seed,
+                method=entry.method.id if entry.method else None,
+                training_seed=entry.method.training_seed if entry.method else None,
                 resume=resume,
                 execution=Execution(workers=self._workers, episode_timeout=limit),
                 progress=watch,
@@ -194,10 +204,6 @@ class _Player:
 class _Absent:
     def act_batch(self, obs: Any) -> None:
         """Never called."""
-
-
-def _left(entry: SealedEntry, why: str) -> None:
-    _log.warning("%s is not played: %s", printable(entry.policy), why)
 
 
 def _lost(entry: SealedEntry, why: str) -> Result:

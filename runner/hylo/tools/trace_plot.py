@@ -142,5 +142,12 @@ def _over_time(axes: "Axes", trace: Arrays, name: str, series: Series) -> None:
     axes.set_xlim(0, max(len(steps) - 1, 1))
     axes.set_ylabel(printable(name[:40]))
     if 1 < len(series) <= _MAX_NAMED_LINES:
-        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + (len(series) > 5)}
-        axes.legend(**place, frameon=False, fontsize=7, handlelength=1, columnspacing=0.8)
+        axes.legend(
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            ncols=1 + (len(series) > 5),
+            frameon=False,
+            fontsize=7,
+            handlelength=1,
+            columnspacing=0.8,
+        )

@@ -87,7 +87,8 @@ def _csv(rows: list[dict[str, Any]], board: dict[str, str]) -> Part:
         [key + end for key in keys for end in (("_low", "_high") if key in spans else ("",))]
     ]
     for row in rows:
-        table.append(line := [])
+        line: list[Any] = []
+        table.append(line)
         for key, value in zip(keys, map((row | board).get, keys), strict=True):
             if key in spans:
                 line += value or (None, None)

@@ -26,7 +26,8 @@ def publish_motion(out: Path, listings: Sequence[Listing], room: int = 900_000_0
 
     The boards share the room equally, and what a small one does not need goes to the others.
     """
-    scenery, published = _Scenery(out / "scenes"), {}
+    scenery = _Scenery(out / "scenes")
+    published: dict[Path, Any] = {}
     boards = [
         _BoardMotion(listing, scenery) for listing in listings if any(e.motion for e in listing.entries)
     ]

@@ -57,7 +57,7 @@ class Libero:
         return self._scene.step(actions[0], render)
 
     def stage(self, row: int) -> Stage | None:
-        return self._scene and self._scene.stage(self._task)
+        return self._scene.stage(self._task) if self._scene else None
 
     def close(self) -> None:
         scene, self._scene = self._scene, None

@@ -87,7 +87,7 @@ def _mpc(policy: Any, graph: Graph, _: Tasks) -> Any:
             qpos, qvel = qpos + predicted[:, :2], predicted[:, 2:4]
             gap = turned(target, qpos[:, 0]) - predicted[:, 4:]
             costs = costs + np.sqrt((gap * gap).sum(1))
-        _, best = graph.node("Reshape", (1, samples), costs, np.array([-1, samples])).least(n_elite)
+        best = graph.node("Reshape", (1, samples), costs, np.array([-1, samples])).least(n_elite)[1]
         elite = graph.node("GatherND", (1, n_elite, size), plans, best.reshape(1, -1, 1), batch_dims=1)
         mean = elite.sum(1, keepdims=True) / n_elite
         spread = np.sqrt(((elite - mean) * (elite - mean)).sum(1, keepdims=True) / n_elite)

@@ -1,7 +1,7 @@
 """The motion that the site plays, from episodes that are played again."""
 
 import logging
-from typing import Any
+from typing import Any, cast
 
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, task_of
@@ -28,11 +28,12 @@ class Filming:
         self._keys = set(chosen := motion.in_turns(keys)[: motion.MAX_EPISODES])
         self._films: dict[str, Any] = {}
         every = {task: max(1, int(hz // motion.FRAMES_PER_SECOND)) for task, hz in self._hz.items()}
-        self._camera: Any = simulator.env
+        camera: Any = simulator.env
         if protocol.env.remote:  # poses are noted where the simulator runs, and fetched once for a block
-            self._camera.film(chosen, every)
+            cast(Any, camera).film(chosen, every)
         else:
-            simulator.env = self._camera = Filmed(simulator.env, chosen, every)
+            simulator.env = camera = Filmed(camera, chosen, every)
+        self._camera = camera
 
     def collect(self, records: list[Record]) -> None:
         """After each block."""

@@ -93,18 +93,18 @@ class _Child:
 
     def _replayed(self, block: Block, chunks: dict[str, Chunks], errors: dict[str, int]) -> list[Any]:
         playback = Playback([chunks[key] for key in block.keys])
-        asking = self._policy and Asking(playback, self._policy)
+        asking = Asking(playback, self._policy) if self._policy else None
         records, table = self._simulator.run(LoadedPolicy(asking or playback), block)
         if playback.ran_dry and len(records) > 1:
             return []
         self._filming.collect(records)
-        failure = asking and asking.failure
+        failure = asking.failure if asking else None
         if failure:  # each further call could cost its whole time limit
             self.load_policy(None)
         played = []
         for i, record in enumerate(records):
             episode = cut_at_error(record, episode_trace(table, i), playback, errors.get(record.key))
-            played.append(self._fields(*episode, asking and asking.departures.get(i), failure))
+            played.append(self._fields(*episode, asking.departures.get(i) if asking else None, failure))
         return played
 
     def _fields(
