@@ -32,7 +32,7 @@ def test_type_checkers_and_the_manual_see_the_same_names():
     homes = {alias.asname: node.module for node in typed for alias in node.names}
     assert sorted(homes) == bench.__all__ == dir(bench)
     for name, module in homes.items():
-        assert inspect.unwrap(getattr(bench, name)) is getattr(sys.modules[module], name)
+        assert inspect.unwrap(getattr(bench, name)) is inspect.unwrap(getattr(sys.modules[module], name))
     manual = (ROOT / "docs" / "api.md").read_text()
     assert [name for name in homes if f"`{name}`" not in manual] == []
     assert not hasattr(bench, "no_such_name")

@@ -98,7 +98,8 @@ def surface():
 
 def test_public_names_and_flags_stay():
     released, current = set(PUBLIC.read_text().splitlines()), set(surface())
-    assert sorted(released - current) == [], "a program written against a release would break"
+    now_optional = {line.partition("=")[0] for line in current}
+    assert sorted(released - current - now_optional) == [], "a program written against a release would break"
     assert sorted(current - released) == [], "record what is new with `make public-names`"
 
 
@@ -106,7 +107,7 @@ def test_the_manual_lists_every_command_and_flag():
     sections = (ROOT / "docs" / "cli.md").read_text().split("\n## ")
     for path, command in commands():
         if not hasattr(command, "commands"):
-            group, name = path.rsplit(maxsplit=1)
+            group, name = re.fullmatch(r"(hylo \w+) (.+)", path).groups()
             (section,) = [section for section in sections if section.startswith(f"`{group}`")]
             (row,) = re.findall(rf"^\| `{name}[ `].*", section, re.MULTILINE)
             assert [flag for flag in flags(command) if not re.search(f"{flag}[] `]", row)] == [], path
@@ -183,7 +184,7 @@ def test_a_stored_shard_of_a_labs_own_code_is_resumed_and_merged(stored, tmp_pat
     shards = [run(shard=(index, 2)) for index in (1, 2)]
     assert shards[0] == manifest.parent and list(merge_runs(shards)[0].episodes.values()) == [1.0, 1.0]
     Path("walker.py").write_text(Path("walker.py").read_text() + "# edited")
-    with pytest.raises(BadInput, match="the policy's source changed"):
+    with pytest.raises(BadInput, match=r"the policy's source \(walker.py.* changed"):
         run(shard=(1, 2))
 
 

@@ -98,7 +98,7 @@ def test_resume_refuses_what_has_changed(tmp_path):
     with pytest.raises(BadInput, match="the policy spec changed"):
         run_protocol(small_reach(), policy | {"params": {"pause": 0.001}}, "n", resume=True)
     source.write_text(source.read_text().replace("0.25, 2)", "0.26, 2)"))
-    with pytest.raises(BadInput, match="source changed"):
+    with pytest.raises(BadInput, match=r"source \(mine.py\) changed"):
         run_protocol(small_reach(), policy, "n", resume=True)
 
 
@@ -181,7 +181,7 @@ def test_time_suspended_is_not_held_against_an_episode():
 
 
 def test_an_episode_whose_policy_swallowed_ctrl_c_is_not_kept():
-    hylo(*command(double("Deaf")), status=130)
+    hylo(*command(double("Deaf")), "--in-process", status=130)
     assert saved_blocks() == []
 
 
