@@ -96,3 +96,5 @@ entries:
   method:
     id: random
   public_solved: 22
+beacon:
+  randomness: 58bdf284f1bd7729528f37a9a6b13e4b5fd9e090ca89cef6176232a31c793055
