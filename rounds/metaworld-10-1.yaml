@@ -98,3 +98,28 @@ entries:
   public_solved: 22
 beacon:
   randomness: 58bdf284f1bd7729528f37a9a6b13e4b5fd9e090ca89cef6176232a31c793055
+results:
+  bc-seed0:
+    solved: 483
+    card: d7a05d7e1a558342
+  bc-seed1:
+    solved: 486
+    card: baef08e7d833d930
+  bc-seed2:
+    solved: 485
+    card: e76b0d9ffeef9b83
+  expert:
+    solved: 499
+    card: 1a2d4e5cc651f73c
+  flow-seed0:
+    solved: 493
+    card: 5e4221abe16d18d0
+  flow-seed1:
+    solved: 484
+    card: 38fd91bf8338e8d2
+  flow-seed2:
+    solved: 483
+    card: b221fcee4f915790
+  random:
+    solved: 14
+    card: c00cca4376559cae
