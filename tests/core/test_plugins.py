@@ -79,7 +79,7 @@ def test_a_package_cannot_pass_for_built_in(machine):
     assert card_of(machine, small_reach(1), ik(0.3)).metrics["success_mean"] == 1
     machine.bench("run", "mujoco-reach", "--policy", "contrib.still", "--name", "still")
     verdict = machine.bench("verify", "scorecards/mujoco-reach", "--cache", "cache").stdout
-    assert verdict.startswith("self-reported") and "not built in" in verdict
+    assert verdict.startswith("self-reported") and "neither built in" in verdict
     assert not Path("sprung").exists()
 
 

@@ -62,7 +62,8 @@ def test_from_pip_install_to_the_site_and_through_an_upgrade(machine, tmp_path):
     assert "hylo_puck/rink.py" in card.code["sources"]["environment"]
     assert len(list(Path(card.run_dir).glob("videos/*.mp4"))) == 8
     bench("trace", CARD, "12", "--plot", "plot.png")
-    assert (25, 178, 51) in dict(map(reversed, Image.open("plot.png").getcolors(10**6)))  # the hole
+    colours = Image.open("plot.png").convert("RGB").getcolors(10**6)
+    assert sum(n for n, rgb in colours if rgb == pytest.approx((25, 178, 51), abs=3)) > 1000  # the hole
     gate = bench("gate", "puck", "--policy", "puck.homing", "--baseline", "baseline.random")
     assert json.loads(gate.stdout)["max_looks"] == 1
 

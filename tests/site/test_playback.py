@@ -171,4 +171,6 @@ def test_a_broken_stage_costs_only_the_pictures(fault, said, monkeypatch, capfd)
     card = scored(steady(0.15), "some", "tumble").resolve()
     assert said not in capfd.readouterr().err  # a run never asks for the stage
     assert verify(out="report", cache="cache").levels[card].level == "replayed"
-    assert Report.load("report").motion(card) is None and capfd.readouterr().err.count(said) == 1
+    warned = capfd.readouterr().err
+    assert Report.load("report").motion(card) is None
+    assert said in warned and warned.count("The site cannot play") == 1

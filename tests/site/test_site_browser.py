@@ -142,7 +142,7 @@ def test_sorting_and_filtering_live_in_the_address(page, boards):
         ordered = sorted(timed, key=lambda row, sign=sign: sign * round(row.solved_steps_mean, 1))
         assert names(page) == [row.card.policy for row in ordered + blank]
 
-    page.get_by_label("Filter by name").fill("POLICY 4")
+    page.get_by_label("Filter by name").press_sequentially("POLICY 4")
     assert sorted(names(page)) == ["policy 14", "policy 24", "policy 4"]
     page.get_by_label("Machine-checked only").check()
     assert names(page) == ["policy 4"]
@@ -218,7 +218,10 @@ def test_a_long_board_is_usable(page):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.locator("#verdict bdi").first.wait_for()
-    assert page.locator("option:checked").all_text_contents() == [f"{LONG}0_seed1", f"{LONG}0_seed0"]
+    assert page.locator("[id^=choose] option:checked").all_text_contents() == [
+        f"{LONG}0_seed1",
+        f"{LONG}0_seed0",
+    ]
 
 
 def test_the_matrix_keeps_its_headings_and_its_focus_in_sight(browser, home, boards):
@@ -257,7 +260,10 @@ def test_a_pair_opens_from_a_cell_and_from_two_rows(page, boards):
     for key in ("ArrowDown", "ArrowLeft", "Enter"):  # the first steps over the diagonal
         page.keyboard.press(key)
     page.locator("#verdict bdi").first.wait_for()
-    assert page.locator("option:checked").all_text_contents() == [rows[2].card.policy, rows[0].card.policy]
+    assert page.locator("[id^=choose] option:checked").all_text_contents() == [
+        rows[2].card.policy,
+        rows[0].card.policy,
+    ]
     page.go_back()
     for row in (rows[1], rows[29]):
         page.get_by_label(f"Choose {row.card.policy}", exact=True).check()
@@ -362,7 +368,7 @@ def assert_figures_are_compares(shown, a, b):
         assert faster < slower or f" {p_text(min(1, 2 * steps['p_value']))})" in shown["steps"]
 
 
-@pytest.mark.parametrize("name", ["made-up", "small", "drift", "near", "paired", "loose"])
+@pytest.mark.parametrize("name", ["made-up", "small", "drift", "near", "csv-paired", "csv-loose"])
 def test_every_pair_equals_compare_and_the_matrix(page, boards, name):
     (board,) = (board for protocol, board in boards.items() if name in protocol)
     open_pair(page, f"{board.protocol}-{board.digest}", "", "")
@@ -431,11 +437,11 @@ def test_a_pair_opens_on_a_deciding_episode_and_stays_where_it_is(page, boards):
     )
     page.get_by_role("button", name="Swap").click()
     page.get_by_label("Second policy").select_option("knn")
-    assert page.locator("option:checked").all_text_contents() == ["ik-0.3", "knn"]
+    assert page.locator("[id^=choose] option:checked").all_text_contents() == ["ik-0.3", "knn"]
     assert page.evaluate("scrollY") == 0
     for pair in (["ik-0.3", "ik-0.025"], ["ik-0.025", "ik-0.3"]):
         page.go_back()
-        assert page.locator("option:checked").all_text_contents() == pair
+        assert page.locator("[id^=choose] option:checked").all_text_contents() == pair
     assert page.locator("#verdict").text_content().startswith("ik-0.3 beats ik-0.025")
 
 
@@ -468,7 +474,9 @@ def test_a_board_plays_its_leader_only_once_that_is_in_sight(browser, home):
 def test_awkward_names_stay_text_in_what_scripts_draw(page):
     page.goto("boards/awkward-bb/index.html?rows=" + "+".join(f"c{n}" for n in range(30, 39)))
     page.get_by_text("9 chosen cards").wait_for()
-    assert sorted(page.locator("#matrix tbody th a").all_text_contents()) == sorted(AWKWARD_NAMES)
+    shown = page.eval_on_selector_all("#matrix tbody th a", "all => all.map((a) => [a.title, a.textContent])")
+    assert sorted(title for title, _ in shown) == sorted(AWKWARD_NAMES)
+    assert all(title.startswith(text.removesuffix("…")) for title, text in shown)
     assert page.evaluate("window.ran") is None
     open_pair(page, "awkward-bb", "c30", "c31")
     assert page.locator("#verdict bdi").all_text_contents() == AWKWARD_NAMES[:2]
@@ -488,12 +496,12 @@ def test_the_site_works_from_disk(browser, lab):
     with watched_page(browser, (lab / "_site").as_uri() + "/") as page:
         page.goto("index.html")
         page.get_by_role("link", name="mujoco-reach", exact=True).click()
-        page.get_by_role("button", name="Policy").click()
-        assert download(page, "CSV")[1].splitlines()[1].startswith("ik-0.025")
+        page.get_by_role("button", name="Policy").dblclick()
+        assert download(page, "CSV")[1].splitlines()[1].startswith("knn")
         page.get_by_role("link", name="ik-0.3 against ik-0.025").click()
         page.locator(PLAYING).wait_for()
         page.get_by_role("link", name="Manual").click()
-        page.get_by_label("Search the manual").fill("holm CORRECTION")
+        page.get_by_label("Search the manual").press_sequentially("holm CORRECTION")
         page.locator("#found a").first.click()
         assert "Holm" in page.locator("article").text_content()
         page.go_back()
@@ -518,6 +526,7 @@ def test_the_chosen_theme_lasts(page):
 CUT = """() => [...document.querySelectorAll(".page td")].filter((cell) => {
   const text = document.createRange();
   text.selectNodeContents(cell);
+  if (cell.querySelector(".picked")) text.setStartAfter(cell.querySelector(".picked")); // it floats elsewhere
   const { left, right, width } = text.getBoundingClientRect();
   const box = cell.closest(".scroll")?.getBoundingClientRect() ?? { left: 0, right: innerWidth };
   const names = cell.closest(".grid tr")?.cells[0].getBoundingClientRect() ?? box;

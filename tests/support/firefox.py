@@ -36,7 +36,8 @@ class Firefox:
         self.address = address
 
     def send(self, path, body=None, method="POST"):
-        request = Request(self.address + path, json.dumps(body or {}).encode(), method=method)
+        headers = {"Content-Type": "application/json"}
+        request = Request(self.address + path, json.dumps(body or {}).encode(), headers, method=method)
         with build_opener(ProxyHandler({})).open(request, timeout=120) as response:
             return json.load(response)["value"]
 

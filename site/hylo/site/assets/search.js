@@ -33,6 +33,6 @@
   }
 
   box.oninput = () => view.set({ q: box.value }, Boolean(view.get("q")));
-  box.onkeydown = ({ key }) => key === "Enter" && found.querySelector("a")?.click();
+  box.addEventListener("keydown", ({ key }) => key === "Enter" && found.querySelector("a")?.click());
   view.watch(() => draw().catch((error) => (byId("found-count").textContent = error.message)));
 }
