@@ -529,8 +529,8 @@ CUT = """() => [...document.querySelectorAll(".page td")].filter((cell) => {
   if (cell.querySelector(".picked")) text.setStartAfter(cell.querySelector(".picked")); // it floats elsewhere
   const { left, right, width } = text.getBoundingClientRect();
   const box = cell.closest(".scroll")?.getBoundingClientRect() ?? { left: 0, right: innerWidth };
-  const names = cell.closest(".grid tr")?.cells[0].getBoundingClientRect() ?? box;
-  return width && [box.left, box.right, names.right].some((edge) => left < edge - 1 && edge + 1 < right);
+  const start = cell.closest(".grid tr")?.cells[0].getBoundingClientRect().right ?? box.left;
+  return width && [start, box.right].some((edge) => left < edge - 1 && edge + 1 < right);
 }).map((cell) => cell.textContent)"""
 
 
