@@ -18,6 +18,7 @@ CASES = {
     "3 seeds, unequal boards": (THREE, 3, 0.3, None),
     "3 seeds, unpaired": (THREE, 3, 0.3, "unpaired"),
     "3 seeds, others on each board": (THREE, 3, 0.3, "other seeds"),
+    "3 seeds against a script": (ONE, 3, 0.3, "script"),
     "checkpoints, unequal boards": (THREE, 1, 0.0, None),
     "checkpoints, unpaired": (THREE, 1, 0.0, "unpaired"),
 }
@@ -36,6 +37,12 @@ def trained(rng, difficulties, seeds, luck, oddity):
     return Estimate(samples)
 
 
+def scripted(rng, difficulties, luck):
+    """As good as a trained method, with its luck spread over the episodes instead."""
+    others = [hard + rng.normal(0, luck, hard.shape) for hard in difficulties]
+    return Estimate(trained(rng, others, 1, 0.0, None).samples, trained=False)
+
+
 def error_rates(boards, seeds, luck, oddity, runs):
     """The share called different, and the lower of the shares that a rate's and a gap's interval cover."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(40)
@@ -43,7 +50,8 @@ def error_rates(boards, seeds, luck, oddity, runs):
     rng, found = np.random.default_rng(0), []
     for _ in range(runs):
         difficulties = [rng.normal(0, DIFFICULTY, shape) for shape in boards]
-        tests = Contrasts([trained(rng, difficulties, seeds, luck, oddity) for _ in range(2)])
+        first, second = (trained(rng, difficulties, seeds, luck, oddity) for _ in range(2))
+        tests = Contrasts([first, scripted(rng, difficulties, luck) if oddity == "script" else second])
         (low, high), (below, above) = tests.rows[0].ci95, tests.difference_ci95(0, 1)
         found.append((tests.p_two_sided(0, 1) <= 0.05, low <= truth <= high, below <= 0 <= above))
     different, *covered = np.mean(found, axis=0)

@@ -3,6 +3,6 @@ title: Behaviour cloning (MLP)
 description: >-
   One network for all tasks of a board, with three hidden layers of 256 units.
   It maps the state and the task to a chunk of 4 actions.
-  `hylo bench train metaworld_bc` trains it on a CPU.
+  It trains on a CPU in a few minutes.
 parameters: about 0.16M
 training_data: 25 demonstrations a task by Meta-World's scripted experts, with action noise, on other goals than the scored ones.

@@ -5,3 +5,4 @@ description: >-
   observation as any other policy.
 paper: https://arxiv.org/abs/1910.10897
 code: https://github.com/Farama-Foundation/Metaworld
+trained: false

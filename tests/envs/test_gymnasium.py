@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from hylo.bench import diagnose, load_protocol, read_episode, run_protocol, set_runtime
+from hylo.bench import Protocol, diagnose, load_protocol, read_episode, run_protocol, set_runtime
 from hylo.core.errors import BadInput, RunFailed
 from hylo.store.runfolder import RunFolder
 from support import ROOT, changed, double
@@ -208,3 +208,16 @@ def test_fetch_is_scored_at_its_last_step(tmp_path):
         )
         assert (outcome, card.code["evidence"]["scores"][key]) == (near[key][-1], near[key].sum() - 50)
     assert sum(steps.any() for steps in near.values()) > sum(card.episodes.values()) + 5
+
+
+@pytest.mark.slow
+def test_gymnasiums_mujoco_environments_need_only_our_extra():
+    tasks = {"tasks": ["InvertedPendulum-v5"], "heldout": 1, "max_steps": 3}
+    protocol = {
+        "name": "pendulum",
+        "version": "1",
+        "benchmark": {"type": "gymnasium", "split": "heldout", "params": tasks},
+        "env": {"type": "gymnasium", "params": {"score": "return", "success_key": "terminated"}},
+    }
+    card, _ = run_protocol(Protocol.model_validate(protocol), "baseline.random", "random")
+    assert 0 < card.metrics["score_mean"] <= 3

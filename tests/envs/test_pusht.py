@@ -88,8 +88,11 @@ def test_episodes_are_those_of_stock_pusht(python):
         parts = ({"agent_pos": trace["state.agent_pos"]}, {"block_pose": trace["privileged.block_pose"]})
         _, block, pusher = PUSHT.scene(*parts).shapes
         for shape, grey in ((block, True), (pusher, False)):
-            x, y = (shape.points[0] * 96 / 512).T
-            red, _, blue = trace["images.pixels"][0, (96 - y).astype(int), x.astype(int)].astype(int).T
+            points = shape.points[0]
+            if shape.polygon:  # inside the bar and the stem
+                points = (points[[0, 1, 3, 4]] + points[[6, 3, 5, 6]]) / 2
+            x, y = (points * 96 / 512).T
+            red, _, blue = trace["images.pixels"][0, y.astype(int), x.astype(int)].astype(int).T
             assert ((red < 160) & (blue > 150) & ((blue < 200) == grey)).all()
     assert sorted(card.episodes.values()) == [0, 0, 0, 1]
 

@@ -166,7 +166,7 @@ def test_other_digests_are_refused_unless_only_timing_differs():
 
 def test_a_drifted_simulator_gives_a_warning(caplog):
     compare(*(made_up_card(name, "10", evidence={"starts": name}) for name in "ab"))
-    assert "`starts` differ" in caplog.text
+    assert "starts differ" in caplog.text
 
 
 def test_a_broken_card_is_named_and_the_rest_are_ranked(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from hylo.bench import BadInput, leaderboard, table
 from hylo.catalogue.catalogue import Catalogue
@@ -232,3 +233,41 @@ def test_latex_fits_the_page():
     published = table(ROOT / "scorecards", suite="libero-published", format="latex")
     assert assert_fits(published) == 1
     assert_fits(table(ROOT / "scorecards", suite="libero-published", format="latex", by="task"), size)
+
+
+def test_only_an_untrained_method_is_tested_with_one_card_against_several_seeds():
+    trained("learned", 0.9, shape=(2, 50))
+    for name, rate in (("script", 0.05), ("other-script", 0.4)):
+        trained(name, rate, seeds=1, shape=(2, 50))
+    before = table()
+    assert rows()["script"]["rank_range"] == [2, 3]
+    write_record("script", "trained: false")
+    write_record("other-script", "trained: false")
+    assert [row["rank_range"] for row in rows().values()] == [[1, 1], [2, 2], [3, 3]]
+    assert table()["pairs"][2] == before["pairs"][2]  # two single cards keep their exact test
+
+
+def test_a_score_gets_a_column_with_students_interval():
+    scores = np.random.default_rng(0).random(12)
+    keys = [f"a/t0#{i}" for i in range(12)]
+    put_card("whole", np.zeros((1, 12)), evidence={"scores": dict(zip(keys, scores.tolist(), strict=True))})
+    put_card("part", np.zeros((1, 12)), evidence={"scores": {keys[0]: 0.75}})
+    low, high = stats.ttest_1samp(scores, 0).confidence_interval()
+    found = rows()["whole"]["scores"]["a"]
+    assert [found["mean"], *found["mean_ci95"]] == pytest.approx([scores.mean(), low, high])
+    assert rows()["part"]["scores"] == {"a": {"mean": 0.75, "mean_ci95": None, "partial": True}}
+    text = table(format="markdown")
+    assert f"{scores.mean():.3f} ({low:.3f} to {high:.3f})" in text and "mean score leaves out" in text
+    first = next(csv.DictReader(io.StringIO(table(format="csv"))))
+    assert float(first["a_score_ci95_high"]) == pytest.approx(high)
+    assert f"+{high - scores.mean():.3f}" in table(format="latex")
+
+
+def test_the_interval_of_a_score_of_0_or_1_is_that_of_success():
+    rng = np.random.default_rng(1)
+    for seed in range(3):
+        won = rng.random((2, 30)) < 0.5
+        scores = {f"a/t{task}#{i}": float(one) for (task, i), one in np.ndenumerate(won)}
+        put_card("m", won, seed, evidence={"scores": scores})
+    row = rows()["m"]
+    assert row["scores"]["a"]["mean_ci95"] == pytest.approx(row["mean_ci95"], abs=1e-4)

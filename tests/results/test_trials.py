@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from hylo.bench import Scorecard, compare, leaderboard, plan
+from hylo.bench import Scorecard, compare, leaderboard, plan, table
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.errors import BadInput
 from hylo.results.compare import judge
@@ -229,3 +229,29 @@ def test_stored_cards_of_a_table_still_open():
     assert sorted((card.board, str(card.episodes)) for card in again) == sorted(
         (card.board, str(card.episodes)) for card in map(Scorecard.load, paths)
     )
+
+
+def test_no_lead_is_established_between_other_mixes_of_tasks(caplog):
+    def sheet(*groups):
+        lines = (f"{who},{task},{int(i < won)}" for who, task, won, n in groups for i in range(n))
+        return cards_of("\n".join(["policy,task,success", *lines]))
+
+    # b is better on both tasks, but tried mostly the hard one.
+    cards = sheet(("a", "easy", 27, 30), ("a", "hard", 0, 5), ("b", "easy", 5, 5), ("b", "hard", 6, 30))
+    assert compare(*cards.values())["starts_differ"] and "same proportions" in caplog.text
+    assert [row["rank_range"] for row in leaderboard()[0]["rows"]] == [[1, 2], [1, 2]]
+    assert not table()["pairs"][0]["established"] and "same proportions" in table(format="latex")
+    sheet(("a", "easy", 20, 20), ("a", "hard", 18, 20), ("b", "easy", 3, 10), ("b", "hard", 1, 10))
+    assert table()["pairs"][0]["established"]
+
+
+def test_a_second_import_names_the_cards_that_it_leaves(caplog):
+    cards_of("policy,success\nours,1\nuors,0")
+    assert "earlier import" not in caplog.text
+    cards_of("policy,success\nours,1\nours,0")
+    assert "earlier import" in caplog.text and "uors.json" in caplog.text
+
+
+def test_the_json_gives_the_verdict_where_unscored_trials_turn_it():
+    result = compare(*paired("1" * 3 + "-" * 12, "0" + "1" * 14))
+    assert result["difference"] > 0 and result["ahead"] == "baseline"

@@ -86,3 +86,12 @@ def test_cards_from_elsewhere_bring_their_record(tmp_path_factory):
     assert len(committed()) == 5 and git("log", "-1", "--format=%s", cwd=".") == "Add 2 cards of ik"
     hylo("bench", "submit", write_record("ik", "title: Better"))
     assert committed() == ["methods/ik.yaml"]
+
+
+def test_a_new_seed_cannot_push_out_a_card_that_has_none():
+    start_lab()
+    run_protocol("small", ik(0.3), "ik")
+    commit()
+    run_protocol("small", ik(0.001), "stranger", method="ik", training_seed=1)
+    result = check(base="main")
+    assert not result.passed and "Tables would leave out ik.json" in errors(result)[0]

@@ -11,7 +11,17 @@ import psutil
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from hylo.bench import Execution, check, lock_protocols, pending, remove_runtime, set_runtime, verify
+from hylo.bench import (
+    Execution,
+    build_site,
+    check,
+    lock_protocols,
+    pending,
+    remove_runtime,
+    run_protocol,
+    set_runtime,
+    verify,
+)
 from hylo.catalogue.rerun import why_not_rerun
 from hylo.core.plugins import load_policy, policy_traits, registered
 from hylo.core.scorecard import Scorecard
@@ -250,7 +260,19 @@ def test_a_mismatch_is_refuted_only_on_the_cards_own_kind_of_machine():
         "1 of its 6 episodes differ" in reasons["processor"]
         and "processor (another there" in reasons["processor"]
     )
+    assert "The card has 1 solved, and this machine 0" in reasons["processor"]
     assert "mujoco (3.0.0 there" in reasons["version"] and set(levels(result).values()) == {"self-reported"}
+
+
+@pytest.mark.slow
+def test_a_false_hash_of_the_starts_voids_no_lead_on_the_site():
+    start_lab()
+    run_protocol("mujoco-reach", ik(0.3), "good")
+    edit(run_protocol("mujoco-reach", ik(0.001), "bad")[1], put("code", "evidence", "starts", "0" * 16))
+    assert verify(out="report").passed
+    build_site(verified="report")
+    board = json.loads(next(Path("_site").glob("boards/*/board.json")).read_text())
+    assert [row["rank_range"] for row in board["rows"]] == [[1, 1], [2, 2]] and not board["starts_differ"]
 
 
 def test_scores_are_derived_again():

@@ -35,7 +35,7 @@ def test_a_suite_resumes_where_it_stopped(pair):
         run_suite("pair", ik(0.3), "ik", progress=stop_at(7), **TAG)
     assert [path.parent.name for path in Path().glob("scorecards/*/ik.json")] == ["first"]
     seen = []
-    done = run_suite("pair", ik(0.3), "ik", resume=True, progress=lambda n, _: seen.append(n), **TAG)
+    done = run_suite("pair", ik(0.3), "ik", resume=True, progress=lambda n, _: seen.append(n))
     assert [measured(card) for card, _ in done] == [measured(card) for card, _ in whole]
     assert seen[0] == 6 and seen[-1] == 14 and len(list(Path("runs").iterdir())) == 2
     assert table(suite="pair")["rows"][0]["cells"]["second"]["training_seeds"] == [2]
@@ -107,3 +107,16 @@ def test_the_commands(pair):
         "bench", "select", "first", "--policy", "baseline.random", "b.json", "--policy", json.dumps(ik(0.02))
     )
     assert json.loads(done.stdout)["best"] == "b.json" and "b.json is best" in done.stderr
+
+
+def test_another_training_seed_never_replaces_a_card():
+    card, path = run_protocol(small_reach(1), ik(0.3), "same", **TAG)
+    with pytest.raises(BadInput, match="the card of the training seed 2"):
+        run_protocol(small_reach(1), ik(0.05), "same", method="ik", training_seed=3)
+    assert len(list(Path("runs").iterdir())) == 1
+    again, _ = run_protocol(small_reach(1), ik(0.3), "same", **TAG)
+    assert (
+        "every episode has the same outcome"
+        in hylo("bench", "compare", path, f"{card.run_dir}/scorecard.json").stderr
+    )
+    assert again.run_dir != card.run_dir

@@ -249,8 +249,10 @@ def test_a_methods_row_opens_and_its_seeds_move_with_it(page):
     page.reload()
     assert names(page)[1:5] == ["close", "close-0", "close-1", "close-2"]
     page.get_by_label("Filter by name").fill("cloning-1")
-    assert names(page) == ["cloning"]
-    assert len(json.loads(download(page, "JSON")[1])["rows"]) == 3
+    assert names(page) == ["cloning", "cloning-1"]
+    assert [row["policy"] for row in json.loads(download(page, "JSON")[1])["rows"]] == ["cloning-1"]
+    page.get_by_label("Filter by name").fill("cloning")
+    assert names(page) == ["cloning"] and len(json.loads(download(page, "JSON")[1])["rows"]) == 3
 
 
 def test_a_pair_opens_from_a_cell_and_from_two_rows(page, boards):

@@ -126,7 +126,13 @@ def test_sizes_without_a_common_measure_err_on_the_safe_side():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "case", ["3 seeds, little luck", "5 seeds, 100 episodes", "checkpoints, unequal boards"]
+    "case",
+    [
+        "3 seeds, little luck",
+        "5 seeds, 100 episodes",
+        "3 seeds against a script",
+        "checkpoints, unequal boards",
+    ],
 )
 def test_error_rates(case, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")

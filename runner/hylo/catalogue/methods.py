@@ -60,6 +60,7 @@ class Method(Model):
     weights: Link | None = None
     parameters: Size | None = None
     training_data: Text = ""
+    trained: bool = Field(default=True, strict=True)  # false for a script, which has no luck of training
 
 
 def method_path(root: Path, method: str) -> Path:

@@ -1,7 +1,7 @@
 """How a simulator shows an episode in videos, in plots and on the site. Imports only NumPy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from hylo.core.environment import Arrays, Bools, Floats
 
 @dataclass(frozen=True)
 class Shape:
-    """A disc around one point, or a thick line through several.
+    """A disc around one point, or a thick line through several, or a polygon.
 
     Args:
         points: (K, 2) for a shape that stays put, or (frames, K, 2) for one that moves.
@@ -21,6 +21,7 @@ class Shape:
         trail: true to draw the path of its last point.
         filled: false draws a disc as a ring, say once the policy cannot see it. One flag, or one a frame.
         label: what the site's legend calls it.
+        polygon: true fills the outline through the points, and ignores `radius`.
     """
 
     points: ArrayLike
@@ -30,6 +31,7 @@ class Shape:
     trail: bool = False
     filled: ArrayLike = True
     label: str = ""
+    polygon: bool = False
 
     def over_time(self, frames: int) -> tuple[Floats, Bools]:
         """`points` and `filled` with a row for each frame, or a ValueError that says what is wrong.
@@ -62,16 +64,26 @@ class Drawing:
         shapes: what to draw, from the back to the front.
         reach: true if the task is to bring the robot's tip, the last point of the shape with a trail, inside
             the goal's disc, in metres. The site then shows the distance left, and a close-up of the goal.
+        y_down: true if y points down instead, as in an image.
     """
 
     bounds: tuple[float, float, float, float]
     shapes: Sequence[Shape]
     reach: bool = False
+    y_down: bool = False
 
     def __post_init__(self) -> None:
         left, bottom, right, top = self.bounds
         if not (0 < right - left < np.inf and 0 < top - bottom < np.inf):
             raise ValueError(f"a drawing's bounds must be (left, bottom, right, top), not {self.bounds}")
+
+    def upright(self) -> "Drawing":
+        """The same picture, with y up."""
+        if not self.y_down:
+            return self
+        left, bottom, right, top = self.bounds
+        shapes = [replace(shape, points=np.multiply(shape.points, (1, -1))) for shape in self.shapes]
+        return Drawing((left, -top, right, -bottom), shapes, self.reach)
 
 
 # Takes an episode's state and its hidden state, each array with a row for each frame.

@@ -1,6 +1,7 @@
 """A board: the cards of one protocol digest, ranked from their episodes alone."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ import numpy as np
 
 from hylo.catalogue.catalogue import BoardInfo
 from hylo.catalogue.folder import BoardStatus
+from hylo.core.digest import digest
+from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.results.importers.settings import judged_by_person, on_own_trials
 from hylo.stats import success_ci95
@@ -33,6 +36,7 @@ class Row:
     n_scores: int
     keys: Sequence[str]  # the board's episodes, or the card's own on a board of `own_trials`
     failed: bool  # its checks
+    starts: str | None  # rows are comparable only if theirs are equal, or unknown
 
     @property
     def ranked(self) -> bool:
@@ -56,10 +60,15 @@ class Board:
     """`rows` are in the board's order; `ranks`, `rank_ranges` and `matrix` are indexed alike.
 
     The cards at the paths `failed` come last, have no rank, and take no part in the correction.
+    `starts` has the hashes that `verify` saw, where a card states another.
     """
 
     def __init__(
-        self, cards: Mapping[Path, Scorecard], info: BoardInfo, failed: Collection[Path] = ()
+        self,
+        cards: Mapping[Path, Scorecard],
+        info: BoardInfo,
+        failed: Collection[Path] = (),
+        starts: Mapping[Path, str] | None = None,
     ) -> None:
         self.protocol, self.version, self.digest = info.id
         self.info, self.keys = info, info.keys
@@ -68,7 +77,13 @@ class Board:
         if self.own_trials:
             self.keys = list({key: None for card in cards.values() for key in card.episodes})
         rows = (
-            _row(card, path, list(card.episodes) if self.own_trials else self.keys, path in failed)
+            _row(
+                card,
+                path,
+                list(card.episodes) if self.own_trials else self.keys,
+                path in failed,
+                task_mix(card) if self.own_trials else (starts or {}).get(path, card.evidence.starts),
+            )
             for path, card in cards.items()
         )
         self.rows = sorted(rows, key=_order)
@@ -82,8 +97,8 @@ class Board:
         """The rows that record `starts`, grouped by it, the largest group first. Failed rows are left out."""
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
-            if row.card.evidence.starts and not row.failed:
-                groups.setdefault(row.card.evidence.starts, []).append(row)
+            if row.starts and not row.failed:
+                groups.setdefault(row.starts, []).append(row)
         return sorted(groups.values(), key=len, reverse=True)
 
     @property
@@ -97,7 +112,7 @@ class Board:
             outcomes,
             np.array([row.ranked for row in self.rows]),
             np.array([row.card.paired and not self.own_trials for row in self.rows]),
-            [row.card.evidence.starts for row in self.rows],
+            [row.starts for row in self.rows],
             [row.n_episodes for row in self.rows],
         )
 
@@ -132,7 +147,7 @@ class Board:
                 "n_solved": row.n_solved,
                 "score_mean": row.score_mean,
                 "n_scores": row.n_scores,
-                "starts": row.card.evidence.starts,
+                "starts": row.starts,
                 "privileged": row.card.evidence.privileged,
                 "imported": row.card.evidence.imported is not None,
             }
@@ -150,7 +165,7 @@ class Board:
         }
 
 
-def _row(card: Scorecard, path: Path, keys: Sequence[str], failed: bool) -> Row:
+def _row(card: Scorecard, path: Path, keys: Sequence[str], failed: bool, starts: str | None) -> Row:
     outcomes = list(map(card.episodes.get, keys))
     solved = [key for key, outcome in zip(keys, outcomes, strict=True) if outcome]
     steps, counts = card.evidence.steps, card.evidence.interventions
@@ -160,9 +175,15 @@ def _row(card: Scorecard, path: Path, keys: Sequence[str], failed: bool) -> Row:
     means = _mean(steps, keys), _mean(steps, solved), interventions
     scores = list(scores_of(card, keys).values())
     score = math.fsum(scores) / len(scores) if scores else None
-    return Row(
-        card, path, len(keys), len(solved), outcomes.count(None), *means, score, len(scores), keys, failed
-    )
+    totals = len(keys), len(solved), outcomes.count(None)
+    return Row(card, path, *totals, *means, score, len(scores), keys, failed, starts)
+
+
+def task_mix(card: Scorecard) -> str | None:
+    """A hash of its trials' proportions by task. Whoever tries the easy task more often solves more."""
+    counts = Counter(map(task_of, card.episodes))
+    unit = math.gcd(*counts.values())
+    return digest({task: count // unit for task, count in counts.items()}) if counts else None
 
 
 def scores_of(card: Scorecard, keys: Sequence[str]) -> dict[str, float]:

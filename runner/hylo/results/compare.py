@@ -13,7 +13,8 @@ from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.comparison import Comparison, compare_cards, starts_differ
-from hylo.results.importers.settings import differences
+from hylo.results.importers.settings import differences, on_own_trials
+from hylo.results.leaderboard import starts_caution
 from hylo.results.sequential import Sequential
 
 CardLike = Scorecard | str | os.PathLike[str]
@@ -113,10 +114,7 @@ def pair_of(candidate: CardLike, baseline: CardLike, across_timing: bool) -> Car
     if cards[0].protocol_digest != cards[1].protocol_digest:
         _check_across_timing(cards, protocols, labels, across_timing)
     if starts_differ(*cards):
-        _log.warning(
-            "The cards' `starts` differ: the simulator began these episodes differently under one digest, "
-            "so the pairs may not be alike. Compare their code.packages."
-        )
+        _log.warning("%s", starts_caution(on_own_trials(cards)))
     for card, label in zip(cards, labels, strict=True):
         if card.evidence.privileged:
             _log.warning(

@@ -8,7 +8,7 @@ from typing import Any
 from hylo import stats
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
-from hylo.results.board import scores_of
+from hylo.results.board import scores_of, task_mix
 from hylo.results.importers.settings import on_own_trials
 from hylo.stats.pairs import Leader, PairTest
 from hylo.stats.power import detectable_difference, too_few_text
@@ -31,6 +31,7 @@ class Comparison:
     n_timed: int = 0
     score: ScoreTest | None = None
     starts_differ: bool = False
+    identical: bool = False  # in every episode's outcome, steps and score
 
     @property
     def n_episodes(self) -> int:
@@ -52,6 +53,8 @@ class Comparison:
         }
         if self.n_unscored:
             result["unscored_as_failure"] = _counts(self.counted)
+        leader = {Leader.FIRST: "candidate", Leader.SECOND: "baseline"}.get(self.counted.leader)
+        result["ahead"] = leader
         if self.steps:
             result["steps"] = {
                 "n_pairs": self.n_timed,
@@ -100,6 +103,10 @@ class Comparison:
                 f"; {names[faster]} needs fewer steps on {count} of the {self.n_timed} episodes that both "
                 f"solved (two-sided p = {p_text(self.steps.p_two_sided)})"
             )
+        if self.identical:
+            text += "; every episode has the same outcome, steps and score"
+        if leader and self.starts_differ:
+            text += "; but their starts differ, which may be the cause"
         return f"{text}." if leader else f"{text}. On success, {too_few_text(self.counted, self.n_episodes)}."
 
 
@@ -130,11 +137,14 @@ def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]
         n_timed=len(gaps),
         score=score if scores and other_scores else None,
         starts_differ=starts_differ(candidate, baseline),
+        identical=bool(ours)
+        and (candidate.episodes, ours, scores) == (baseline.episodes, theirs, other_scores),
     )
 
 
 def starts_differ(candidate: Scorecard, baseline: Scorecard) -> bool:
-    ours, theirs = candidate.evidence.starts, baseline.evidence.starts
+    cards = candidate, baseline
+    ours, theirs = (task_mix(card) if on_own_trials(cards) else card.evidence.starts for card in cards)
     return bool(ours and theirs and ours != theirs)
 
 
@@ -155,6 +165,7 @@ def _unpaired(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]) ->
         difference=solved / n - other / other_n if scored else None,
         difference_ci95=stats.unpaired_difference_ci95(solved, n, other, other_n) if scored else None,
         score=ScoreTest.unpaired(scores, other_scores) if scores and other_scores else None,
+        starts_differ=starts_differ(candidate, baseline),
     )
 
 

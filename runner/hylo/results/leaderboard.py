@@ -16,11 +16,6 @@ from hylo.store.tree import Paths, load_cards, trees_of
 
 JUDGED = "A person judged these outcomes, and wrote them into a table of trials."
 OWN_TRIALS = "The trials are not paired, so each policy is rated on its own."
-STARTS_DIFFER = (
-    "The cards' starts differ: the simulator began these episodes differently under one digest, "
-    "so no lead between such cards is established."
-)
-
 _log = logging.getLogger(__name__)
 
 
@@ -38,18 +33,32 @@ def leaderboard(dirs: Paths = "scorecards") -> list[dict[str, Any]]:
         _log.warning("Not ranked: %s", fault)
     for board in boards:
         if board.starts_differ:
-            _log.warning("%s", printable(f"{board.protocol}: {STARTS_DIFFER} {start_groups_text(board)}"))
+            _log.warning("%s", printable(f"{board.protocol}: {start_groups_text(board)}"))
     return [board.as_json() for board in boards]
 
 
+def starts_caution(own_trials: bool) -> str:
+    """What it means that the starts of a board's cards differ."""
+    how = (
+        "the policies did not try the tasks in the same proportions"
+        if own_trials
+        else "the simulator began these episodes differently under one digest"
+    )
+    return f"The cards' starts differ: {how}, so no lead between such cards is established."
+
+
 def start_groups_text(board: Board) -> str:
-    """Which cards began alike, as plain text."""
+    """The caution, which cards began alike and what to do, as plain text."""
     groups = (f"({listed((row.card.policy for row in group), 3)})" for group in board.start_groups)
-    return f"These began alike: {listed(groups)}. Compare their code.packages."
+    advice = "Give each as many trials of each task" if board.own_trials else "Compare their code.packages"
+    return f"{starts_caution(board.own_trials)} These began alike: {listed(groups)}. {advice}."
 
 
 def group_boards(
-    cards: Mapping[Path, Scorecard], catalogue: Catalogue, failed: Collection[Path] = ()
+    cards: Mapping[Path, Scorecard],
+    catalogue: Catalogue,
+    failed: Collection[Path] = (),
+    starts: Mapping[Path, str] | None = None,
 ) -> list[Board]:
     """A board for each (name, version, digest), in that order. Copies of one card count once.
 
@@ -71,7 +80,7 @@ def group_boards(
     boards = []
     for _, group in sorted(groups.items()):
         sound = [card for path, card in group.items() if path not in failed]
-        boards.append(Board(group, catalogue.resolve(sound or group.values()), failed))
+        boards.append(Board(group, catalogue.resolve(sound or group.values()), failed, starts))
     return boards
 
 
@@ -89,11 +98,15 @@ def interval_text(interval: Sequence[float] | None) -> str:
     return "–" if interval is None else f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}%"
 
 
+def score_figure(score: float) -> str:
+    return f"{score:.3f}" if abs(score) < 100 else f"{score:.1f}" if abs(score) < 1e9 else f"{score:.3g}"
+
+
 def score_text(mean: float | None, n_scores: int, n_episodes: int) -> str:
     """A mean score, which says so if it leaves episodes out."""
     if mean is None:
         return "–"
-    figure = f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.1f}" if abs(mean) < 1e9 else f"{mean:.3g}"
+    figure = score_figure(mean)
     return figure if n_scores == n_episodes else f"{figure} (only {n_scores} of {n_episodes} episodes)"
 
 
@@ -118,9 +131,10 @@ def board_markdown(board: Mapping[str, Any]) -> str:
         head.insert(-1, "Mean score")
         for line, row in zip(lines, board["rows"], strict=True):
             line.insert(-1, score_text(row["score_mean"], row["n_scores"], row["n_episodes"]))
-    notes = {"judged_by_person": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": STARTS_DIFFER}
+    caution = starts_caution(board["own_trials"])
+    notes = {"judged_by_person": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": caution}
     note = " ".join(text for key, text in notes.items() if board[key])
     title = markdown(f"{board['protocol']}, version {board['version']} (digest {board['digest']})")
-    if caution := BoardStatus(board["status"]).caution:
-        title += f": {caution}"
+    if past := BoardStatus(board["status"]).caution:
+        title += f": {past}"
     return "\n\n".join(filter(None, (f"## {title}", markdown_table(head, lines), note)))

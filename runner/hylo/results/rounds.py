@@ -19,7 +19,7 @@ DROPPED = (
     "with Holm's correction over the round's entries). It may have been fitted to the public episodes."
 )
 HOW_TO_CHECK = (
-    "In a clone of the repository, `hylo bench check` tests a round's seal, beacon and seeds, and "
+    "There `hylo bench check` tests a round's seal, beacon and seeds, and "
     "`hylo bench verify` runs its entries again."
 )
 

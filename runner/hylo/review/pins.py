@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from hylo.core.plugins import OUR_DISTRIBUTION
 
 # What `verify` needs of our extras, and the tested version for an installation that lacks it.
-EXTRAS = {"gymnasium": "1.4.0", "onnx": "1.24.0", "onnxruntime": "1.32.0"}
+EXTRAS = {"gymnasium": "1.4.0", "imageio": "2.39.0", "onnx": "1.24.0", "onnxruntime": "1.32.0"}
 
 _RUNNER = {
     "sys_platform": "linux",

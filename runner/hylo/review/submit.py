@@ -88,7 +88,8 @@ def submit(
             if not changed:
                 what = "this card is" if len(cards) == 1 else "all of this is"
                 raise BadInput(
-                    f"{listed(cards) or method}: {what} committed already, as it is; push the branch"
+                    f"{listed(cards) or method}: {what} committed already, as it is. "
+                    "If it is not merged yet, push its branch"
                 )
             new = {p: c for p, c in targets.items() if p in result.changes or model_path(c, p) in changed}
             _warn_of_the_rest(repo, head, new)

@@ -23,7 +23,7 @@ from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed, RunSt
 from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
-from hylo.core.scorecard import Scorecard
+from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.sources import Origin, origin_of
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.caller import process_restored
@@ -31,7 +31,7 @@ from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
 from hylo.engine.runner import Job, LoadReport
 from hylo.scoring.execution import Execution, open_pool
-from hylo.store.cards import check_name, make_card, method_fields, store_card
+from hylo.store.cards import check_keeps_other_seeds, check_name, make_card, method_fields, store_card
 from hylo.store.named_files import NamedFiles
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
@@ -165,6 +165,8 @@ class _Request(NamedTuple):
 @contextmanager
 def _played(request: _Request, execution: Execution, progress: Progress | None) -> Iterator[RunFolder]:
     check_name(request.name)
+    if (tag := request.labels.get("method")) and not request.shard:
+        check_keeps_other_seeds(request.out, request.protocol.board, request.name, MethodTag(**tag))
     if (request.resume or request.shard) and not isinstance(request.policy, Spec):
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
     job, named = request.protocol.job(), NamedFiles(public_agent(request.policy))

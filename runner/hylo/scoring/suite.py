@@ -111,6 +111,8 @@ def run_each(
         go_on = resume and not (first and _of_an_earlier_go(protocol, first, out))
         card, path = run_protocol(protocol, policy, name, out, resume=go_on, progress=report, **options)
         first = first or RunFolder.open(out / str(card.run_dir)).manifest
+        if card.method:  # a resumed run keeps its labels, and the rest of the suite needs the same
+            options |= {"method": card.method.id, "training_seed": card.method.training_seed}
         yield card, path
 
 

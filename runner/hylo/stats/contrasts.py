@@ -27,8 +27,9 @@ from hylo.stats.significance import holm
 class Contrasts:
     """Entry [i, j] of each array is about row i beating row j. All rows have the same boards.
 
-    Two checkpoints get an exact test, and two methods with several seeds Student's. Other pairs get none,
-    and their one-sided `p_values` are NaN. Pairs that are `barred` are never established.
+    Two checkpoints get an exact test. A method with several seeds gets Student's, against another or against
+    an untrained one. Other pairs get none, and their one-sided `p_values` are NaN. Pairs that are `barred`
+    are never established.
     """
 
     def __init__(self, rows: Sequence[Estimate], barred: Bools | None = None) -> None:
@@ -36,10 +37,11 @@ class Contrasts:
         self.p_values: Floats = np.full((n, n), np.nan)
         self._reach: Floats = np.full((n, n), np.nan)  # of Student's interval, where that is the test
         self._means = np.array([float(row.mean) for row in rows])
+        if any(row.n_seeds > 1 for row in rows):
+            self._test_methods([i for i, row in enumerate(rows) if row.n_seeds > 1 or row.untrained])
         if len(single := [i for i, row in enumerate(rows) if row.is_checkpoint]) > 1:
+            self._reach[np.ix_(single, single)] = np.nan
             self._test_checkpoints(single)
-        if len(seeded := [i for i, row in enumerate(rows) if row.n_seeds > 1]) > 1:
-            self._test_methods(seeded)
         self.decidable: Bools = ~np.isnan(self.p_values) & (True if barred is None else ~barred)
         family = ~np.eye(n, dtype=bool)
         self.established: Bools = np.zeros_like(family)
@@ -98,7 +100,9 @@ class Contrasts:
             boards.append((np.maximum(own[:, None] + own - 2 * shared, 0), samples[0].episode_df))
         seeds, df, residual = np.array([(row.seed_variance, row.n_seeds - 1, row.residual) for row in rows]).T
         episodes = episode_variance(boards, residual[:, None] + residual)
-        variance, df = satterthwaite([(seeds[:, None], df[:, None]), (seeds, df), episodes])
+        variance, pooled = satterthwaite([(seeds[:, None], df[:, None]), (seeds, df), episodes])
+        # With seeds on one side only, Satterthwaite's rule errs 9% of the time. Their own count is safe.
+        df = np.where(np.outer(df, df) > 0, pooled, np.maximum(df[:, None] + df, 1))
         variance[variance < NO_VARIANCE] = np.nan
         differences = self._means[places][:, None] - self._means[places]
         self.p_values[np.ix_(places, places)] = stdtr(df, -differences / np.sqrt(variance))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hylo.core.environment import Bools, Floats
+from hylo.core.environment import Floats
 from hylo.stats.intervals import wilson
 
 Ints = NDArray[np.int64]
@@ -22,7 +23,7 @@ NO_VARIANCE = 1e-17  # below any that counts of episodes can give, and above rou
 class Sample:
     """One method on one board."""
 
-    solved: Bools  # (seeds, episodes)
+    solved: NDArray[Any]  # (seeds, episodes)
     seeds: Sequence[int | None]
     tried: Sequence[int]  # by each seed; fewer than all where each is rated on its own trials
     strata: Ints | None  # from `strata_of`; None if the seeds share no episodes
@@ -65,22 +66,26 @@ class Sample:
     def residual(self) -> float:
         """`r`, the part of `e` that the spread of the seeds holds already."""
         n = len(self.seeds)
-        return float(np.square(self._centred - self.effects).sum()) / (n * (n - 1))
+        return float(np.square(self._centred - self.effects).sum()) / (n * max(n - 1, 1))
 
 
 class Estimate:
     """The plain mean of one method's rates on some boards."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
+    def __init__(self, samples: Sequence[Sample], trained: bool = True) -> None:
         self.samples = samples
         self.mean = sum((sample.rate for sample in samples), Fraction()) / len(samples)
         self.n_seeds = min(len(sample.seeds) for sample in samples)
         self.is_checkpoint = all(len(sample.seeds) == 1 for sample in samples)
         self.same_seeds = all(sample.seeds == samples[0].seeds for sample in samples)
+        # With no training, one card is the whole method, and all its error is that of the episodes.
+        self.untrained = not trained and self.is_checkpoint and all(one.episode_df for one in samples)
 
     @cached_property
     def seed_variance(self) -> float:
         """`v`. Where the boards have different seeds, the most that their own spreads allow."""
+        if self.untrained:
+            return 0.0
         if self.same_seeds:
             return _variance_of_mean(np.mean([sample.rates for sample in self.samples], axis=0))
         return float(np.mean([math.sqrt(_variance_of_mean(sample.rates)) for sample in self.samples])) ** 2
@@ -112,6 +117,17 @@ class Estimate:
         if spread := sum(rate * (1 - rate) / size for rate, size in rates) / len(rates) ** 2:
             n = min(n, mean * (1 - mean) / spread)  # a small board in doubt, beside large ones that are not
         return rounded(*wilson(mean * n, n))
+
+
+def score_ci95(scores: Floats, strata: Ints) -> Interval | None:
+    """Of the mean of (seeds, episodes) scores, by the same two parts as a success rate's."""
+    n_seeds, n = scores.shape
+    sample = Sample(scores, [None] * n_seeds, [n] * n_seeds, strata)
+    seeds = _variance_of_mean(scores.mean(axis=1)) if n_seeds > 1 else 0.0
+    episodes = episode_variance([(sample.effects @ sample.effects, sample.episode_df)], sample.residual)
+    variance, df = satterthwaite([(seeds, n_seeds - 1), episodes])
+    mean, reach = float(scores.mean()), float(t_reach(variance, df))
+    return (mean - reach, mean + reach) if reach > 1e-12 * abs(mean) else None
 
 
 def strata_of(tasks: Sequence[str]) -> Ints:

@@ -14,7 +14,7 @@ from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import MAX_NAME, SCHEMA, MethodTag, Scorecard
+from hylo.core.scorecard import MAX_NAME, SCHEMA, BoardId, MethodTag, Scorecard
 from hylo.core.text import printable, slug
 from hylo.stats import success_ci95
 from hylo.store.runfolder import Manifest
@@ -107,10 +107,28 @@ def card_path(card: Scorecard, tree: Path) -> Path:
     )
 
 
+def check_keeps_other_seeds(out: Path, board: BoardId, name: str, tag: MethodTag | None) -> None:
+    """A loop over training seeds that forgets to vary the name would keep only its last card."""
+    path = out / "scorecards" / slug(board[0]) / f"{slug(name)}.json"
+    if tag is None or tag.training_seed is None:
+        return
+    try:
+        other = Scorecard.load(path)
+    except BadInput:
+        return
+    seed = other.method.training_seed if other.method and other.method.id == tag.id else None
+    if (other.board, other.policy) == (board, name) and seed not in (None, tag.training_seed):
+        raise BadArgument(
+            f"name {printable(name)} would replace {path}, the card of the training seed {seed}. "
+            "Give each seed a name of its own, or delete that card"
+        )
+
+
 def store_card(card: Scorecard, out: Path) -> Path:
     """Write `card` into `out`'s tree. Two runs at once cannot both find one path free."""
     (tree := out / "scorecards").mkdir(parents=True, exist_ok=True)
     with exclusive(tree):
+        check_keeps_other_seeds(out, card.board, card.policy, card.method)
         path = card_path(card, tree)
         if path.exists():
             _log.info("Replacing the earlier card of this name, %s", path)

@@ -40,6 +40,7 @@ def in_turns(keys: Iterable[str]) -> list[str]:
 
 def drawn(drawing: Drawing, frames: int) -> dict[str, Any]:
     """An episode's fields in 2D. Each point, and `filled`, is a list by frame that ends once it is still."""
+    drawing = drawing.upright()
     left, bottom, right, top = map(float, drawing.bounds)
     decimals = 4 - math.floor(math.log10(max(right - left, top - bottom)))
 
@@ -53,7 +54,7 @@ def drawn(drawing: Drawing, frames: int) -> dict[str, Any]:
             "goal": bool(given.goal),
             "trail": bool(given.trail),
             "label": str(given.label),
-        }
+        } | ({"polygon": True} if given.polygon else {})
 
     return {
         "bounds": [left, bottom, right, top],

@@ -35,6 +35,8 @@ class Trust(Model):
     reason: str = ""
     # A card that `failed` is shown but not ranked. One that is `pending` is not yet checked to its end.
     status: Status = "checked"
+    # Those that were played, if the card states others. A false hash would else void every lead over it.
+    starts: str | None = None
 
     @property
     def label(self) -> str:
@@ -111,4 +113,4 @@ def write_report(
     for card, file in motions.items():
         write_atomic(folder / "motion" / f"{card}.json", file.read_bytes())
     stored = _Stored(schema_version="hylo.verification/v0.1", cards=dict(entries))
-    write_json(folder / "report.json", stored.model_dump())
+    write_json(folder / "report.json", stored.model_dump(exclude_none=True))

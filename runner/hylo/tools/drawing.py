@@ -14,6 +14,7 @@ _FLOOR, _ROBOT = (244, 243, 239), (55, 62, 76)
 
 
 def pictures(drawing: Drawing, frames: int, shown: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
+    drawing = drawing.upright()
     left, bottom, right, top = drawing.bounds
     scale = _SIZE * _SMOOTHING / max(right - left, top - bottom)
     width, height = (max(round(side * scale), _SMOOTHING) for side in (right - left, top - bottom))
@@ -24,6 +25,9 @@ def pictures(drawing: Drawing, frames: int, shown: Sequence[int]) -> Iterator[ND
         for shape, points, filled in moving:
             pixels = (points[frame] - (left, top)) * (scale, -scale)
             colour = _ROBOT if shape.rgb is None else tuple(int(255 * part) for part in shape.rgb)
+            if shape.polygon:
+                pen.polygon(pixels.ravel().tolist(), colour)
+                continue
             radius = shape.radius * scale
             if len(pixels) > 1:
                 pen.line(pixels.ravel().tolist(), colour, round(2 * radius))

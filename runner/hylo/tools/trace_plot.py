@@ -58,7 +58,7 @@ def save_plot(
     if "score" in trace:
         panels["score"] = {"": trace["score"]}
     panels["action"] = {str(i): column for i, column in enumerate(trace["executed"].T)}
-    shapes = _shapes(trace, scene)
+    shapes, y_down = _shapes(trace, scene)
     with figure(path, 11 if shapes else 8, max(5.2, 1.3 * len(panels))) as drawing:
         score = "" if record.score is None else f", score {record.score:.4g}"
         counts = f"{record.holds} holds, {record.interventions} interventions"
@@ -67,37 +67,39 @@ def save_plot(
         drawing.suptitle("\n".join(map(printable, lines)), x=0.01, ha="left")
         grid = drawing.add_gridspec(len(panels), 2 if shapes else 1)
         if shapes:
-            _from_above(drawing.add_subplot(grid[:, 0]), trace, shapes)
+            _from_above(above := drawing.add_subplot(grid[:, 0]), trace, shapes)
+            above.yaxis.set_inverted(y_down)
         for row, (name, series) in enumerate(panels.items()):
             _over_time(axes := drawing.add_subplot(grid[row, -1]), trace, name, series)
             axes.tick_params(labelbottom=row == len(panels) - 1)
         axes.set_xlabel("step")
 
 
-def _shapes(trace: Arrays, scene: Scene | None) -> Sequence[Shape]:
+def _shapes(trace: Arrays, scene: Scene | None) -> tuple[Sequence[Shape], bool]:
+    """What to draw from above, and whether y points down."""
     if scene:
         # An episode may have ended before its first frame, and a trace need not keep the hidden state.
         with suppress(KeyError, ValueError):
-            shapes = draw_trace(scene, trace).shapes
-            for shape in shapes:
+            drawn = draw_trace(scene, trace)
+            for shape in drawn.shapes:
                 shape.over_time(len(trace["step"]))
-            return shapes
+            return drawn.shapes, drawn.y_down
     hand = next((trace[name] for name in _PATHS if name in trace and trace[name].ndim == 2), None)
     if hand is None or hand.shape[1] < 2 or not np.isfinite(hand).all():
-        return []
-    return [Shape(hand[:, None, :2], 0.001, trail=True)]
+        return [], False
+    return [Shape(hand[:, None, :2], 0.001, trail=True)], False
 
 
 def _from_above(axes: "Axes", trace: Arrays, shapes: Sequence[Shape]) -> None:
     """Each shape where it began and where it ended, and then the trails."""
     moving = [(shape, shape.over_time(len(trace["step"]))[0]) for shape in shapes]
     for shape, points in moving:
-        _fill(axes, points[0], shape.radius, FAINT)
+        _fill(axes, shape, points[0], FAINT)
     # The robot goes behind, so that it hides no goal.
     for shape, points in sorted(moving, key=lambda pair: pair[0].rgb is not None):
         if shape.goal:
-            _fill(axes, points[-1], 1.12 * shape.radius, INK)
-        _fill(axes, points[-1], shape.radius, shape.rgb or GREY)
+            _fill(axes, shape, points[-1], INK, rim=True)
+        _fill(axes, shape, points[-1], shape.rgb or GREY)
     for path in (points[:, -1] for shape, points in moving if shape.trail):
         axes.plot(*path.T, color=PATH)
         axes.plot(*path[0], "o", color=PATH, markerfacecolor="white", markersize=8, label="start")
@@ -117,8 +119,14 @@ def _from_above(axes: "Axes", trace: Arrays, shapes: Sequence[Shape]) -> None:
         axes.legend(named.values(), named, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
 
 
-def _fill(axes: "Axes", points: Floats, radius: float, colour: str | tuple[float, float, float]) -> None:
-    """A thick line with round ends. Matplotlib's own lines take no width in the data's units."""
+def _fill(
+    axes: "Axes", shape: Shape, points: Floats, colour: str | tuple[float, float, float], rim: bool = False
+) -> None:
+    if shape.polygon:
+        axes.fill(*points.T, color=colour, linewidth=3 if rim else 0)
+        return
+    # A thick line with round ends. Matplotlib's own lines take no width in the data's units.
+    radius = shape.radius * (1.12 if rim else 1)
     places, turn = points @ (1, 1j), np.exp(1j * np.linspace(0.5, 1.5, 24) * np.pi)
     for start, end in zip(places, places[1:] if len(places) > 1 else places, strict=False):
         cap = radius * turn * np.exp(1j * np.angle(end - start))

@@ -63,9 +63,10 @@ def build_site(
         if not cards:
             _log.warning("There is no card, so the site only says how to add one.")
         catalogue = Catalogue.around(folders)
-        boards = group_boards(
-            cards, catalogue, {path for path in cards if report.entry(path).status == "failed"}
-        )
+        trusts = {path: report.entry(path) for path in cards}
+        failed = {path for path, trust in trusts.items() if trust.status == "failed"}
+        starts = {path: trust.starts for path, trust in trusts.items() if trust.starts}
+        boards = group_boards(cards, catalogue, failed, starts)
         listings = list_boards(boards, report, stated)
         Pages(stage, settings, frames.result(), catalogue).write(listings, len(broken))
     return out / "index.html"

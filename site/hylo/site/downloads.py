@@ -11,10 +11,10 @@ from hylo.core.text import percent, printable
 from hylo.results import latex
 from hylo.results.leaderboard import (
     JUDGED,
-    STARTS_DIFFER,
     interval_text,
     rank_range_text,
     score_text,
+    starts_caution,
 )
 from hylo.results.rounds import DROPPED
 from hylo.results.tables.text import inert
@@ -128,7 +128,7 @@ def _latex(listing: Listing, rows: list[dict[str, Any]]) -> Download:
         notes.append("Replayed shows that those actions earn that score, not which policy chose them.")
     if any(row["dropped"] for row in rows):
         notes.append(f"Dropped: {DROPPED}")
-    notes += [JUDGED] * board.judged_by_person + [STARTS_DIFFER] * board.starts_differ
+    notes += [JUDGED] * board.judged_by_person + [starts_caution(board.own_trials)] * board.starts_differ
     panels = latex.panels(head, lines, caption, name_column=2, notes=[" ".join(notes)])
     parts = [Part(f"{p.opening}\n", p.lines, "\n", f"\n{p.closing}", p.heights, p.room) for p in panels]
     return Download(latex.pages(panels), parts, latex.BETWEEN_PAGES)
@@ -155,7 +155,7 @@ def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any
             "outcomes": listing.outcomes[entry.index],
             "paired": entry.card.paired and not listing.board.own_trials,
             "seeded": line.entry is None,
-            "starts": entry.card.evidence.starts,
+            "starts": entry.row.starts,
             "motion": motions.get(entry.row.path),
         }
         for line in ranking.lines
@@ -165,7 +165,7 @@ def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any
         "cards": f"../../cards/{listing.slug}/",
         "cutoff": holm_cutoff(listing.board.matrix),
         "meanings": STANDINGS,
-        "drift": STARTS_DIFFER,
+        "drift": starts_caution(listing.board.own_trials),
         "tasks": [[printable(task), len(keys)] for task, keys in listing.tasks.items()],
         "keys": listing.keys,
         "rows": rows,

@@ -194,7 +194,7 @@ def _tags(row: Row, board: Board) -> tuple[Tag, ...]:
         crashed = not evidence.imported and list(evidence.status.values()).count("error") == row.n_unscored
         count = f"all {row.n_unscored:,}" if row.n_unscored == row.n_episodes else f"{row.n_unscored:,}"
         tags.append(Tag(f"{count} {'crashed' if crashed else 'unscored'}", caution=True))
-    if board.starts_differ and evidence.starts not in (None, board.start_groups[0][0].card.evidence.starts):
+    if board.starts_differ and row.starts not in (None, board.start_groups[0][0].starts):
         tags.append(Tag("starts differ", caution=True))
     return tuple(tags)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
-from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER, start_groups_text
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, start_groups_text
 from hylo.results.rounds import DROPPED, HOW_TO_CHECK
 from hylo.results.tables import notes, text
 from hylo.site import cardpage, downloads, findings, front, reproduce
@@ -44,7 +44,6 @@ class Pages:
             words={
                 "judged": JUDGED,
                 "own_trials": OWN_TRIALS,
-                "starts_differ": STARTS_DIFFER,
                 "dropped": DROPPED,
                 "how_to_check": HOW_TO_CHECK,
             },

@@ -7,28 +7,26 @@ from hylo.core.scene import Drawing, Shape
 from hylo.core.traits import Traits
 from hylo.envs.pusht.simulator import SIDE
 
-_RADIUS = 15.0  # of the pusher, and half the width of the block's bars
-_MIDLINE = np.array([-45 + 15j, 45 + 15j, 15j, 105j])  # of those bars, in the block's own frame
+_PUSHER_RADIUS = 15.0
+# The corners of the block, in its own frame.
+_OUTLINE = np.array([-60, 60, 60 + 30j, 15 + 30j, 15 + 120j, -15 + 120j, -15 + 30j, -60 + 30j])
 _GOAL = np.array([256, 256, np.pi / 4])
 
 
 def _scene(state: Arrays, hidden: Arrays) -> Drawing:
-    shapes = [Shape(_tee(_GOAL), _RADIUS, (0.56, 0.85, 0.56), goal=True, label="the target")]
+    shapes = [Shape(_tee(_GOAL), 1, (0.56, 0.85, 0.56), goal=True, label="the target", polygon=True)]
     if "block_pose" in hidden:
-        shapes.append(Shape(_tee(hidden["block_pose"]), _RADIUS, (0.55, 0.61, 0.68), label="the block"))
-    x, y = state["agent_pos"].T
-    pusher = Shape(_upright((x + 1j * y)[:, None]), _RADIUS, trail=True, label="the pusher")
-    return Drawing((0, 0, SIDE, SIDE), [*shapes, pusher])
+        shapes.append(
+            Shape(_tee(hidden["block_pose"]), 1, (0.55, 0.61, 0.68), label="the block", polygon=True)
+        )
+    pusher = Shape(state["agent_pos"][:, None], _PUSHER_RADIUS, trail=True, label="the pusher")
+    return Drawing((0, 0, SIDE, SIDE), [*shapes, pusher], y_down=True)
 
 
 def _tee(pose: Floats) -> Floats:
     x, y, angle = pose.T[..., None]
-    return _upright(x + 1j * y + np.exp(1j * angle) * _MIDLINE)
-
-
-def _upright(points: np.ndarray) -> Floats:
-    """PushT's y points down, as in its image."""
-    return np.stack([points.real, SIDE - points.imag], axis=-1)
+    corners = x + 1j * y + np.exp(1j * angle) * _OUTLINE
+    return np.stack([corners.real, corners.imag], axis=-1)
 
 
 PUSHT = Traits(runtime="pusht-sim", scene=_scene, self_contained=True)

@@ -11,13 +11,16 @@ from typing import Any
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, BadInput, listed, unknown
+from hylo.core.faults import shown
 from hylo.core.scorecard import MAX_EPISODES, Imported, Scorecard
 from hylo.core.text import folded, printable, slug
+from hylo.results.board import task_mix
 from hylo.results.importers import cells
 from hylo.results.importers.cards import imported_card
 from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET
 from hylo.results.importers.sheet import COLUMNS, Line, read_sheet, tidy
 from hylo.results.importers.trials import Trial
+from hylo.results.leaderboard import starts_caution
 from hylo.store.cards import check_name, method_fields, store_card
 from hylo.store.tree import Paths, load_cards
 
@@ -73,7 +76,7 @@ def import_trials(
     origin = Imported(tool=SHEET, paired=paired)
     cards = [imported_card(policy, settings, own, origin, code, notes) for policy, own in trials.items()]
     stored = [(card, store_card(card, Path(out))) for card in cards]
-    _warn_of_unlike_trials(stored[0][1].parent, cards[0])
+    _warn_of_unlike_trials(stored[0][1].parent, cards)
     return stored
 
 
@@ -136,7 +139,12 @@ def _trials(lines: Sequence[Line], solved: Sequence[str]) -> tuple[Trials, bool]
         )
     for policy, own in trials.items():
         if starts and (lacking := [key for key in every if key not in own]):
-            _log.warning("%s has no trial of %s. Boards count those as unsolved.", policy, listed(lacking, 3))
+            _log.warning(
+                "%s has no trial of %s. Boards count those as unsolved. To rate each policy on just the "
+                "trials that it ran, import them unpaired, with --column start=",
+                policy,
+                listed(lacking, 3),
+            )
         keys = every if starts else sorted(own, key=_natural)
         trials[policy] = {key: own.get(key) or Trial(task_of(key), 0, None) for key in keys}
     return dict(sorted(trials.items())), starts is not None
@@ -169,19 +177,20 @@ def _settings(suite: str, paired: bool) -> dict[str, Any]:
     return {"schema_version": SETTINGS_SCHEMA, "name": name, "version": "1", "tool": SHEET, "paired": paired}
 
 
-def _warn_of_unlike_trials(folder: Path, first: Scorecard) -> None:
-    cards = [card for card in load_cards([folder])[0].values() if card.board == first.board]
-    if first.paired:
-        if others := [card.policy for card in cards if card.episodes.keys() != first.episodes.keys()]:
-            _log.warning(
-                "%s on this board came from a table with other trials, and a missing trial counts as "
-                "unsolved. Import all of the experiment's tables in one call, or use another --suite.",
-                printable(listed(others)),
-            )
-        return
-    mixes = [Counter(map(task_of, card.episodes)) for card in cards if card.episodes]
-    shares = [{task: count / mix.total() for task, count in mix.items()} for mix in mixes]
-    if any(share != shares[0] for share in shares):
+def _warn_of_unlike_trials(folder: Path, imported: Sequence[Scorecard]) -> None:
+    first, names = imported[0], {card.policy for card in imported}
+    cards = {path: card for path, card in load_cards([folder])[0].items() if card.board == first.board}
+    if earlier := [path for path, card in cards.items() if card.policy not in names]:
         _log.warning(
-            "The policies did not try the tasks in the same proportions, so their rates may mislead."
+            "The board also has cards of an earlier import: %s. Delete any that you no longer want.",
+            printable(listed(map(shown, earlier))),
+        )
+    if not first.paired:
+        if len(set(map(task_mix, cards.values()))) > 1:
+            _log.warning("%s", starts_caution(own_trials=True))
+    elif others := [card.policy for card in cards.values() if card.episodes.keys() != first.episodes.keys()]:
+        _log.warning(
+            "%s on this board came from a table with other trials, and a missing trial counts as "
+            "unsolved. Import all of the experiment's tables in one call, or use another --suite.",
+            printable(listed(others)),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from hylo.core.environment import Bools, task_of
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.results.board import Board, Row
 from hylo.stats.contrasts import Contrasts
-from hylo.stats.estimates import Estimate, Interval, Ints, Sample, strata_of
+from hylo.stats.estimates import Estimate, Interval, Ints, Sample, score_ci95, strata_of
 
 
 def method_of(card: Scorecard) -> tuple[str, int | None]:
@@ -30,6 +31,14 @@ class Column(NamedTuple):
     title: str
     board: BoardId
     task: str | None = None
+
+
+class Score(NamedTuple):
+    """A method's mean score on a board. It is `partial`, and has no interval, if an episode has no score."""
+
+    mean: float
+    mean_ci95: Interval | None
+    partial: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,18 @@ class Cell:
     @cached_property
     def ci95(self) -> Interval | None:
         return Estimate([self.sample]).ci95
+
+    @cached_property
+    def score(self) -> Score | None:
+        """On its whole board."""
+        means = [row.score_mean for row in self.rows if row.score_mean is not None]
+        if not means:
+            return None
+        partial, interval = any(row.n_scores < row.n_episodes for row in self.rows), None
+        if not partial and self.sample.strata is not None:
+            scores = [[row.card.evidence.scores[key] for key in row.keys] for row in self.rows]
+            interval = score_ci95(np.array(scores), self.sample.strata)
+        return Score(fmean(means), interval, partial)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -107,7 +128,11 @@ class MethodRow:
     def failed(self) -> bool:
         return any(row.failed for row in self.rows)
 
-    def as_json(self) -> dict[str, Any]:
+    def score_on(self, column: Column) -> Score | None:
+        return self.boards[column.board].score if column.board in self.boards else None
+
+    def as_json(self, scored: Sequence[Column]) -> dict[str, Any]:
+        scores = {column.key: score for column in scored if (score := self.score_on(column))}
         return {
             "method": self.method,
             "title": self.title,
@@ -115,6 +140,10 @@ class MethodRow:
             "cells": {key: cell.as_json() for key, cell in self.cells.items()},
             "mean": self.mean,
             "mean_ci95": self.mean_ci95 and list(self.mean_ci95),
+            "scores": {
+                key: score._asdict() | {"mean_ci95": score.mean_ci95 and list(score.mean_ci95)}
+                for key, score in scores.items()
+            },
             "rank": self.rank,
             "rank_range": self.rank_range and list(self.rank_range),
             "tied_with_best": self.tied_with_best,
@@ -161,13 +190,19 @@ class Table:
         rows = _method_rows(list(self.boards.values()), records or {})
         for row in rows:
             if len(row.boards) == len(self.ids):
-                row.estimate = Estimate([cell.sample for cell in row.boards.values()])
+                trained = row.record is None or row.record.trained
+                row.estimate = Estimate([cell.sample for cell in row.boards.values()], trained)
         self.rows = sorted(rows, key=lambda row: (row.failed, -row.estimate.mean if row.estimate else 1))
         self.ranked = [row for row in self.rows if row.estimate and not (row.privileged or row.failed)]
         self.columns = self._task_columns() if by_task else self._board_columns()
         self.starts_differ = _starts_differ(self.ranked, self.ids)
         self.contrasts = Contrasts([row.estimate for row in self.ranked if row.estimate], self.starts_differ)
         self._rank()
+
+    @cached_property
+    def scored(self) -> list[Column]:
+        """The boards that have a score besides success."""
+        return [one for one in self._headings if any(row.score_on(one) for row in self.rows)]
 
     def pair(self, i: int, j: int) -> Pair:
         """Of two places in `ranked`."""
@@ -194,7 +229,7 @@ class Table:
             "schema_version": "hylo.table/v0.1",
             "suite": self.suite and {"name": self.suite.name, "version": self.suite.version},
             "columns": columns,
-            "rows": [row.as_json() for row in self.rows],
+            "rows": [row.as_json(self.scored) for row in self.rows],
             "pairs": [
                 pair._asdict() | {"difference_ci95": pair.difference_ci95 and list(pair.difference_ci95)}
                 for pair in self.pairs()
@@ -315,7 +350,7 @@ def _starts_differ(rows: Sequence[MethodRow], boards: Sequence[BoardId]) -> Bool
     """The pairs with two cards, one of each method, that began one board's episodes differently."""
     differ = np.zeros((len(rows), len(rows)), bool)
     for board in boards:
-        starts = [{one.card.evidence.starts for one in row.boards[board].rows} - {None, ""} for row in rows]
+        starts = [{one.starts for one in row.boards[board].rows} - {None, ""} for row in rows]
         codes = {start: code for code, start in enumerate(set().union(*starts), 1)}
         if len(codes) > 1:
             # 0 if its cards do not tell, and a code of its own if they disagree.

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from hylo.core.errors import listed
-from hylo.results.leaderboard import JUDGED, OWN_TRIALS, STARTS_DIFFER
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, starts_caution
 from hylo.results.tables.model import MethodRow, Table
 
 
@@ -22,20 +22,23 @@ def _seed_counts(row: MethodRow) -> set[int]:
     return {len(cell.rows) for cell in row.boards.values()}
 
 
+def _untrained(row: MethodRow) -> bool:
+    return bool(row.estimate and row.estimate.untrained)
+
+
 def _repeats(row: MethodRow) -> bool:
     played = ([one.card.evidence.chunks for one in cell.rows] for cell in row.boards.values())
     return any(chunks and hashes.count(chunks) > 1 for hashes in played for chunks in hashes)
 
 
 def _drifted(row: MethodRow) -> bool:
-    return any(
-        len({one.card.evidence.starts for one in cell.rows} - {None}) > 1 for cell in row.boards.values()
-    )
+    return any(len({one.starts for one in cell.rows} - {None}) > 1 for cell in row.boards.values())
 
 
 def row_notes(table: Table) -> list[Note]:
     places = {row.method: place for place, row in enumerate(table.ranked)}
     seeded = any(row.n_seeds > 1 for row in table.rows)
+    own_trials = any(board.own_trials and board.starts_differ for board in table.boards.values())
 
     def apart(row: MethodRow) -> bool:
         return row.method in places and bool(table.starts_differ[places[row.method]].any())
@@ -44,7 +47,22 @@ def row_notes(table: Table) -> list[Note]:
         (lambda row: not row.estimate, False, "It lacks a board, so it has no mean and no rank."),
         (lambda row: row.n_unscored, False, "Some of its episodes are unscored, and count as unsolved."),
         (
-            lambda row: seeded and _seed_counts(row) == {1},
+            lambda row: 10 * row.n_unscored > sum(one.n_episodes for one in row.rows),
+            True,
+            "Over a tenth are unscored, so its rate says little about the episodes that it finished.",
+        ),
+        (
+            lambda row: any(cell.score and cell.score.partial for cell in row.boards.values()),
+            True,
+            "Its mean score leaves out the episodes that have none, so it may be too high.",
+        ),
+        (
+            lambda row: seeded and _untrained(row),
+            False,
+            "By its record it is not trained, so its one card stands for the method.",
+        ),
+        (
+            lambda row: seeded and _seed_counts(row) == {1} and not _untrained(row),
             False,
             "One checkpoint: its interval leaves out the luck of training, and it is not tested against "
             "methods with several seeds.",
@@ -71,7 +89,7 @@ def row_notes(table: Table) -> list[Note]:
             "Cards that repeat a training seed, or give none, are left out. The newest of each seed counts.",
         ),
         (lambda row: any(one.failed for one in row.left_out), True, "Its failed cards are left out."),
-        (lambda row: apart(row) or _drifted(row), True, STARTS_DIFFER),
+        (lambda row: apart(row) or _drifted(row), True, starts_caution(own_trials)),
     ]
     notes: list[Note] = []
     for applies, warning, text in rules:
@@ -106,6 +124,8 @@ def _sentences(table: Table) -> Iterator[str]:
         yield "Each cell is one checkpoint, so this table speaks of checkpoints, not of methods."
     if len(table.ids) > 1:
         yield "The mean counts each board alike."
+    if table.scored:
+        yield "A score is the mean over the episodes, in the board's own unit. Ranks go by success alone."
     if len(table.ranked) > 1:
         yield (
             "Bold marks the best row and those that cannot be told from it, with Holm's correction over all "

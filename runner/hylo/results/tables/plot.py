@@ -1,6 +1,7 @@
 """The figure that goes with a table: each method's success, its interval and its seeds."""
 
 import os
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -43,7 +44,7 @@ def draw(table: Table, path: str | os.PathLike[str]) -> None:
             for axes, column, title in zip(panels, columns, titles, strict=True):
                 cells = (row.cells.get(column.key) for row in rows)
                 points = [(c.mean, c.ci95, c.sample.rates.tolist()) if c else None for c in cells]
-                _intervals(axes, rows, points, textwrap.fill(title, 18))
+                _intervals(axes, rows, points, _wrapped(title, 18))
         _intervals(last, rows, list(map(_mean, rows)), "Mean" if columns else "")
         _one_scale([last] if as_map else [*panels, last])
         for axes in (*panels, last):
@@ -132,3 +133,13 @@ def _cut(text: str, most: int) -> str:
     """Names of one family tend to differ at their ends, so the middle goes."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def _wrapped(title: str, width: int) -> str:
+    """Names of tasks have no spaces, so a line may also end after a separator or before a capital."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _/:-])|(?<=[a-z])(?=[A-Z])", title):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(textwrap.fill(line, width) for line in lines)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from hylo.core.text import markdown, markdown_table, percent, printable
 from hylo.results import latex
-from hylo.results.leaderboard import rank_range_text
-from hylo.results.tables.model import Column, MethodRow, Table
+from hylo.results.leaderboard import rank_range_text, score_figure
+from hylo.results.tables.model import Column, MethodRow, Score, Table
 from hylo.results.tables.notes import Note, explanation, heading, labels, row_notes
 from hylo.stats.estimates import Interval
 
@@ -22,7 +22,8 @@ def as_markdown(table: Table) -> str:
         marks = _marks(row, notes)
         *cells, mean = map(_with_interval, _figures(table, row))
         name = f"{strong}{markdown(row.title.strip())}{strong}{labels(row)}{f' [{marks}]' if marks else ''}"
-        lines.append([_rank(row), name, _seeds(row), *cells, f"{strong}{mean}{strong}"])
+        scores = (_score_with_interval(row.score_on(column)) for column in table.scored)
+        lines.append([_rank(row), name, _seeds(row), *cells, f"{strong}{mean}{strong}", *scores])
     head = ["Rank", "Method", "Seeds", *map(markdown, _titles(table))]
     parts = [
         f"## {markdown(heading(table))}",
@@ -42,7 +43,8 @@ def as_latex(table: Table) -> str:
         *cells, mean = map(_with_arms, _figures(table, row))
         name = latex.Cell(row.title, bold=bold, after=labels(row), above=_marks(row, notes))
         seeds = [_seeds(row)] if len(counts) > 1 else []
-        lines.append([_rank(row), name, *seeds, *cells, mean._replace(bold=bold)])
+        scores = (_score_with_arms(row.score_on(column)) for column in table.scored)
+        lines.append([_rank(row), name, *seeds, *cells, mean._replace(bold=bold), *scores])
     head = ["Rank", "Method", *(["Seeds"] if len(counts) > 1 else []), *_titles(table)]
     over = f" over {counts.pop()} training seeds" if len(counts) == 1 and counts != {"1"} else ""
     caption = (
@@ -55,7 +57,11 @@ def as_latex(table: Table) -> str:
 def as_csv(table: Table) -> str:
     """Rates from 0 to 1, unrounded. Each figure has a column for each end of its interval."""
     notes = row_notes(table)
-    figures = [*(column.key for column in table.columns), "mean"]
+    figures = [
+        *(column.key for column in table.columns),
+        "mean",
+        *(f"{one.key}_score" for one in table.scored),
+    ]
     head = [
         "method",
         "title",
@@ -74,7 +80,7 @@ def as_csv(table: Table) -> str:
     ]
     lines: list[Sequence[object]] = [head]
     for row in table.rows:
-        found = [*_cells(row, table.columns), _mean(row)]
+        found = [*_cells(row, table.columns), _mean(row), *map(row.score_on, table.scored)]
         lines.append(
             [
                 *(row.method, row.title, row.n_seeds),
@@ -104,7 +110,8 @@ def shown_columns(table: Table) -> Sequence[Column]:
 
 def _titles(table: Table) -> list[str]:
     columns = shown_columns(table)
-    return [*(column.title for column in columns), "Mean" if columns else "Success"]
+    scores = (f"{one.title} score" if len(table.ids) > 1 else "Score" for one in table.scored)
+    return [*(column.title for column in columns), "Mean" if columns else "Success", *scores]
 
 
 def _figures(table: Table, row: MethodRow) -> list[Figure]:
@@ -153,3 +160,17 @@ def _with_arms(figure: Figure) -> latex.Cell:
     # From the figures as shown, so that a reader's sum gives the ends that the other formats show.
     mean, (low, high) = float(_points(figure[0])), (round(100 * end, 1) for end in figure[1])
     return latex.Cell(f"{mean:.1f}", above=f"+{max(0, high - mean):.1f}", below=f"-{max(0, mean - low):.1f}")
+
+
+def _score_with_interval(score: Score | None) -> str:
+    if score is None:
+        return "–"
+    ends = f" ({' to '.join(map(score_figure, score.mean_ci95))})" if score.mean_ci95 else ""
+    return score_figure(score.mean) + ends
+
+
+def _score_with_arms(score: Score | None) -> latex.Cell:
+    if score is None or score.mean_ci95 is None:
+        return latex.Cell(_score_with_interval(score))
+    reach = score_figure(score.mean_ci95[1] - score.mean)
+    return latex.Cell(score_figure(score.mean), above=f"+{reach}", below=f"-{reach}")

@@ -147,7 +147,9 @@ def _clashes(path: Path, one: _Member, others: Mapping[Path, _Member]) -> Iterat
         yield Fault(path, f"{text}. Keep one card for each seed, or give this another --method")
     elif name := first(lambda other: (other.seed is None) != (one.seed is None)):
         text = f"code.method: this and {name} are both of the method {one.method}, and only one has a seed"
-        yield Fault(path, f"{text}. Tables leave the other out; give it its --training-seed", warning=True)
+        lost = "this card" if one.seed is None else name
+        advice = f"Tables would leave out {lost}. Give it its --training-seed, or give this another --method"
+        yield Fault(path, f"{text}. {advice}", warning=one.seed is None)
     elif one.tagged and one.chunks and (name := first(lambda other: other.chunks == one.chunks)):
         text = f"code.method: {name} played the very same actions under another training seed"
         yield Fault(path, f"{text}. Make sure that these are two training runs", warning=True)

@@ -12,7 +12,6 @@ from hylo.results.board import Board
 from hylo.results.leaderboard import (
     JUDGED,
     OWN_TRIALS,
-    STARTS_DIFFER,
     interval_text,
     rank_range_text,
     score_text,
@@ -98,7 +97,7 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
     if board.own_trials:
         yield OWN_TRIALS
     if board.starts_differ:
-        yield markdown(f"{STARTS_DIFFER} {start_groups_text(board)}")
+        yield markdown(start_groups_text(board))
     above, below = [j for j in ranked if j < i], [j for j in ranked if j > i]
     roles = dict.fromkeys(below[:1], "next below") | dict.fromkeys(above[-1:], "next above")
     if ranked and ranked[0] != i:

@@ -96,7 +96,7 @@ class _Trial:
         if not departures:
             return _earned("re-run", "", card, played)
         # At its first call the policy sees what it saw in the run, so no drift of the simulator explains it.
-        certain = not (policy.sees_images or _starts_differ(card, played))
+        certain = not (policy.sees_images or _other_starts(card, played))
         certain = certain and any(departure.step == 0 for departure in departures.values())
         texts = {key: f"at step {step} the policy gives {how}" for key, (step, how) in departures.items()}
         advice = f"So {named} does not return these actions. Name the policy that ran"
@@ -119,8 +119,12 @@ class _Trial:
         reason = f"{len(differing)} of its {len(played)} episodes differ when {how}"
         if not certain and (others := machine_differences(self._card.code, self._packages)):
             reason += f", on a machine that differs from its own in {'; '.join(others)}"
-            return Judgement(reason=reason, warnings=[f"episodes: {reason}. That can be the whole cause"])
-        if _starts_differ(self._card, played):
+            claimed = list(self._card.episodes.values()).count(1)
+            solved = sum(episode.record.status == "success" for episode in played)
+            reason += f". The card has {claimed} solved, and this machine {solved}"
+            doubt = "Other arithmetic can cause this, but so can an edited card: weigh the size of the gap"
+            return Judgement(reason=reason, warnings=[f"episodes: {reason}. {doubt}"])
+        if _other_starts(self._card, played):
             advice = "They start differently here too, so compare the simulator's files with the run's"
         named = [f"episodes.{key}: {text}" for key, text in list(differing.items())[:_MAX_NAMED]]
         return Judgement(reason=reason, faults=[f"episodes: {reason}. {advice}", *named])
@@ -189,11 +193,16 @@ def _earned(
         return Judgement(reason="its metrics are not those of its episodes", faults=faults)
     moves = {episode.record.key: episode.motion for episode in episodes if episode.motion}
     moves = motion.within_limit(moves)
-    drift = "code.evidence.starts: the start states differ here, though the outcomes are the same"
+    starts = _other_starts(card, episodes)
+    drift = (
+        "code.evidence.starts: the start states differ here, though the outcomes are the same. "
+        "The site goes by those that were played here"
+    )
     return Judgement(
         level=level,
         reason=reason,
-        warnings=[*warnings, drift] if _starts_differ(card, episodes) else list(warnings),
+        warnings=[*warnings, drift] if starts else list(warnings),
+        starts=starts,
         chunks=combined({episode.record.key: episode.record.chunks for episode in episodes}),
         motion=motion.motion_file(moves) if moves else None,
     )
@@ -208,6 +217,6 @@ def _mean_faults(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> Iterator
             yield f"metrics.{name}: it is {stated}, but the episodes give {mean}. {REMEDY}"
 
 
-def _starts_differ(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> bool:
+def _other_starts(card: Scorecard, episodes: Sequence[PlayedEpisode]) -> str | None:
     here = combined({episode.record.key: episode.record.start for episode in episodes})
-    return card.evidence.starts not in (None, here)
+    return None if card.evidence.starts in (None, here) else here

@@ -10,6 +10,7 @@ class Judgement(Model):
     faults: list[str] = []
     warnings: list[str] = []
     chunks: str | None = None  # the hash of the actions that were played
+    starts: str | None = None  # the hash of the first states here, if the card states another
     motion: str | None = None
     settled: bool = True  # false if another machine, or other limits, might say more
     unfinished: bool = False  # the budget ran out, and a later run goes on
@@ -18,7 +19,7 @@ class Judgement(Model):
     def trust(self) -> Trust:
         if self.faults or self.unfinished:
             return Trust(level=self.level, reason=self.reason, status="failed" if self.faults else "pending")
-        return Trust(level=self.level, reason=self.reason)
+        return Trust(level=self.level, reason=self.reason, starts=self.starts)
 
 
 def not_yet(done: int, total: int) -> Judgement:

@@ -19,11 +19,9 @@
     if (row.className === "seed") lines.at(-1).seeds.push(row);
     else lines.push({ row, seeds: [], place: lines.length, rank: text(row, "rank") });
   }
-  for (const line of lines) {
-    const parts = [line.row, ...line.seeds].flatMap((row) => [...cell(row, "policy").children, cell(row, "trust")]);
-    line.words = folded(parts.map((part) => part.title || part.textContent).join(" "));
-    line.cards = (line.seeds.length ? line.seeds : [line.row]).map((row) => row.dataset.card);
-  }
+  const wordsOf = (row) =>
+    folded([...cell(row, "policy").children, cell(row, "trust")].map((part) => part.title || part.textContent).join(" "));
+  const searchable = new Map(rows.map((row) => [row, wordsOf(row)]));
 
   // What a column sorts by, if not by the number that it shows. NaN is a blank, and always comes last.
   const KEYS = {
@@ -55,6 +53,8 @@
 
   let [shown, arranged] = [lines, null];
 
+  const isFiltered = () => lines.some((line) => line.cards.length < (line.seeds.length || 1));
+
   function drawRanking() {
     const [name, sign] = order();
     const words = folded(view.get("q")).split(/\s+/);
@@ -65,17 +65,23 @@
     heads[column(name ?? "rank")].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
 
     const all = sorted();
-    for (const { row, seeds, words: own } of all) {
-      row.hidden = !words.every((word) => own.includes(word)) || (checked && !CHECKED.includes(text(row, "trust")));
-      for (const seed of seeds) seed.hidden = row.hidden || !open.includes(row.dataset.method);
-      row.querySelector(".opener")?.setAttribute("aria-expanded", open.includes(row.dataset.method));
+    const matches = (...some) => words.every((word) => some.some((row) => searchable.get(row).includes(word)));
+    for (const line of all) {
+      const { row, seeds } = line;
+      // Words that only some seeds have open their method's row, and leave out the other seeds.
+      line.cards = seeds.length ? seeds.filter((seed) => matches(row, seed)) : [row].filter(() => matches(row));
+      if (checked && !CHECKED.includes(text(row, "trust"))) line.cards = [];
+      const opened = open.includes(row.dataset.method) || line.cards.length < seeds.length;
+      row.hidden = !line.cards.length;
+      for (const seed of seeds) seed.hidden = !(opened && line.cards.includes(seed));
+      row.querySelector(".opener")?.setAttribute("aria-expanded", opened);
     }
     const [body, wanted] = [table.tBodies[0], all.flatMap((line) => [line.row, ...line.seeds])];
     if ([...body.rows].some((row, place) => row !== wanted[place])) for (const row of wanted) body.append(row);
     const now = String([name, sign, words, checked]);
     if (arranged !== null && arranged !== now) table.parentElement.scrollTop = 0;
     [shown, arranged] = [all.filter((line) => !line.row.hidden), now];
-    const filtered = shown.length < lines.length;
+    const filtered = isFiltered();
     byId("shown").textContent = filtered ? `${shown.length || "None"} of ${lines.length} shown. Ranks are the whole board's.` : "";
     byId("downloads").firstElementChild.textContent = filtered ? `Download ${shown.length === 1 ? "this row" : `these ${shown.length} rows`}` : "Download";
     byId("downloads").hidden = !shown.length;
@@ -102,8 +108,8 @@
     if (!event.target.matches("a")) return;
     event.preventDefault();
     const what = [view.get("q") && `matching "${view.get("q")}"`, view.get("checked") === "1" && "machine-checked only"];
-    const filter = shown.length < lines.length ? what.filter(Boolean).join(", ") : "";
-    hylo.downloads.save(event.target.download, shown.flatMap((line) => line.cards), filter)
+    const filter = isFiltered() ? what.filter(Boolean).join(", ") : "";
+    hylo.downloads.save(event.target.download, shown.flatMap((line) => line.cards.map((row) => row.dataset.card)), filter)
       .catch((error) => (byId("shown").textContent = error.message));
   };
 

@@ -4,7 +4,7 @@
 const hylo = {
   /** An element. Children that are strings become text, so a card's words can never become markup. */
   make(tag, attributes = {}, ...children) {
-    const drawn = ["svg", "circle", "polyline"].includes(tag);
+    const drawn = ["svg", "circle", "polyline", "polygon"].includes(tag);
     const element = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
     for (const child of children.flat(Infinity)) element.append(child);

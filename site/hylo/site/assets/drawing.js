@@ -15,18 +15,18 @@ hylo.drawing = (() => {
   }
 
   /** One shape's elements, and the function that moves them to a step. A goal's outline goes over all bodies. */
-  function shape({ points, filled, radius, rgb, goal, trail }) {
+  function shape({ points, filled, radius, rgb, goal, trail, polygon }) {
     const [colour, tracks] = [colourOf(rgb), points.map(upright)];
     const disc = tracks.length === 1;
     const body = disc
       ? make("circle", { r: radius, stroke: colour, class: "disc" })
-      : make("polyline", { stroke: colour, "stroke-width": 2 * radius, class: "line" });
+      : polygon ? make("polygon") : make("polyline", { stroke: colour, "stroke-width": 2 * radius, class: "line" });
     const outline = goal && disc ? make("circle", { r: radius, class: "goal" }) : null;
     const path = trail ? make("polyline", { class: "trail" }) : null;
     function move(step) {
       const now = tracks.map((track) => at(track, step));
       for (const part of [body, outline]) set(part, disc ? { cx: now[0][0], cy: now[0][1] } : { points: now.join(" ") });
-      set(body, { fill: disc && at(filled, step) ? colour : "none" });
+      set(body, { fill: polygon || (disc && at(filled, step)) ? colour : "none" });
       set(path, { points: tracks.at(-1).slice(0, step + 1).join(" ") });
     }
     return { parts: [path ?? [], body], over: outline ?? [], move };

@@ -28,11 +28,11 @@ hylo.verdict = (() => {
 
   function meaning(pair) {
     if (!pair.lead) return `That does not make them equal: ${power.tooFew(pair.counted)}.`;
-    if (pair.drifted) return "The simulator may be the cause, so the lead is not established.";
+    if (pair.drifted) return "The starts may be the cause, so the lead is not established.";
     if (!pair.ranked) return "A card without a rank takes no part in the board's correction.";
     return Math.abs(pair.lead) === 2
-      ? "That is significant even after the correction for all the pairs of this board."
-      : "That is not significant after the correction for all the pairs of this board.";
+      ? "That is significant even after the correction for all the pairs of cards on this board."
+      : "That is not significant after the correction for all the pairs of cards on this board.";
   }
 
   function explanation(pair, names) {
