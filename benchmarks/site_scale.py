@@ -19,7 +19,7 @@ from hylo.catalogue.lock import lock_protocols
 from hylo.catalogue.policy_spec import config_digest
 from hylo.core.parsing import dump_yaml
 from hylo.store.cards import summarise
-from hylo.store.report import Trust, content_hash, write_report
+from hylo.store.report import Trust, content_hash, file_hash, write_report
 
 BOARDS = 10
 
@@ -38,7 +38,7 @@ def made_up_protocols(root):
 
 def write_cards(root, count):
     """Variations on real cards, each with outcomes and steps of its own."""
-    rng, levels = np.random.default_rng(0), {}
+    rng, levels, files = np.random.default_rng(0), {}, {}
     for protocol, real in made_up_protocols(root):
         keys = list(real.episodes)
         difficulty = rng.normal(size=len(keys))
@@ -57,8 +57,9 @@ def write_cards(root, count):
             changes["metrics"] = real.metrics | changes["metrics"] | {"steps_mean": sum(steps.values()) / 100}
             path = root / "scorecards" / protocol.name / f"{name}.json"
             real.model_copy(update=changes).save(path)
-            levels[content_hash(path)] = Trust(level=("re-run", "replayed", "self-reported")[i % 3])
-    write_report(root / "verified", levels, {})
+            files[file_hash(path)] = key = content_hash(path)
+            levels[key] = Trust(level=("re-run", "replayed", "self-reported")[i % 3])
+    write_report(root / "verified", levels, {}, files=files)
     author = "-c", "user.name=benchmark", "-c", "user.email=benchmark@localhost", "-c", "gc.auto=0"
     remote = "remote", "add", "origin", "https://example.org/some-lab/its-leaderboard.git"
     for command in (("init", "-q"), remote, ("add", "scorecards"), ("commit", "-qm", "Add cards")):

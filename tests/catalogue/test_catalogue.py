@@ -191,7 +191,7 @@ def test_the_site_tells_retired_and_stray_boards_from_current_ones():
     tiles, _, past = page("index.html").partition("Boards that are not current")
     assert "small version 1 " in tiles and "mujoco-reach version 1 " in tiles
     assert "stray" not in tiles and "gone" not in tiles and "mujoco-table version" not in tiles
-    assert "): retired, 1 entry" in past and "not one of this leaderboard's protocols, 1 entry" in past
+    assert "): retired, 1 card" in past and "not one of this leaderboard's protocols, 1 card" in past
     for pattern in ("boards/gone-*/index.html", "boards/gone-*/pair.html", "cards/gone-*/ik.html"):
         assert "Not the current board: retired. It keeps its results, and takes no new cards." in page(
             pattern

@@ -24,6 +24,7 @@ from hylo.site.bibtex import bibtex
 from hylo.site.names import short_names
 from hylo.site.rendering import p_value
 from hylo.site.settings import load_settings
+from hylo.site.writer import writing
 from hylo.store.history import read_history
 from hylo.store.provenance import web_address
 from hylo.store.report import Trust, content_hash, write_report
@@ -572,3 +573,9 @@ def test_history_follows_moves_and_distrusts_a_shallow_clone(tmp_path):
 )
 def test_remotes_become_web_addresses(remote, address):
     assert web_address(remote) == address
+
+
+def test_a_file_that_cannot_be_written_fails_the_build(tmp_path):
+    with pytest.raises(OSError, match="No such file"), writing(tmp_path) as write:
+        for _ in range(100):
+            write("nowhere/page.html", b"x" * 10_000)

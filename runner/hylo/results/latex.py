@@ -5,6 +5,7 @@ Without a package nothing can be scaled or broken across pages, so the layout is
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -51,7 +52,8 @@ def panels(
     notes: Sequence[str] = (),
 ) -> list[Panel]:
     """A table, split where it is too wide. Each part repeats the columns up to that of the names."""
-    titles, *cells = ([_signs(cell) for cell in row] for row in (head, *rows))
+    signs = cache(_signs)  # most figures recur
+    titles, *cells = ([signs(cell) for cell in row] for row in (head, *rows))
     widths = [
         max(_heading_width(title), *(width_of(row[i]) for row in cells), 0.0)
         for i, title in enumerate(titles)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Self
 
 from hylo.stats.significance import ALPHA, fisher, mcnemar
@@ -37,6 +38,7 @@ class PairTest:
     starts_differ: bool = False  # the episodes began differently, so a lead may be the simulator's doing
 
     @classmethod
+    @lru_cache(maxsize=4096)  # a site asks for tens of thousands, with few distinct counts
     def paired(cls, wins: int, losses: int) -> Self:
         """McNemar's exact test, which is also the sign test."""
         return cls(wins, losses, *mcnemar([wins, losses], [losses, wins]).tolist())

@@ -43,9 +43,13 @@ class Trust(Model):
         return "not yet checked" if self.status == "pending" else self.level
 
 
+_Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
 class _Stored(Model):
     schema_version: Literal["hylo.verification/v0.1"]
-    cards: dict[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], Trust]
+    cards: dict[_Hash, Trust]
+    files: dict[_Hash, _Hash] = {}  # the `content_hash` of a file's bytes, which saves parsing it again
 
 
 _ABSENT = Trust(level="self-reported", reason="it has not been verified")
@@ -60,11 +64,20 @@ def content_hash(card_path: str | os.PathLike[str]) -> str | None:
         return None
 
 
+def file_hash(card_path: Path) -> str:
+    return hashlib.sha256(read_limited(card_path, MAX_JSON_BYTES)).hexdigest()
+
+
 class Report:
     """Cards are matched by content, so a stale or foreign report lends no level. `Report()` is empty."""
 
-    def __init__(self, entries: Mapping[str, Trust] | None = None, folder: Path = Path()) -> None:
-        self._entries, self._folder = entries or {}, folder
+    def __init__(
+        self,
+        entries: Mapping[str, Trust] | None = None,
+        folder: Path = Path(),
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        self._entries, self._folder, self._files = entries or {}, folder, files or {}
         self._hashes: dict[Path, str | None] = {}
 
     @classmethod
@@ -72,7 +85,8 @@ class Report:
         file = Path(folder) / "report.json"
         if not file.is_file():
             raise BadInput(f"{folder}: it has no report.json; `hylo bench verify --out {folder}` writes one")
-        return cls(validated(_Stored, read_json(file), str(file)).cards, Path(folder))
+        stored = validated(_Stored, read_json(file), str(file))
+        return cls(stored.cards, Path(folder), stored.files)
 
     def entry(self, card_path: str | os.PathLike[str]) -> Trust:
         return self._entries.get(self._hash(Path(card_path)) or "", _ABSENT)
@@ -86,7 +100,8 @@ class Report:
 
     def _hash(self, card_path: Path) -> str | None:
         if self._entries and card_path not in self._hashes:
-            self._hashes[card_path] = content_hash(card_path)
+            known = self._files.get(file_hash(card_path)) if self._files else None
+            self._hashes[card_path] = known or content_hash(card_path)
         return self._hashes.get(card_path)
 
 
@@ -100,8 +115,12 @@ def write_report(
     entries: Mapping[str, Trust],
     motions: Mapping[str, Path],
     scenery: Mapping[str, str] | None = None,
+    files: Mapping[str, str] | None = None,
 ) -> None:
-    """Write a report over any earlier one. `entries` and `motions` go by `content_hash`."""
+    """Write a report over any earlier one. `entries` and `motions` go by `content_hash`.
+
+    `files` gives that for each card's `file_hash`.
+    """
     for stale in (folder / "scenery").glob("*.json"):
         if re.fullmatch(NAME, stale.stem) and stale.stem not in (scenery or {}):
             stale.unlink()
@@ -112,5 +131,5 @@ def write_report(
             stale.unlink()
     for card, file in motions.items():
         write_atomic(folder / "motion" / f"{card}.json", file.read_bytes())
-    stored = _Stored(schema_version="hylo.verification/v0.1", cards=dict(entries))
+    stored = _Stored(schema_version="hylo.verification/v0.1", cards=dict(entries), files=dict(files or {}))
     write_json(folder / "report.json", stored.model_dump(exclude_none=True))

@@ -48,12 +48,24 @@ def find_cards(trees: list[Path]) -> list[Path]:
 def load_cards(trees: list[Path]) -> tuple[dict[Path, Scorecard], list[str]]:
     """The readable cards by path, and for each of the others one line with its name and cause."""
     cards, broken = {}, []
+    known: dict[tuple[str, ...], tuple[str, ...]] = {}
     for file in find_cards(trees):
         try:
-            cards[file] = Scorecard.load(file)
+            cards[file] = _sharing_keys(Scorecard.load(file), known)
         except BadInput as error:
             broken.append(printable(str(error)))
     return cards, broken
+
+
+def _sharing_keys(card: Scorecard, known: dict[tuple[str, ...], tuple[str, ...]]) -> Scorecard:
+    """A board's cards all list the same episodes, whose keys would else take a fifth of the memory."""
+    for table in (card.episodes, card.evidence.steps):
+        keys, values = tuple(table), list(table.values())
+        table.clear()
+        table.update(zip(known.setdefault(keys, keys), values, strict=True))
+    if card.evidence.steps:
+        card.code["evidence"]["steps"] = card.evidence.steps
+    return card
 
 
 def is_card(path: Path) -> bool:

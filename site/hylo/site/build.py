@@ -17,6 +17,7 @@ from hylo.site.listing import list_boards
 from hylo.site.pages import Pages
 from hylo.site.settings import load_settings
 from hylo.site.theme import build_theme, check_builder
+from hylo.site.writer import writing
 from hylo.store.report import Report
 from hylo.store.tree import Paths, load_cards, trees_of
 
@@ -68,7 +69,8 @@ def build_site(
         starts = {path: trust.starts for path, trust in trusts.items() if trust.starts}
         boards = group_boards(cards, catalogue, failed, starts)
         listings = list_boards(boards, report, stated)
-        Pages(stage, settings, frames.result(), catalogue).write(listings, len(broken))
+        with writing(stage) as write:
+            Pages(stage, settings, frames.result(), catalogue, write).write(listings, len(broken))
     return out / "index.html"
 
 
@@ -76,7 +78,7 @@ def build_site(
 def _without_collection() -> Iterator[None]:
     """Cards are millions of objects that all stay in use, and each search for garbage would walk them."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0], thresholds[1], 2**30)
+    gc.set_threshold(20_000, 2**30)
     try:
         yield
     finally:

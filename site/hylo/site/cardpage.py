@@ -10,7 +10,8 @@ from hylo.site.listing import ListedCard, Listing
 
 # The page shows these in its grid of episodes, and the board's page shows the protocol.
 _ELSEWHERE = {"evidence", "steps", "status", "interventions", "scores", "protocol"}
-_json = json.JSONEncoder(ensure_ascii=False).encode
+_CONSTANTS = {None: "null", True: "true", False: "false"}
+_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def details(listing: Listing, entry: ListedCard) -> dict[str, Any]:
@@ -29,6 +30,8 @@ def raw_fields(card: Scorecard) -> str:
 
 
 def _text(value: Any) -> str:
+    if value is None or type(value) is bool:
+        return _CONSTANTS[value]
     return repr(value) if type(value) in (int, float) else _json(value)
 
 

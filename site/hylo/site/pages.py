@@ -1,7 +1,6 @@
 """Writing the leaderboard's pages and files."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,23 +18,27 @@ from hylo.site.methods import MethodPage, add_results, list_methods
 from hylo.site.models import publish_models
 from hylo.site.playback import publish_motion
 from hylo.site.ranking import PAIRED_LINES, Ranking, card_line, rank_board
-from hylo.site.rendering import environment
+from hylo.site.rendering import templates
 from hylo.site.rounds import publish_rounds
 from hylo.site.script import script
 from hylo.site.settings import Settings
 from hylo.site.suites import SuitePage, list_suites
 from hylo.site.theme import Frames, manual_pages
 from hylo.site.trust import CHECKED, FAILED, PENDING, STANDINGS
+from hylo.site.writer import Write
 
 
 class Pages:
     """Every page but the front and the one for missing addresses lies two folders down."""
 
-    def __init__(self, out: Path, settings: Settings, frames: Frames, catalogue: Catalogue) -> None:
+    def __init__(
+        self, out: Path, settings: Settings, frames: Frames, catalogue: Catalogue, write: Write
+    ) -> None:
+        self._write = write
         self._out, self._settings, self._frames, self._catalogue = out, settings, frames, catalogue
         self._methods: dict[str, MethodPage] = {}
         self._models: dict[str, bool] = {}
-        self._jinja = environment(
+        self._template = templates(
             settings=settings,
             manual=manual_pages(),
             methods=self._methods,
@@ -158,7 +161,7 @@ class Pages:
                     **own,
                 )
                 self._file(f"{entry.address}.svg", self._render("badge.svg", **own))
-                shutil.copyfile(entry.row.path, f"{self._out}/{entry.address}.json")
+                self._write(f"{entry.address}.json", entry.row.path)
 
     def _suite(self, page: SuitePage) -> None:
         (self._out / (folder := f"suites/{page.slug}")).mkdir(parents=True)
@@ -169,15 +172,14 @@ class Pages:
         self._file(f"{folder}/table.csv", sheet if sheet.isascii() else f"\ufeff{sheet}")
 
     def _render(self, template: str, **context: Any) -> str:
-        return self._jinja.get_template(template).render(context)
+        return self._template(template).render(context)
 
     def _page(self, path: str, title: str, template: str, **context: Any) -> None:
         content = self._render(template, **context)
         self._file(path, self._frames.deep.around(f"{title} · {self._settings.title}", content))
 
     def _file(self, path: str, content: str) -> None:
-        with open(f"{self._out}/{path}", "wb") as stream:  # noqa: PTH123 (a Path costs as much as the writing)
-            stream.write(content.encode())
+        self._write(path, content.encode())
 
 
 def _needed(out: Path, listings: Sequence[Listing]) -> int:

@@ -3,12 +3,13 @@
 import re
 import shlex
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from hylo.core.parsing import dump_yaml
@@ -19,8 +20,8 @@ from hylo.site.script import compact
 from hylo.site.trust import public_reason
 
 
-def environment(**shared: Any) -> Environment:
-    """Every template can use `shared`, and the macros of parts.html as `parts`."""
+def templates(**shared: Any) -> Callable[[str], Template]:
+    """Finds a template by its name. Each can use `shared`, and the macros of parts.html as `parts`."""
     jinja = Environment(
         loader=FileSystemLoader(str(files("hylo.templates") / "site")),
         autoescape=True,
@@ -54,7 +55,14 @@ def environment(**shared: Any) -> Environment:
     macros = vars(jinja.get_template("parts.html").module)
     cached = {name: lru_cache(maxsize=2048)(macro) for name, macro in macros.items() if name[0] != "_"}
     jinja.globals["parts"] = SimpleNamespace(**cached)
-    return jinja
+
+    @cache
+    def find(name: str) -> Template:
+        template = jinja.get_template(name)
+        template.globals = dict(template.globals)  # Jinja's chain of them is slow to copy for each page
+        return template
+
+    return find
 
 
 def p_value(p: float) -> str:

@@ -22,7 +22,7 @@ from hylo.review.verify.session import Session, Settings
 from hylo.review.verify.simulators import edited_simulators
 from hylo.store.models import model_path
 from hylo.store.replay import replay_path
-from hylo.store.report import MEANINGS, Trust, content_hash, write_report
+from hylo.store.report import MEANINGS, Trust, content_hash, file_hash, write_report
 from hylo.store.repository import Base
 from hylo.store.tree import Paths, card_change, chosen, survey
 
@@ -108,7 +108,7 @@ def verify(
             raise BadArgument(f"{name} must be above 0, not {limit}")
     if not 1 <= workers <= MAX_WORKERS:
         raise BadArgument(f"workers must lie between 1 and {MAX_WORKERS}, not {workers}")
-    result, entries, motions, scenery = Verified(), {}, {}, dict[str, str]()
+    result, entries, files, motions, scenery = Verified(), {}, {}, {}, dict[str, str]()
     with _opened(
         paths, base, cache, runtime, Settings(workers, time_budget, time_limit, memory_limit)
     ) as work:
@@ -118,7 +118,7 @@ def verify(
             if found is None:
                 continue
             if out is not None and (key := content_hash(path)):
-                entries[key] = found.trust
+                entries[key], files[file_hash(path)] = found.trust, key
                 if found.motion:
                     motions[key] = work.scratch / f"{key}.json"
                     motions[key].write_text(found.motion)
@@ -137,7 +137,7 @@ def verify(
         result.faults += work.faults
         result.levels = dict(sorted(result.levels.items()))
         if out is not None:
-            write_report(Path(out), entries, motions, scenery)
+            write_report(Path(out), entries, motions, scenery, files)
     return result
 
 
