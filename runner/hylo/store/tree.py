@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from hylo.catalogue.roots import located
 from hylo.core.errors import BadInput
@@ -59,7 +60,8 @@ def load_cards(trees: list[Path]) -> tuple[dict[Path, Scorecard], list[str]]:
 
 def _sharing_keys(card: Scorecard, known: dict[tuple[str, ...], tuple[str, ...]]) -> Scorecard:
     """A board's cards all list the same episodes, whose keys would else take a fifth of the memory."""
-    for table in (card.episodes, card.evidence.steps):
+    tables: tuple[dict[str, Any], ...] = card.episodes, card.evidence.steps
+    for table in tables:
         keys, values = tuple(table), list(table.values())
         table.clear()
         table.update(zip(known.setdefault(keys, keys), values, strict=True))

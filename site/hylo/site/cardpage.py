@@ -1,8 +1,9 @@
 """The parts of a card's page that take more than a template."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
+
+from pydantic_core import to_json
 
 from hylo.core.scorecard import Scorecard
 from hylo.site.downloads import scores_of, steps_of
@@ -10,8 +11,6 @@ from hylo.site.listing import ListedCard, Listing
 
 # The page shows these in its grid of episodes, and the board's page shows the protocol.
 _ELSEWHERE = {"evidence", "steps", "status", "interventions", "scores", "protocol"}
-_CONSTANTS = {None: "null", True: "true", False: "false"}
-_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def details(listing: Listing, entry: ListedCard) -> dict[str, Any]:
@@ -24,15 +23,9 @@ def details(listing: Listing, entry: ListedCard) -> dict[str, Any]:
 def raw_fields(card: Scorecard) -> str:
     """Each field that the page does not show elsewhere, a line each, by its dotted name."""
     return "\n".join(
-        f"{name}: {value if type(value) is str and value.isprintable() else _text(value)}"
+        f"{name}: {value if type(value) is str and value.isprintable() else to_json(value).decode()}"
         for name, value in _fields(card)
     )
-
-
-def _text(value: Any) -> str:
-    if value is None or type(value) is bool:
-        return _CONSTANTS[value]
-    return repr(value) if type(value) in (int, float) else _json(value)
 
 
 def _fields(card: Scorecard) -> Iterator[tuple[str, Any]]:

@@ -1,9 +1,12 @@
 """Writing the leaderboard's pages and files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
@@ -11,6 +14,7 @@ from hylo.results.leaderboard import JUDGED, OWN_TRIALS, start_groups_text
 from hylo.results.rounds import DROPPED, HOW_TO_CHECK
 from hylo.results.tables import notes, text
 from hylo.site import cardpage, downloads, findings, front, reproduce
+from hylo.site.badges import Badges
 from hylo.site.bibtex import bibtex
 from hylo.site.findings import TOP
 from hylo.site.listing import Listing
@@ -71,7 +75,7 @@ class Pages:
         motions = publish_motion(self._out, listings, room)
         suites, twins = list_suites(listings, self._catalogue), list(findings.find_twins(listings))
         rankings = {}
-        for listing in listings:
+        for listing in _with_matrices(listings):
             rankings[listing] = ranking = rank_board(listing, self._catalogue.methods)
             self._board(
                 listing,
@@ -83,7 +87,6 @@ class Pages:
             )
             self._board_files(listing, ranking, motions)
             self._cards(listing, ranking)
-            del listing.board.matrix  # it grows with the square of the rows, so hold one at a time
         for pair in (pair for pair in twins if len(pair.costs) > TOP):
             path = f"boards/{pair.realtime.slug}/cost-{pair.sync.slug}.html"
             self._page(path, f"What realtime costs on {pair.sync.board.protocol}", "cost.html", twins=pair)
@@ -146,21 +149,24 @@ class Pages:
 
     def _cards(self, listing: Listing, ranking: Ranking) -> None:
         setup, keys = reproduce.setup_of(listing), set(listing.board.keys)
+        badges = Badges(self._template("badge.svg"), listing, ranking)
         for line in ranking.lines:
             for entry in line.entries:
-                own = {"listing": listing, "ranking": ranking, "line": line, "entry": entry}
                 self._page(
                     f"{entry.address}.html",
                     f"{entry.name} on {listing.board.protocol}",
                     "card.html",
+                    listing=listing,
+                    ranking=ranking,
+                    line=line,
+                    entry=entry,
                     setup=setup,
                     steps=reproduce.steps_to_make(setup, entry, self._models),
                     details=cardpage.details(listing, entry),
                     n_outside=len(entry.card.episodes.keys() - keys),
                     raw=cardpage.raw_fields(entry.card),
-                    **own,
                 )
-                self._file(f"{entry.address}.svg", self._render("badge.svg", **own))
+                self._file(f"{entry.address}.svg", badges.of(line, entry))
                 self._write(f"{entry.address}.json", entry.row.path)
 
     def _suite(self, page: SuitePage) -> None:
@@ -180,6 +186,22 @@ class Pages:
 
     def _file(self, path: str, content: str) -> None:
         self._write(path, content.encode())
+
+
+def _with_matrices(listings: Sequence[Listing]) -> Iterator[Listing]:
+    """NumPy tests the next board's pairs while this one is written. A matrix is large, so none is kept."""
+
+    def test(place: int) -> None:
+        for listing in listings[place : place + 1]:
+            _ = listing.board.matrix.established, listing.board.matrix.sensitive
+
+    with ThreadPoolExecutor(1) as beside, threadpool_limits(1):  # more would spin on the other cores
+        ready = beside.submit(test, 0)
+        for place, listing in enumerate(listings):
+            ready.result()
+            ready = beside.submit(test, place + 1)
+            yield listing
+            del listing.board.matrix
 
 
 def _needed(out: Path, listings: Sequence[Listing]) -> int:

@@ -11,12 +11,13 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
+from pydantic_core import to_json
 
 from hylo.core.parsing import dump_yaml
 from hylo.core.text import p_text, percent, printable
 from hylo.results.leaderboard import interval_text, rank_range_text
+from hylo.site.badges import xml_text
 from hylo.site.listing import day
-from hylo.site.script import compact
 from hylo.site.trust import public_reason
 
 
@@ -34,7 +35,7 @@ def templates(**shared: Any) -> Callable[[str], Template]:
     jinja.filters.update(
         day=lambda time: day(time) or "–",
         interval=interval_text,
-        json=compact,
+        json=lambda data: to_json(data).decode(),
         lines=_lines,
         mean=lambda value: "–" if value is None else f"{value:.1f}",
         p=p_value,
@@ -47,7 +48,7 @@ def templates(**shared: Any) -> Callable[[str], Template]:
         sentence=lambda clause: f"{clause[:1].upper()}{clause[1:]}.",
         span=rank_range_text,
         width=_width,
-        xml=lambda text: re.sub("[\ufffe\uffff]", "\ufffd", text),
+        xml=xml_text,
         yaml=dump_yaml,
     )
     jinja.globals.update(shared)

@@ -1,7 +1,6 @@
 """Files are written by a second process: creating tens of thousands takes as long as rendering them."""
 
 import marshal
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -37,11 +36,9 @@ def writing(folder: Path) -> Iterator[Write]:
 
 if __name__ == "__main__":
     try:
-        while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
             target, given = marshal.load(sys.stdin.buffer)
-            if isinstance(given, bytes):
-                Path(target).write_bytes(given)
-            else:
-                shutil.copyfile(given, target)
+            with open(target, "wb") as file:  # noqa: PTH123 (a Path costs as much as the writing)
+                file.write(given if isinstance(given, bytes) else Path(given).read_bytes())
     except OSError as error:
         sys.exit(str(error))
