@@ -172,8 +172,11 @@ def _reading(path: Path) -> Iterator[None]:
 def episode_trace(table: Arrays, position: int) -> Arrays:
     """One episode's part of a table. `calls` becomes `chunk_lengths`, and `image_row` `image_step`."""
     first, end = np.searchsorted(table["episode"], [position, position + 1])
-    lengths, chunks = chunks_by_episode(table, position + 1)[position]
-    trace: Arrays = {"chunk_lengths": lengths, "chunks": chunks}
+    owner, lengths = table["calls"].T
+    calls = slice(*np.searchsorted(owner, [position, position + 1]))
+    start = lengths[: calls.start].sum()
+    trace: Arrays = {"chunk_lengths": lengths[calls]}
+    trace["chunks"] = table["chunks"][start : start + lengths[calls].sum()]
     shots = slice(*np.searchsorted(table.get("image_row", []), [first, end]))
     for name, array in table.items():
         if name == "image_row":

@@ -48,8 +48,11 @@ class Filming:
         if fault:
             _log.warning("The site cannot play %s in 3D:\n%s", records[0].key, fault)
 
+    def wants(self, record: Record) -> bool:
+        return record.key in self._keys and record.status != "infra_invalid"
+
     def episode(self, record: Record, trace: Arrays) -> str | None:
-        if record.key not in self._keys or record.status == "infra_invalid":
+        if not self.wants(record):
             return None
         try:
             if record.key in self._films:

@@ -103,7 +103,8 @@ class _Child:
             self.load_policy(None)
         played = []
         for i, record in enumerate(records):
-            episode = cut_at_error(record, episode_trace(table, i), playback, errors.get(record.key))
+            trace = episode_trace(table, i) if record.key in errors or self._filming.wants(record) else {}
+            episode = cut_at_error(record, trace, playback, errors.get(record.key))
             played.append(self._fields(*episode, asking.departures.get(i) if asking else None, failure))
         return played
 
