@@ -4,7 +4,14 @@ set -eu
 root="${HYLO_TEST_RUNTIMES:-$HOME/.cache/hylo-bench/test-runtimes}/lerobot"
 
 # LeRobot needs Python 3.12, and uv unpacks PyTorch several times as fast as pip.
-[ -x "$root/tools/bin/uv" ] || micromamba create --quiet --yes --prefix "$root/tools" --channel conda-forge python=3.12 uv
+if [ -x "$root/tools/bin/uv" ]; then
+    :
+elif command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$root/tools" --channel conda-forge python=3.12 uv
+else
+    python -m venv "$root/tools" # uv then finds or fetches that Python
+    "$root/tools/bin/python" -m pip install --quiet uv
+fi
 hylo=$(command -v hylo)
 export PATH="$root/tools/bin:$PATH"
 HYLO_PROFILE="$root/profile.yaml" "$hylo" bench setup lerobot --dir "$root/runtime"
