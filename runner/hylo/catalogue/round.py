@@ -91,7 +91,7 @@ class Result(Model):
     def of(cls, card: Scorecard) -> Self:
         evidence = card.evidence
         measured = [card.episodes, evidence.steps, evidence.scores, evidence.starts, evidence.chunks]
-        return cls(solved=list(card.episodes.values()).count(1), card=digest(measured))
+        return cls(solved=card.n_solved, card=digest(measured))
 
     @model_validator(mode="after")
     def _card_or_failure(self) -> Self:

@@ -23,6 +23,10 @@ class BadArgument(BadInput):
         return re.sub(r"^\w+", flag, str(self))
 
 
+class CannotResume(BadInput):
+    """The latest run of this name was of something else, so it cannot be continued."""
+
+
 class PolicyLoadError(BadInput):
     """A user's own code raised while it was loaded. The message ends with its traceback."""
 

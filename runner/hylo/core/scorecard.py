@@ -113,6 +113,11 @@ class Scorecard(Model):
         return None
 
     @property
+    def n_solved(self) -> int:
+        """Of the episodes that it lists."""
+        return list(self.episodes.values()).count(1)
+
+    @property
     def paired(self) -> bool:
         """Whether an episode's key identifies its start."""
         return self.evidence.imported is None or self.evidence.imported.paired

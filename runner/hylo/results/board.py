@@ -82,7 +82,7 @@ class Board:
                 path,
                 list(card.episodes) if self.own_trials else self.keys,
                 path in failed,
-                task_mix(card) if self.own_trials else (starts or {}).get(path, card.evidence.starts),
+                (starts or {}).get(path) or starts_of(card, self.own_trials),
             )
             for path, card in cards.items()
         )
@@ -179,8 +179,11 @@ def _row(card: Scorecard, path: Path, keys: Sequence[str], failed: bool, starts:
     return Row(card, path, *totals, *means, score, len(scores), keys, failed, starts)
 
 
-def task_mix(card: Scorecard) -> str | None:
-    """A hash of its trials' proportions by task. Whoever tries the easy task more often solves more."""
+def starts_of(card: Scorecard, own_trials: bool) -> str | None:
+    """A hash of its first states, or on its own trials of their proportions by task."""
+    if not own_trials:
+        return card.evidence.starts
+    # Whoever tries the easy task more often solves more.
     counts = Counter(map(task_of, card.episodes))
     unit = math.gcd(*counts.values())
     return digest({task: count // unit for task, count in counts.items()}) if counts else None

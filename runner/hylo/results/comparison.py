@@ -8,7 +8,7 @@ from typing import Any
 from hylo import stats
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text
-from hylo.results.board import scores_of, task_mix
+from hylo.results.board import scores_of, starts_of
 from hylo.results.importers.settings import on_own_trials
 from hylo.stats.pairs import Leader, PairTest
 from hylo.stats.power import detectable_difference, too_few_text
@@ -53,8 +53,7 @@ class Comparison:
         }
         if self.n_unscored:
             result["unscored_as_failure"] = _counts(self.counted)
-        leader = {Leader.FIRST: "candidate", Leader.SECOND: "baseline"}.get(self.counted.leader)
-        result["ahead"] = leader
+        result["ahead"] = {Leader.FIRST: "candidate", Leader.SECOND: "baseline"}.get(self.counted.leader)
         if self.steps:
             result["steps"] = {
                 "n_pairs": self.n_timed,
@@ -143,8 +142,8 @@ def compare_cards(candidate: Scorecard, baseline: Scorecard, keys: Sequence[str]
 
 
 def starts_differ(candidate: Scorecard, baseline: Scorecard) -> bool:
-    cards = candidate, baseline
-    ours, theirs = (task_mix(card) if on_own_trials(cards) else card.evidence.starts for card in cards)
+    own_trials = on_own_trials((candidate, baseline))
+    ours, theirs = starts_of(candidate, own_trials), starts_of(baseline, own_trials)
     return bool(ours and theirs and ours != theirs)
 
 

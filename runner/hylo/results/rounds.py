@@ -18,10 +18,6 @@ DROPPED = (
     "It solved significantly fewer of the fresh episodes than of the public ones (Fisher's one-sided test, "
     "with Holm's correction over the round's entries). It may have been fitted to the public episodes."
 )
-HOW_TO_CHECK = (
-    "There `hylo bench check` tests a round's seal, beacon and seeds, and "
-    "`hylo bench verify` runs its entries again."
-)
 
 
 @dataclass(frozen=True)

@@ -210,9 +210,7 @@ def _warn_of_the_rest(repo: "Repo", head: Base, cards: dict[Path, Scorecard]) ->
 
 def _described(verb: str, cards: list[Scorecard], records: list[str]) -> tuple[str, str]:
     """The name of the branch, and the commit's message."""
-    counts = [
-        f"solved {[*card.episodes.values()].count(1)} of {len(card.episodes)} episodes." for card in cards
-    ]
+    counts = [f"solved {card.n_solved} of {len(card.episodes)} episodes." for card in cards]
     entries = [printable(f"{card.policy} on {card.protocol}") for card in cards]
     if len(cards) == 1:
         name = f"{slug(cards[0].protocol)[:60]}-{slug(cards[0].policy)[:60]}"

@@ -12,7 +12,7 @@ from hylo.catalogue.folder import Listed
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import inner_traits, play_seconds
 from hylo.catalogue.round import Result, SealedEntry, open_round, read_round
-from hylo.core.errors import BadArgument, BadInput, PolicyFault, RunFailed, RunStopped, listed
+from hylo.core.errors import BadArgument, BadInput, CannotResume, PolicyFault, RunFailed, RunStopped, listed
 from hylo.core.faults import shown
 from hylo.core.files import exclusive
 from hylo.core.scorecard import Scorecard
@@ -176,9 +176,7 @@ class _Player:
         try:
             try:
                 return run(resume=True)
-            except BadInput as error:
-                if "cannot resume" not in str(error):  # as after an upgrade, which only costs the time
-                    raise
+            except CannotResume:  # as after an upgrade, which only costs the time
                 return run(resume=False)
         except _OutOfTime:
             return self._forfeit(self._latest(entry))

@@ -19,7 +19,7 @@ from hylo.catalogue.policy_spec import (
     read_policy,
 )
 from hylo.catalogue.protocol import Protocol, ProtocolLike
-from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed, RunStopped
+from hylo.core.errors import BadArgument, BadInput, CannotResume, InfraFault, RunFailed, RunStopped
 from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
@@ -244,7 +244,7 @@ def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -
     if earlier.manifest.block_size > manifest.block_size:  # a run keeps its own, if that is still possible
         changed.append("the largest block")
     if changed:
-        raise BadInput(
+        raise CannotResume(
             f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
             "Undo the change, or leave out --resume to start afresh"
         )

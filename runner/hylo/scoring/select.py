@@ -73,7 +73,7 @@ def select(
                 if progress:
                     progress(place * len(keys) + len(records), len(named) * len(keys))
         card = cards[Path(f"{place:09}")] = _card(chosen, name, policy, records, trial.loaded.privileged)
-        _log.info("%s solved %d of %d.", printable(name), [*card.episodes.values()].count(1), len(keys))
+        _log.info("%s solved %d of %d.", printable(name), card.n_solved, len(keys))
     board = Board(cards, BoardInfo(chosen.board, BoardStatus.UNLISTED, chosen, keys, True, None))
     return {
         "protocol": chosen.name,

@@ -101,10 +101,7 @@ class Estimate:
             return self._of_one_card()
         if self.n_seeds == 1:
             return None
-        parts = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
-        variance, df = satterthwaite(
-            [(self.seed_variance, self.n_seeds - 1), episode_variance(parts, self.residual)]
-        )
+        variance, df = _variance(self.samples, self.seed_variance, self.n_seeds, self.residual)
         if variance < NO_VARIANCE:
             return self._of_one_card()
         reach, mean = float(t_reach(variance, df)), float(self.mean)
@@ -124,8 +121,7 @@ def score_ci95(scores: Floats, strata: Ints) -> Interval | None:
     n_seeds, n = scores.shape
     sample = Sample(scores, [None] * n_seeds, [n] * n_seeds, strata)
     seeds = _variance_of_mean(scores.mean(axis=1)) if n_seeds > 1 else 0.0
-    episodes = episode_variance([(sample.effects @ sample.effects, sample.episode_df)], sample.residual)
-    variance, df = satterthwaite([(seeds, n_seeds - 1), episodes])
+    variance, df = _variance([sample], seeds, n_seeds, sample.residual)
     mean, reach = float(scores.mean()), float(t_reach(variance, df))
     return (mean - reach, mean + reach) if reach > 1e-12 * abs(mean) else None
 
@@ -161,6 +157,14 @@ def t_reach(variance: Floats, df: Floats) -> Floats:
 
 def rounded(low: float, high: float) -> Interval:
     return round(low, 4) + 0.0, round(high, 4) + 0.0
+
+
+def _variance(
+    samples: Sequence[Sample], seeds: float, n_seeds: int, residual: float
+) -> tuple[Floats, Floats]:
+    """v + max(0, e − r) of one method, and its degrees of freedom."""
+    parts = [(sample.effects @ sample.effects, sample.episode_df) for sample in samples]
+    return satterthwaite([(seeds, n_seeds - 1), episode_variance(parts, residual)])
 
 
 def _variance_of_mean(rates: Floats) -> float:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
 from hylo.results.leaderboard import JUDGED, OWN_TRIALS, start_groups_text
-from hylo.results.rounds import DROPPED, HOW_TO_CHECK
+from hylo.results.rounds import DROPPED
 from hylo.results.tables import notes, text
 from hylo.site import cardpage, downloads, findings, front, reproduce
 from hylo.site.badges import Badges
@@ -52,7 +52,6 @@ class Pages:
                 "judged": JUDGED,
                 "own_trials": OWN_TRIALS,
                 "dropped": DROPPED,
-                "how_to_check": HOW_TO_CHECK,
             },
             bibtex=bibtex,
             card_line=card_line,

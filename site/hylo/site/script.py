@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-compact = json.JSONEncoder(separators=(",", ":")).encode
+_compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def script(data: Any) -> str:
     """Data for `hylo.load`. It is a script since a page that is opened from disk may not fetch."""
-    return f"document.currentScript.payload={compact(data)}\n"
+    return f"document.currentScript.payload={_compact(data)}\n"

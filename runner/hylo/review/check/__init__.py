@@ -183,4 +183,4 @@ def _is_data(path: Path, root: Path) -> bool:
 
 
 def _solved(card: Scorecard) -> str:
-    return f"{list(card.episodes.values()).count(1)} of {len(card.episodes)}"
+    return f"{card.n_solved} of {len(card.episodes)}"

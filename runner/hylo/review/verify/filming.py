@@ -28,12 +28,11 @@ class Filming:
         self._keys = set(chosen := motion.in_turns(keys)[: motion.MAX_EPISODES])
         self._films: dict[str, Any] = {}
         every = {task: max(1, int(hz // motion.FRAMES_PER_SECOND)) for task, hz in self._hz.items()}
-        camera: Any = simulator.env
+        self._camera = cast(Any, simulator.env)
         if protocol.env.remote:  # poses are noted where the simulator runs, and fetched once for a block
-            cast(Any, camera).film(chosen, every)
+            self._camera.film(chosen, every)
         else:
-            simulator.env = camera = Filmed(camera, chosen, every)
-        self._camera = camera
+            simulator.env = self._camera = Filmed(simulator.env, chosen, every)
 
     def collect(self, records: list[Record]) -> None:
         """After each block."""

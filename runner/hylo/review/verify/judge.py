@@ -119,9 +119,8 @@ class _Trial:
         reason = f"{len(differing)} of its {len(played)} episodes differ when {how}"
         if not certain and (others := machine_differences(self._card.code, self._packages)):
             reason += f", on a machine that differs from its own in {'; '.join(others)}"
-            claimed = list(self._card.episodes.values()).count(1)
             solved = sum(episode.record.status == "success" for episode in played)
-            reason += f". The card has {claimed} solved, and this machine {solved}"
+            reason += f". The card has {self._card.n_solved} solved, and this machine {solved}"
             doubt = "Other arithmetic can cause this, but so can an edited card: weigh the size of the gap"
             return Judgement(reason=reason, warnings=[f"episodes: {reason}. {doubt}"])
         if _other_starts(self._card, played):
