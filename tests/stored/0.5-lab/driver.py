@@ -1,0 +1,3 @@
+class Driver:
+    def act(self, obs):
+        return -10 * obs.state["observation"]
