@@ -3,7 +3,9 @@ name: Tests
 on:
   push:
     branches: [main]
+    paths-ignore: [scorecards/**, methods/**, models/**, rounds/**]
   pull_request:
+    paths-ignore: [scorecards/**, methods/**, models/**, rounds/**] # Submissions checks these
 
 permissions:
   contents: read
@@ -27,3 +29,8 @@ jobs:
           python-version: "3.11"
       - run: sh .github/prepare-runner.sh
       - run: bash .ci/run
+        env:
+          # A runner is promised 14 GB. PyTorch's CUDA libraries would take over 4 of them, and it has no GPU.
+          UV_TORCH_BACKEND: cpu
+          UV_NO_CACHE: "1"
+          PIP_NO_CACHE_DIR: "1"

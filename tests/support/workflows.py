@@ -13,11 +13,16 @@ from support import HYLO, git
 def run_workflow(name, checkout, temp, **given):
     """Returns the output of each job that failed. All jobs share `temp`. `given` sets expressions' values."""
     workflow = yaml.safe_load((checkout / ".github" / "workflows" / name).read_text())
-    context = {"github.base_ref": "main", "runner.temp": str(temp)} | given
+    context = {
+        "github.base_ref": "main",
+        "runner.temp": str(temp),
+        "github.event.repository.visibility": "public",
+    }
+    context |= given
 
     def value(expression):
         python = re.sub(
-            r"\b(?:github|inputs|runner|steps|needs)\.[\w.-]+",
+            r"\b(?:github|inputs|runner|steps|needs|vars)\.[\w.-]+",
             lambda found: repr(context.get(found[0], "")),
             expression,
         )
@@ -47,9 +52,12 @@ def run_workflow(name, checkout, temp, **given):
     failures, skipped = {}, set()
     for job_name, job in workflow["jobs"].items():
         needs = {job["needs"]} if isinstance(job.get("needs"), str) else set(job.get("needs", ()))
-        if filled(job.get("if", "true")) == "false" or needs & (failures.keys() | skipped):
+        if filled(job.get("if", "true")) == "false" or (
+            needs & (failures.keys() | skipped) and "cancelled(" not in job.get("if", "")
+        ):
             skipped.add(job_name)
             continue
+        (temp / f"{job_name}.ran").touch()
         if (temp / "base").exists():
             git("worktree", "remove", str(temp / "base"), cwd=checkout)
         for step in job["steps"]:

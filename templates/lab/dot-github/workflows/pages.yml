@@ -23,7 +23,7 @@ jobs:
       contents: read
       pages: read # for the site's address
     outputs:
-      failed: ${{ steps.check.outcome == 'failure' || steps.verify.outcome == 'failure' }}
+      failed: ${{ steps.check.outcome == 'failure' || steps.verify.outcome != 'success' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -59,8 +59,13 @@ jobs:
       - name: Verify
         id: verify
         continue-on-error: true
-        timeout-minutes: 320
+        timeout-minutes: 310
         run: hylo bench verify --setup --workers "$(nproc)" --time-budget 16200 --cache "$RUNNER_TEMP/cache" --out "$RUNNER_TEMP/report" --summary "$GITHUB_STEP_SUMMARY"
+      - name: Report what is known, if Verify crashed or ran out of time
+        if: ${{ steps.verify.outcome != 'success' }}
+        continue-on-error: true # it fails for any card that failed
+        timeout-minutes: 10
+        run: test -f "$RUNNER_TEMP/report/report.json" || hylo bench verify --time-budget 0 --cache "$RUNNER_TEMP/cache" --out "$RUNNER_TEMP/report"
       - name: Save the cache
         if: ${{ always() }}
         uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
@@ -82,10 +87,13 @@ jobs:
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           path: ${{ runner.temp }}/site
+          retention-days: 7
 
   deploy:
     name: Deploy
     needs: build
+    # A private repository's site would be public, so its owner must ask for that. Else it is the run's artifact.
+    if: ${{ github.event.repository.visibility == 'public' || vars.PUBLISH_SITE == 'true' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
