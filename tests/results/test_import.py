@@ -287,10 +287,13 @@ def test_a_refusal_to_compare_names_the_setting(caplog):
         compare(cards[0], imported(lerobot("11")))
 
 
-@pytest.mark.parametrize("name", ["trials.xlsx", "cut.json"])
-def test_an_unknown_file_gets_the_list_of_formats(name):
-    Path(name).write_bytes(b"PK\x03\x04\x80")
-    with pytest.raises(BadInput, match=rf"^{name}: .*vla-eval.*lerobot-eval.*table of trials"):
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("trials.xlsx", "Save As > .CSV UTF-8"), ("cut.json", "vla-eval.*lerobot-eval.*table of trials")],
+)
+def test_an_unknown_file_is_told_what_is_read(name, said):
+    Path(name).write_bytes(b"PK\x03\x04\x80" if name.endswith("xlsx") else b"{\x80")
+    with pytest.raises(BadInput, match=rf"^{name}: .*{said}"):
         import_results([name], "p")
 
 

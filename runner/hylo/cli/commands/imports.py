@@ -39,17 +39,21 @@ def import_command(
     column: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="OURS=THEIRS", help="A CSV's heading for policy, success, task, start or score."
+            metavar="OURS=THEIRS",
+            help="A CSV's heading for policy, success, task, start, score or training_seed.",
         ),
     ] = None,
     solved: Annotated[
         list[str] | None, typer.Option(metavar="VALUE", help="An outcome in a CSV that counts as a success.")
     ] = None,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="A CSV's trials are a simulator's, not a real robot's.")
+    ] = False,
     max_steps: Annotated[
         int | None, typer.Option(metavar="N", help="The run's step limit, which a text log does not record.")
     ] = None,
 ) -> None:
-    """Make scorecards from vla-eval, lerobot-eval or OpenVLA results, or from a CSV of real trials."""
+    """Make scorecards from vla-eval, lerobot-eval, OpenVLA or openpi results, or a CSV of trials."""
     from hylo.results.importers.cards import import_results
     from hylo.results.importers.readers import read_results
     from hylo.results.importers.settings import SHEET_SUFFIXES
@@ -72,6 +76,7 @@ def import_command(
             notes=notes,
             method=method,
             training_seed=training_seed,
+            simulated=simulated,
         )
         print_json([{"policy": c.policy, **card_summary(c, path), "paired": c.paired} for c, path in stored])
         if any(None in card.episodes.values() for card, _ in stored):
@@ -79,11 +84,13 @@ def import_command(
         if not stored[0][0].paired:
             say("Without a `start` column, each policy is rated on its own trials, unpaired.")
         return
-    if name is None:
-        read_results(files[0], suite)  # for a workbook, the list of formats is the better message
-        raise BadInput(f"{files[0]}: give the policy's name with --name")
-    if column or solved:
-        raise BadInput(f"--column and --solved are for a table of trials, which {files[0]} is not")
+    if name is None or column or solved or simulated:
+        read_results(files[0], suite)  # for a workbook, that is the better message
+        if name is None:
+            raise BadInput(f"{files[0]}: give the policy's name with --name")
+        raise BadInput(
+            f"--column and --solved are for a table of trials, as is --simulated; {files[0]} is none"
+        )
     card, path = import_results(
         files,
         name,

@@ -16,9 +16,9 @@ from hylo.core.environment import episode_key, task_of
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Imported, Scorecard
 from hylo.core.text import printable, slug
-from hylo.results.importers.openvla import TOOL as TEXT_LOG
+from hylo.results.importers.openvla import TOOLS as TEXT_LOGS
 from hylo.results.importers.readers import read_results
-from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET, differences
+from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEETS, differences
 from hylo.results.importers.trials import ResultFile, Trial, task_names
 from hylo.store.cards import check_name, method_fields, store_card, summarise
 
@@ -36,7 +36,7 @@ def import_results(
     training_seed: int | None = None,
     max_steps: int | None = None,
 ) -> tuple[Scorecard, Path]:
-    """Make a scorecard from the result files of vla-eval or lerobot-eval, or from OpenVLA's text log.
+    """Make a scorecard from the result files of vla-eval or lerobot-eval, or from OpenVLA's or openpi's log.
 
     Args:
         files: one model's file, or all of its shards.
@@ -139,7 +139,7 @@ def import_faults(card: Scorecard) -> list[str]:
     if (settings.get("name"), settings.get("version")) != card.board[:2] or card.protocol[:9] != "imported-":
         faults.append(f"protocol: an imported card cannot take another board's name or version{again}")
     # A table of trials grows, so its board's digest leaves the episodes open.
-    if settings.get("tool") != SHEET and settings.get("episodes") != digest(sorted(card.episodes)):
+    if settings.get("tool") not in SHEETS and settings.get("episodes") != digest(sorted(card.episodes)):
         faults.append(f"episodes: these are not the episodes that the digest covers{again}")
     if (
         not imported
@@ -152,7 +152,7 @@ def import_faults(card: Scorecard) -> list[str]:
 
 def _with_step_limit(parts: list[tuple[Path, ResultFile]], max_steps: int | None) -> str | None:
     """Give the files of a text log its limit. Returns the caution, if nobody has named one."""
-    if parts[0][1].tool != TEXT_LOG:
+    if parts[0][1].tool not in TEXT_LOGS:
         if max_steps is not None:
             raise BadArgument(f"max_steps is for a text log, which {parts[0][0]} is not")
         return None

@@ -1,5 +1,6 @@
 """What the cells of a table of trials mean. What could mean two things is refused."""
 
+import difflib
 import logging
 import re
 from collections import Counter, defaultdict
@@ -25,6 +26,11 @@ def outcomes(lines: Sequence[Line], solved: Sequence[str]) -> list[bool | None]:
     if solved:
         good = {_comparable(tidy(value)) for value in solved}
         if unseen := sorted(good - set(values)):
+            for near in difflib.get_close_matches(unseen[0], set(values) - good, 1, 0.85):
+                raise BadInput(
+                    f"no trial has the outcome {unseen[0]!r} of --solved, but some have {near!r}; correct "
+                    "it, or leave it out"
+                )
             _log.warning(
                 "%s", printable(f"No trial has the outcome {listed(map(repr, unseen))} of --solved.")
             )
@@ -65,6 +71,17 @@ def labels(lines: Sequence[Line], column: str) -> list[str] | None:
         if len(seen) > 1:
             _log.warning("%s are read as one %s, %r.", listed(map(repr, seen)), column, chosen[key])
     return [chosen[_plain(cell)] for cell in cells]
+
+
+def training_seeds(lines: Sequence[Line]) -> list[int | None]:
+    """An empty cell is a policy that was not trained, or only once."""
+    seeds = []
+    for line in lines:
+        cell = line.cells.get("training_seed", "")
+        if cell and not re.fullmatch("[0-9]{1,18}", _comparable(cell)):
+            raise BadInput(f"{line.place}: training_seed is {cell[:60]!r}, which is no whole number from 0")
+        seeds.append(int(_comparable(cell)) if cell else None)
+    return seeds
 
 
 def scores(lines: Sequence[Line]) -> list[float | None]:

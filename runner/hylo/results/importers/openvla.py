@@ -1,4 +1,4 @@
-"""Reading what OpenVLA's `run_libero_eval.py` and its forks write: the log file, or a copy of the console."""
+"""Reading the log, or the console, of OpenVLA's `run_libero_eval.py` and its forks, openpi's among them."""
 
 import json
 import re
@@ -11,7 +11,8 @@ from pathlib import Path
 from hylo.core.errors import BadInput
 from hylo.results.importers.trials import ResultFile, Trial
 
-TOOL = "openvla"
+# They seed the scene differently, with 0 and 7, which moves the fixtures. So their episodes do not pair.
+TOOLS = OPENVLA, OPENPI = "openvla", "openpi"
 
 _TASKS = {"libero_spatial": 10, "libero_object": 10, "libero_goal": 10, "libero_10": 10, "libero_90": 90}
 _REPEATS_INSTRUCTIONS = "libero_90"
@@ -30,6 +31,7 @@ _MESSAGES = {
     "successes": r"# successes: (\d{1,9}) \(.*\)",
     "total": r"Total successes: (\d{1,9})",
     "task_end": r"Current total success rate: (.+)",
+    "openpi": r"((?:Total success rate: [\d.]+|Waiting for server at \S+))",
     "error": r"(?:Caught exception|Episode error):(.*)",
     "own_starts": r"Using initial states from (.+)",
 }
@@ -63,8 +65,10 @@ def read_openvla(raw: bytes, path: Path, suite: str | None) -> ResultFile:
         gaps.append(f"{path.name} is cut off in episode {log.running.number + 1} of {log.running.task!r}")
     elif not log.closed:
         gaps.append(f"{path.name} ends without its totals, so it may be cut off")
+    # Only openpi's script logs through the root logger, and it never gives the total of successes.
+    is_openpi = log.openpi or (b"INFO:root:Starting episode" in raw and b"Total successes" not in raw)
     return ResultFile(
-        TOOL,
+        OPENPI if is_openpi else OPENVLA,
         None,
         suite,
         not log.own_starts,
@@ -83,7 +87,7 @@ class _Log:
         self.suite: str | None = None
         self.trials: list[Trial] = []
         self.running: Trial | None = None
-        self.closed = self.own_starts = False
+        self.closed = self.own_starts = self.openpi = False
         self._task: str | None = None
         self._scenes: Counter[str] = Counter()  # how often each instruction has begun again
         self._solved, self._failed = 0, False
@@ -109,6 +113,8 @@ class _Log:
                 self._check(int(value), self._solved, "successes")
             case "own_starts":
                 self.own_starts = True
+            case "openpi":
+                self.openpi = True
         self.closed |= kind in ("total", "task_end")
 
     def _begin(self, number: int) -> None:

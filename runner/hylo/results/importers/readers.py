@@ -14,6 +14,8 @@ from hylo.results.importers.settings import SHEET_SUFFIXES
 from hylo.results.importers.trials import ResultFile
 from hylo.results.importers.vla_eval import read_vla_eval
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
 
 class _File:
     def __init__(self, path: Path) -> None:
@@ -49,7 +51,7 @@ _READERS = (
         lambda file, suite: read_lerobot(file.data, file.path, suite),
     ),
     _Reader(
-        "the text log of OpenVLA's run_libero_eval.py (with `Starting episode` and `Success:`)",
+        "the text log of OpenVLA's or openpi's LIBERO script (with `Starting episode` and `Success:`)",
         lambda file: not file.data and is_openvla_log(file.raw),
         lambda file, suite: read_openvla(file.raw, file.path, suite),
     ),
@@ -62,6 +64,11 @@ _FORMATS = "`import` reads {}, and a table of trials (a .csv with `policy` and `
 def read_results(path: Path, suite: str | None) -> ResultFile:
     if path.suffix.lower() in SHEET_SUFFIXES:
         raise BadInput(f"{path}: a table of trials gives several cards, so `import_trials` reads it")
+    if path.suffix.lower() in _WORKBOOKS:
+        raise BadInput(
+            f'{path}: this is a workbook. Open its sheet of trials, choose File > Save As > "CSV UTF-8", and '
+            "import that file"
+        )
     if "protocol_digest" in (file := _File(path)).data:
         raise BadInput(f"{path}: this is a scorecard already; copy it into scorecards/ as it is")
     if reader := next((one for one in _READERS if one.knows(file)), None):

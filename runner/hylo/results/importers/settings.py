@@ -8,7 +8,8 @@ from hylo.core.errors import listed
 from hylo.core.scorecard import BoardId, Scorecard
 
 SETTINGS_SCHEMA = "hylo.import/v0.1"
-SHEET = "csv"  # the tool of cards that come from a table of trials
+# The tools of cards that come from a table of trials: a real robot's, or a simulator's.
+SHEETS = SHEET, SIMULATED_SHEET = "csv", "simulated-csv"
 SHEET_SUFFIXES = (".csv", ".tsv")
 
 
@@ -33,7 +34,7 @@ def is_trials_board(board: BoardId) -> bool:
 def on_own_trials(cards: Iterable[Scorecard]) -> bool:
     """Whether the board has no episodes in common. Its digest says so, so no single card can claim it."""
     settings = settings_of(cards)
-    return settings.get("tool") == SHEET and not settings.get("paired")
+    return settings.get("tool") in SHEETS and not settings.get("paired")
 
 
 def differences(first: Scorecard, second: Scorecard, *known: Mapping[str, Any] | None) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from hylo.core.errors import BadInput, listed
 from hylo.core.files import read_limited
 from hylo.core.text import folded, printable
 
-COLUMNS = ("policy", "success", "task", "start", "score")
+COLUMNS = ("policy", "success", "task", "start", "score", "training_seed")
 MAX_BYTES = 16 * 2**20
 MAX_TITLE_ROWS = 50
 
@@ -33,13 +34,22 @@ def read_sheet(path: Path, headings: Mapping[str, str], required: tuple[str, ...
         text = "\0"
     if "\0" in text:
         raise BadInput(f'{path}: this is not UTF-8 text. Save the sheet as "CSV UTF-8"')
-    wanted = {ours: folded(tidy(theirs)) for ours, theirs in headings.items()}
+    wanted = {ours: _heading(theirs) for ours, theirs in headings.items()}
     rows, header = _find_header(path, text, {ours: wanted[ours] for ours in required})
-    names = [folded(cell) for cell in header]
+    names = list(map(_heading, header))
     if twice := [name for name in wanted.values() if names.count(name) > 1]:
         raise BadInput(f"{path}: two columns are called {twice[0]!r}; rename one")
     index = {ours: names.index(name) for ours, name in wanted.items() if name in names}
     unused = [cell for place, cell in enumerate(header) if cell and place not in index.values()]
+    seeds = [
+        cell for cell in unused if re.search("train.*seed" if "start" in index else "seed", _heading(cell))
+    ]
+    if seeds and "training_seed" in wanted.keys() - index:
+        raise BadInput(
+            f"{path}: the column {seeds[0]!r} could number training runs or starts. Say which, with --column "
+            f"{shlex.quote(f'training_seed={seeds[0]}')} or --column {shlex.quote(f'start={seeds[0]}')}. If "
+            "it is neither, give --column training_seed="
+        )
     if unused and (absent := [ours for ours in ("start", "task", "score") if ours in wanted.keys() - index]):
         hint = f"If one of them is the {absent[0]}, say so with --column {absent[0]}=HEADING."
         _log.info("%s", printable(f"{path}: not read: {listed(unused)}. {hint}"))
@@ -51,10 +61,14 @@ def read_sheet(path: Path, headings: Mapping[str, str], required: tuple[str, ...
                 "holds the separator, or give the last column a heading"
             )
         row += [""] * (len(header) - len(row))
-        if any(row) and [folded(cell) for cell in row[: len(header)]] != names:
+        if any(row) and list(map(_heading, row[: len(header)])) != names:
             cells = {ours: row[place] for ours, place in index.items()}
             lines.append(Line(f"{path}, line {number}", cells, sum(map(bool, row)) == 1))
     return lines
+
+
+def _heading(cell: str) -> str:
+    return folded(tidy(cell)).replace(" ", "_")
 
 
 def tidy(cell: str) -> str:
@@ -72,7 +86,7 @@ def _find_header(
         rows = _rows(path, text, separator)
         try:
             for _, (_, row) in zip(range(MAX_TITLE_ROWS), rows, strict=False):
-                found = sum(name in map(folded, row) for name in required.values())
+                found = sum(name in map(_heading, row) for name in required.values())
                 if found == len(required):
                     return rows, row
                 nearest = max(nearest, ((found, sum(map(bool, row))), row), key=lambda seen: seen[0])
@@ -80,7 +94,7 @@ def _find_header(
             broken = broken or error
     if not nearest[1]:
         raise broken or BadInput(f"{path}: the file is empty")
-    missing = [ours for ours, name in required.items() if name not in map(folded, nearest[1])]
+    missing = [ours for ours, name in required.items() if name not in map(_heading, nearest[1])]
     raise BadInput(
         f"{path}: there is no column {' or '.join(repr(required[ours]) for ours in missing)}; the likeliest "
         f"header has {listed((repr(cell[:40]) for cell in nearest[1] if cell), 12)}. A table of trials has "

@@ -1,4 +1,4 @@
-"""Cards made from a table of trials that a person judged, as on a real robot."""
+"""Cards made from a table of trials that a person judged on a real robot, or that a simulator wrote."""
 
 import logging
 import os
@@ -12,12 +12,12 @@ from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, BadInput, listed, unknown
 from hylo.core.faults import shown
-from hylo.core.scorecard import MAX_EPISODES, Imported, Scorecard
+from hylo.core.scorecard import MAX_EPISODES, MAX_NAME, Imported, Scorecard
 from hylo.core.text import folded, printable, slug
 from hylo.results.board import starts_of
 from hylo.results.importers import cells
 from hylo.results.importers.cards import imported_card
-from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET
+from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET, SIMULATED_SHEET
 from hylo.results.importers.sheet import COLUMNS, Line, read_sheet, tidy
 from hylo.results.importers.trials import Trial
 from hylo.results.leaderboard import starts_caution
@@ -44,20 +44,22 @@ def import_trials(
     notes: str | None = None,
     method: str | None = None,
     training_seed: int | None = None,
+    simulated: bool = False,
 ) -> list[tuple[Scorecard, Path]]:
-    """Make a scorecard for each policy in a CSV table of trials, all on one board.
+    """Make a scorecard for each policy and training seed in a CSV table of trials, all on one board.
 
     Args:
         files: the table, or several with the same columns. Each row is a trial.
         suite: a name for the experiment. Importing under it again replaces the cards.
         out: the folder that gets `scorecards/`.
-        columns: the table's own headings for `policy`, `success`, `task`, `start` and `score`.
-            An empty heading leaves that column out.
+        columns: the table's own headings for `policy`, `success`, `task`, `start`, `score` and
+            `training_seed`. An empty heading leaves that column out.
         solved: the outcomes that count as a success. Without any, the usual spellings of yes and no are read.
         name: the policy's name, for a table that has no column for it.
         notes: text for each card.
         method: the id of the recipe that the policy comes from, for a table of one policy.
-        training_seed: which of the method's training runs it comes from.
+        training_seed: which of the method's training runs it comes from, for a table without that column.
+        simulated: the trials are a simulator's episodes. Else they are a real robot's.
 
     Returns:
         Each card, and the path that it was written to.
@@ -66,17 +68,15 @@ def import_trials(
         raise BadArgument(
             "suite must be one line of text that names the experiment, such as kitchen", "--benchmark"
         )
-    code = method_fields(method, training_seed)
+    method_fields(method, training_seed)
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     lines = _lines(paths, columns or {}, name)
-    trials, paired = _trials(lines, [solved] if isinstance(solved, str) else list(map(str, solved)))
-    if code and len(trials) > 1:
-        raise BadArgument(
-            f"method names one policy's recipe, but the table has {listed(trials)}; import it alone"
-        )
-    settings = _settings(tidy(suite), paired)
-    origin = Imported(tool=SHEET, paired=paired)
-    cards = [imported_card(policy, settings, own, origin, code, notes) for policy, own in trials.items()]
+    checkpoints = _checkpoints(lines, method, training_seed)
+    names = [name for name, _ in checkpoints]
+    trials, paired = _trials(lines, names, [solved] if isinstance(solved, str) else list(map(str, solved)))
+    origin, labels = Imported(tool=SIMULATED_SHEET if simulated else SHEET, paired=paired), dict(checkpoints)
+    settings = _settings(tidy(suite), origin)
+    cards = [imported_card(one, settings, own, origin, labels[one], notes) for one, own in trials.items()]
     stored = [(card, store_card(card, Path(out))) for card in cards]
     _warn_of_unlike_trials(stored[0][1].parent, cards)
     return stored
@@ -112,14 +112,56 @@ def _lines(paths: Sequence[Path], columns: Mapping[str, str], name: str | None) 
     return [line._replace(cells=line.cells | {"policy": name}) for line in lines]
 
 
-def _trials(lines: Sequence[Line], solved: Sequence[str]) -> tuple[Trials, bool]:
-    """Each policy's trials, and whether they are paired."""
+def _checkpoints(
+    lines: Sequence[Line], method: str | None, training_seed: int | None
+) -> list[tuple[str, dict[str, Any]]]:
+    """For each line, the name of its card, and the method and training seed for that card's `code`."""
     _check_no_notes(lines)
-    policies, starts = cells.labels(lines, "policy"), cells.labels(lines, "start")
-    if policies is None:
+    if (policies := cells.labels(lines, "policy")) is None:
         raise BadInput(
             f"{lines[0].place}: policy is empty. Fill it in on every row, or give the one policy's --name"
         )
+    seeds, every = cells.training_seeds(lines), sorted(set(policies))
+    if method and every[1:]:
+        raise BadArgument(
+            f"method names one policy's recipe, but the table has {listed(every)}; import it alone"
+        )
+    if training_seed is not None and seeds.count(None) < len(seeds):
+        raise BadArgument("training_seed is for a table without that column; this one gives its seeds")
+    ids = {policy: method or _method_id(policy) for policy in every}
+    found: dict[tuple[str, int | None], tuple[str, dict[str, Any]]] = {}
+    for line, policy, seed in zip(lines, policies, seeds, strict=True):
+        if (policy, seed) not in found:
+            if any(other == policy and (None in (seed, its)) for other, its in found):
+                raise BadInput(
+                    f"{line.place}: {policy} has a training_seed on some rows only; fill in all or none"
+                )
+            found[policy, seed] = (
+                (policy, method_fields(method, training_seed))
+                if seed is None
+                else (f"{policy[: MAX_NAME - 25]}-seed{seed}", method_fields(ids[policy], seed))
+            )
+            if len(found) > MAX_POLICIES:
+                raise BadInput(
+                    f"{line.place}: the limits are {MAX_POLICIES} policies and training seeds, and "
+                    f"{MAX_EPISODES:,} trials in all. Check that each column is the right one"
+                )
+    if twice := [name for name, n in Counter(name for name, _ in found.values()).items() if n > 1]:
+        raise BadInput(
+            f"{lines[0].place}: two cards would be called {twice[0]!r}; rename one of the policies"
+        )
+    return [found[pair] for pair in zip(policies, seeds, strict=True)]
+
+
+def _method_id(policy: str) -> str:
+    """Two names must not share one, so a name that loses more than its spaces gains a hash."""
+    plain = slug(policy)[:90].lstrip("_")
+    return plain if plain == policy.replace(" ", "-") else f"{plain or 'method'}-{digest(policy)[:4]}"
+
+
+def _trials(lines: Sequence[Line], policies: Sequence[str], solved: Sequence[str]) -> tuple[Trials, bool]:
+    """Each card's trials, and whether they are paired. `policies` names each line's card."""
+    starts = cells.labels(lines, "start")
     tasks = cells.labels(lines, "task") or ["task"] * len(lines)
     rows = zip(policies, tasks, cells.outcomes(lines, solved), cells.scores(lines), strict=True)
     trials: Trials = defaultdict(dict)
@@ -131,11 +173,12 @@ def _trials(lines: Sequence[Line], solved: Sequence[str]) -> tuple[Trials, bool]
             raise BadInput(
                 f"{lines[place].place}: {policy} has this task and start already "
                 f"({lines[earlier.number].place}). Trials pair through them, so give each repeat a start of "
-                "its own, such as 3a and 3b. Or import the trials unpaired, with --column start="
+                "its own, such as 3a and 3b. Or import the trials unpaired, with --column start=. If the "
+                "repeats are of other training runs, name their column with --column training_seed=HEADING"
             )
         trials[policy][key] = Trial(task, place, outcome, score=score)
     every = sorted({key for own in trials.values() for key in own}, key=_natural)
-    if len(trials) > MAX_POLICIES or len(trials) * len(every) > MAX_EPISODES:
+    if len(trials) * len(every) > MAX_EPISODES:
         raise BadInput(
             f"{lines[0].place}: the table has {len(trials):,} policies and {len(every):,} trials each; the "
             f"limits are {MAX_POLICIES} policies and {MAX_EPISODES:,} trials in all. Check that each column "
@@ -189,13 +232,19 @@ def _natural(key: str) -> list[tuple[int, str]]:
     return [(0, task_of(key)), *((len(part) * (place % 2), part) for place, part in enumerate(parts))]
 
 
-def _settings(suite: str, paired: bool) -> dict[str, Any]:
+def _settings(suite: str, origin: Imported) -> dict[str, Any]:
     """They leave out the trials, so that the board and its cards stay in place while the table grows."""
-    label = slug(f"imported-{SHEET}-{suite[:60]}")
+    label, paired = slug(f"imported-{origin.tool}-{suite[:60]}"), origin.paired
     if not label.endswith(suite.replace(" ", "-")):
         label += f"-{digest(suite)[:4]}"
     name = label if paired else f"{label}-unpaired"
-    return {"schema_version": SETTINGS_SCHEMA, "name": name, "version": "1", "tool": SHEET, "paired": paired}
+    return {
+        "schema_version": SETTINGS_SCHEMA,
+        "name": name,
+        "version": "1",
+        "tool": origin.tool,
+        "paired": paired,
+    }
 
 
 def _warn_of_unlike_trials(folder: Path, imported: Sequence[Scorecard]) -> None:
