@@ -15,7 +15,7 @@ import onnx
 from onnx import helper, numpy_helper
 from timing import report
 
-from hylo.review.verify.asking import MARGIN
+from hylo.core.sample import ROUNDING
 
 PROCESSORS = {"Haswell": "AVX2", "SandyBridge": "AVX", "Nehalem": "SSE"}
 WIDTHS, PASSES = (64, 512, 512, 512, 64), 10
@@ -65,4 +65,4 @@ if __name__ == "__main__":
             f"{cpu} ({kind})": actions(folder, 1, qemu, "-cpu", cpu) for cpu, kind in PROCESSORS.items()
         }
     gaps = {how: (np.abs(found - here) / np.maximum(1, np.abs(here))).max() for how, found in others.items()}
-    report(*((f"largest difference / margin: {how}", gap / MARGIN, "<=", 0.1) for how, gap in gaps.items()))
+    report(*((f"largest difference / margin: {how}", gap / ROUNDING, "<=", 0.1) for how, gap in gaps.items()))

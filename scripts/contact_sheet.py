@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hylo.bench import Protocol, load_protocol
 from hylo.catalogue.variants import standard_variants
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 
 OUT = Path(__file__).resolve().parent.parent / "docs" / "images" / "perturbations.jpg"
 SIDE, GAP, CAPTION = 192, 6, 24

@@ -11,7 +11,7 @@ from hylo.bench import run_protocol
 from hylo.core.errors import BadInput, RunFailed
 from hylo.core.policy import LoadedPolicy
 from hylo.engine.blocks import Block
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import episode_trace
 from hylo.store.runfolder import RunFolder
 from support import point, small_reach

@@ -133,7 +133,9 @@ def test_success_at(success_at, places, outcome, steps):
     ],
 )
 def test_scores_reach_the_trace_and_the_card(score, by_step):
-    card, path = run_protocol(rover({"score": score}, heldout=(0, 1)), route(2, 4, 7, 9), "p")
+    card, path = run_protocol(
+        rover({"score": score, "success_at": "any"}, heldout=(0, 1)), route(2, 4, 7, 9), "p"
+    )
     assert card.code["evidence"]["scores"] == {"rover#0": by_step[-1], "rover#1": by_step[-1]}
     assert card.metrics["score_mean"] == by_step[-1]
     assert read_episode(path, "rover#1").arrays["score"].tolist() == by_step
@@ -172,14 +174,14 @@ class Homing:
 
 @pytest.mark.parametrize("env", [{}, {"reuse": True}])
 def test_a_block_gives_the_episodes_that_run_alone(env):
-    made, seeds = Rover.made, range(6)
-    alone, _ = run_protocol(rover({"score": "return"}, 12, seeds, wind=0.2), Homing(1), "alone")
-    assert Rover.made - made == 7 and len(set(alone.evidence.steps.values())) > 2
+    made, seeds, scoring = Rover.made, range(6), {"score": "return", "success_at": "any"}
+    alone, _ = run_protocol(rover(scoring, 12, seeds, wind=0.2), Homing(1), "alone")
+    assert Rover.made - made == 7 + 2 and len(set(alone.evidence.steps.values())) > 2
     made, policy = Rover.made, Homing(3)
-    together, _ = run_protocol(rover({"score": "return"} | env, 12, seeds, wind=0.2), policy, "together")
+    together, _ = run_protocol(rover(scoring | env, 12, seeds, wind=0.2), policy, "together")
     assert policy.sizes == {1, 2, 3}
     assert played(together)[1:] == played(alone)[1:] and together.metrics == alone.metrics
-    assert Rover.made - made == (5 if env else 10)  # with those that are tried before the run
+    assert Rover.made - made == (5 if env else 15)  # with those of the trial and the audit
 
 
 def test_copies_that_disturb_each_other_never_give_a_score():

@@ -11,7 +11,7 @@ import pytest
 
 from hylo.bench import load_protocol, run_protocol
 from hylo.core.errors import BadInput
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.envs.metaworld.simulator import MetaWorld
 from hylo.envs.metaworld.tasks import SUITES, MetaWorldBenchmark
 from support import SUPPORT, double, require

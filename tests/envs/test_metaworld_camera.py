@@ -9,7 +9,7 @@ from hylo.bench import load_protocol, run_protocol
 from hylo.catalogue.variants import standard_variants
 from hylo.core.environment import ActionSpace, Description
 from hylo.core.errors import BadInput
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.policies.lerobot.features import features
 from support.meta_world import small_camera_board, small_metaworld, use_metaworld
 

@@ -146,7 +146,8 @@ def test_a_frame_that_no_policy_reads_is_not_drawn(perturbation, drawn):
     shown, _, _ = seen(
         under(point(env={"renders": "renders"}), perturbation, trace={"image_every": 0}), [[[0, 0, 0]] * 3]
     )
-    assert log.read_text() == drawn and [obs.images["eye"].shape for obs in shown] == [(1, 1, 3)] * 2
+    # The audit draws the same before and after the episode.
+    assert log.read_text() == drawn * 3 and [obs.images["eye"].shape for obs in shown] == [(1, 1, 3)] * 2
 
 
 def test_a_paraphrase_comes_from_the_benchmark():

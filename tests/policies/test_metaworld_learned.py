@@ -14,7 +14,7 @@ from hylo.core.plugins import load_policy
 from hylo.core.policy import Batch, Episode
 from hylo.core.scorecard import Scorecard
 from hylo.engine.blocks import Block
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.envs.remote import RemoteEnvironment
 from hylo.store.playback import replay_episode
 from hylo.store.replay import load_replay, replay_hash, replay_path

@@ -46,7 +46,7 @@ def test_task_step_noise_and_memory_are_filled_as_documented():
         *(tensor(n, "N", 1, kind=INT64) for n in ("task", "step")),
     ]
     model = save("m.onnx", nodes, inputs, [tensor("actions", "N", 2), tensor("next_memory", "N", 2)])
-    card, _ = run_protocol(small_reach(), model, "m")
+    card, _ = run_protocol(small_reach(), with_params(model, tasks=TASKS), "m")
     key = "mujoco/planar_reach_random#20001"
     draws = np.random.default_rng(noise_seed(0, key)).standard_normal((2, 2))
     expected = np.array([[0, 0], draws[0], draws.sum(axis=0)]) + np.array([[1, 0], [1, 1], [1, 2]])
@@ -154,8 +154,8 @@ def telling_its_task():
 
 def test_task_counts_in_the_models_own_list(caplog):
     model, own = telling_its_task(), ["other", *reversed(TASKS)]
-    assert chunks(model, key=f"{TASKS[0]}#20000")[0, 0] == 0 and caplog.text.count("lists no tasks") == 1
-    caplog.clear()
+    with pytest.raises(BadInput, match="does not say which task each number stands for"):
+        chunks(model)
     export_policy(with_params(model, tasks=own), "bound.onnx")
     inside = {"type": "temporal_ensemble", "params": {"policy": with_params("bound.onnx")}}
     for policy in (with_params(model, tasks=own), "bound.onnx", inside):

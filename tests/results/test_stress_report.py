@@ -46,13 +46,16 @@ def test_the_report_has_the_drops_that_compare_finds():
         "established": True,
         "levels": [
             {"level": level, "n": 100, "success_mean": rate, "clean_mean": 0.95}
-            for level, rate in ((2, 0.94), (4, 0.7), (8, 0.2))
+            | {"p_two_sided": pytest.approx(2 / 2**lost)}
+            for level, rate, lost in ((2, 0.94, 1), (4, 0.7, 25), (8, 0.2, 75))
         ],
     }
     assert (report["axes"][0]["established"], report["axes"][0]["levels"]) == (False, [])
     hurts, rest = stress_text(report).split("Not significant on these episodes:")
     assert "61.3%, down 33.7 points" in hurts and "colours" in rest
-    assert "94.0% at 2, 70.0% at 4, 20.0% at 8; significant from level 4 on" in hurts
+    assert "significant from level 4 on 2 94.0% against 95.0% 4 70.0% against 95.0% 8 20.0%" in " ".join(
+        hurts.split()
+    )
 
 
 def test_falling_levels_and_several_perturbations_are_told_as_such():
@@ -107,4 +110,7 @@ def test_a_protocol_that_ranks_by_score_is_stressed_by_score():
     assert report["axes"][0]["drop"] == pytest.approx(121 / 3) == 229.5 - report["stressed"]
     assert [probe["verdict"] for probe in report["probes"]] == ["does not need", "unclear"]
     assert "down 40.333 in score" in (text := stress_text(report)) and "from level 2 on" in text
-    assert "0.000 at 1, −30.500 at 2, −90.500 at 4" in text
+    assert all(
+        f"{one['score_mean']:.1f} against {one['clean_score']:.1f}" in text
+        for one in report["axes"][0]["levels"]
+    )

@@ -245,8 +245,10 @@ def test_only_a_shipped_policy_that_gives_every_recorded_action_is_re_run():
     result = verify()
     passed = {path.stem: entry.level for path, entry in result.levels.items() if entry.status != "failed"}
     assert passed == dict.fromkeys(
-        ["shipped", "quick", "slow", "rounded", "as-text"], "re-run"
-    ) | dict.fromkeys(("own-weights", "later", "later-elsewhere"), "replayed")
+        ["shipped", "quick", "slow", "rounded", "as-text", "later", "later-elsewhere"], "re-run"
+    ) | {"own-weights": "replayed"}
+    own_runs = {path.stem for path, entry in result.levels.items() if entry.corrected}
+    assert {"later", "later-elsewhere"} <= own_runs and not {"shipped", "quick", "slow"} & own_runs
     assert (
         "1 of its 6 episodes differ when its policy is asked for its first"
         in faults_by_card(result)["stitched"]

@@ -81,7 +81,7 @@ def test_repeated_starts_are_counted_and_told_to_every_reader(starts, shown, fou
 @pytest.mark.parametrize(("success_at", "warned"), [("any", True), ("end", False)])
 def test_a_return_that_rewards_failing_is_named(success_at, warned, caplog):
     run_protocol(world(8, score="return", success_at=success_at), Coin(), "coin")
-    assert ("failing slowly" in caplog.text) == ("scored higher than solved" in caplog.text) == warned
+    assert ("scored higher than solved" in caplog.text) == warned
 
 
 def test_run_prints_the_boards_rate_beside_the_cards():

@@ -19,7 +19,7 @@ LEROBOT = RUNTIMES / "lerobot" / "runtime" / "venv" / "bin" / "python"
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.is_file()}
 
 
 def stop_at(count, total=None):

@@ -15,7 +15,7 @@ from support.peers import gym_protocol
 from support.stress import under
 
 POLICIES = """
-import os, pathlib, signal
+import os, pathlib, signal, traceback
 
 class Uses:
     '''It goes right, which solves the task, unless an input that it `uses` is gone.'''
@@ -30,7 +30,8 @@ class Uses:
                 print(text, file=file)
 
     def reset(self, episode):
-        self.note("episode")
+        audited = any(frame.f_code.co_name == "_ask" for frame, _ in traceback.walk_stack(None))
+        self.note("asked again" if audited else "episode")
         self.unlucky = episode.noise_seed % 25 == 0
         if self.stops_at and self.log.read_text().count("episode") == self.stops_at:
             os.kill(os.getpid(), signal.SIGINT)
@@ -89,7 +90,10 @@ def test_the_command_reports_from_which_level_on_a_delay_hurts():
     )
     assert (image["axis"], image["drop"], image["established"]) == ("image-noise", 0, False)
     assert report["stressed"] == pytest.approx((1 / 3 + noise["success_mean"] + 1) / 3)
-    assert "at 8 (steps); significant from level 4" in done.stderr and len(cards()) == 7
+    assert (
+        "(steps), each against its own episodes when clean; significant from level 4" in done.stderr
+        and len(cards()) == 7
+    )
     # The protocol was given by its path, so only its cards tell what the suite is.
     (row,) = table(suite="point+stress")["rows"]
     assert row["mean"] == pytest.approx(report["stressed"]) and table(suite="short.yaml+stress")["rows"] == [
@@ -139,9 +143,10 @@ def test_only_what_is_missing_or_outdated_is_played():
     run_protocol(short(5), policy, "p", method="mine")
     assert (played(axes=["delay"]), played(), played()) == (1, 5, 0)
     assert {card.method.id for card in cards().values()} == {"mine"}
-    shutil.rmtree("runs")
     Path("scorecards/point+blind/p.json").unlink()
-    assert (played(), played(again=True, axes=["blind"])) == (1, 2)
+    assert (played(), len(cards()), played(again=True, axes=["blind"])) == (0, 7, 2)  # its run is still there
+    shutil.rmtree("runs")  # with the samples, by which the policy is known again
+    assert played() == 7
     Path("mine.py").write_text(f"{POLICIES}# trained further")
     assert played(axes=["delay"]) == 2
 

@@ -119,7 +119,7 @@ def test_a_chart_draws_each_level_at_its_height(lab):
     html = (board(site) / "index.html").read_text()
     for level in rows["brittle"]["cells"][f"{BASE}+delay"]["levels"]:
         title = re.escape(f"net&lt;/b&gt;, {level['level']:g}: {percent(level['mean'])}")
-        low, high = map(float, re.search(rf'{title}[^"]*"whisker" d="M\S+ (\S+)V([^"]+)', html).groups())
+        low, high = map(float, re.search(rf'{title}[^"]*"whisker" d="M\S+ (\S+)V([^M"]+)', html).groups())
         assert [(108 - low) / 100, (108 - high) / 100] == pytest.approx(level["mean_ci95"], abs=1e-3)
 
 

@@ -16,7 +16,7 @@ from lerobot.scripts.lerobot_eval import rollout
 
 from hylo.bench import load_protocol
 from hylo.core.environment import SUCCESS, episode_key
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 
 
 class Episode(gym.Env):

@@ -124,6 +124,7 @@ class FlawedPoint(Point):
         drift = {
             "history": 1e-12 * self.resets,
             "process": 1e-9 * self.born,
+            "instance": -self.born,
             "rendering": 1e-9 * render,
             "blocks": 1e-9 * len(rows),
             "chance": -time.monotonic(),

@@ -7,7 +7,7 @@ import numpy as np
 
 from hylo.bench import load_protocol
 from hylo.catalogue.variants import standard_variant
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from support import changed
 
 

@@ -80,7 +80,7 @@ def test_cameras_are_filmed_at_every_step():
 
 
 def test_a_replay_that_goes_its_own_way_is_not_shown(caplog):
-    protocol = point({"type": f"{FAR_DOUBLES}:FlawedPoint", "params": {"flaw": "chance"}}, seeds=5)
+    protocol = point({"type": f"{FAR_DOUBLES}:FlawedPoint", "params": {"flaw": "instance"}}, seeds=5)
     card, videos = filmed(protocol, double("Script", chunks=[[1, 0, 0]]))
     assert not videos and not list(Path(card.run_dir, "videos").iterdir())
     assert caplog.text.count("leaves the recorded `position` at step 1") == 3

@@ -16,7 +16,13 @@ from hylo.catalogue.methods import Method, read_methods
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.roots import find_protocols_root, root_of
 from hylo.catalogue.round import Round, read_rounds
-from hylo.catalogue.variants import listed_variants, standard_variant, standard_variants
+from hylo.catalogue.variants import (
+    is_probe,
+    listed_variants,
+    standard_variant,
+    standard_variants,
+    variant_differences,
+)
 from hylo.core.environment import episode_key
 from hylo.core.errors import BadInput
 from hylo.core.faults import Fault, shown
@@ -38,6 +44,7 @@ class BoardInfo:
     keys: Sequence[str]  # the board's episodes
     keys_from_protocol: bool  # else they are the commonest set among its cards
     run_as: str | None  # the name or path that `run` takes for it in this repository
+    probe: bool = False  # it only takes an input away from another protocol
 
 
 class Catalogue:
@@ -171,7 +178,15 @@ class Catalogue:
             keys=keys or _commonest_keys(cards),
             keys_from_protocol=keys is not None,
             run_as=_run_as(listed) if listed else None,
+            probe=protocol is not None and is_probe(protocol, self._base_of(protocol)),
         )
+
+    def _base_of(self, variant: Protocol) -> Protocol | None:
+        """The protocol that its name begins with, or else one that lacks only its perturbations."""
+        named = variant.name.rpartition("+")[0]
+        known = (one.protocol for one in self.listed.values() if variant.perturb)
+        bases = (one for one in known if (one.name == named if named else not one.perturb))
+        return next((one for one in bases if variant_differences(one, variant)), None)
 
     def current(self) -> list[Listed]:
         """What can be run here, by name and then from the highest version down."""

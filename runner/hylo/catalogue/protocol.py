@@ -14,10 +14,19 @@ from hylo.core.environment import Task, episode_key
 from hylo.core.errors import BadInput
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_settings
-from hylo.core.plugins import PluginInfo, Spec, build, perturbation_name, plugin_info, traits_of
+from hylo.core.plugins import (
+    PluginInfo,
+    Spec,
+    build,
+    find_plugin,
+    is_builtin,
+    perturbation_name,
+    plugin_info,
+    traits_of,
+)
 from hylo.core.scorecard import MAX_EPISODES, MAX_MEASURES, MAX_NAME, BoardId
+from hylo.engine.job import Job
 from hylo.engine.measures import ACTION_CHANGE
-from hylo.engine.runner import Job
 from hylo.engine.settings import Safety, Timing, Tracing
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -174,6 +183,10 @@ class Protocol(Model):
         return self.env.remote.runtime if self.env.remote else None
 
     @property
+    def is_round(self) -> bool:
+        return self.benchmark.split.startswith("fresh:")
+
+    @property
     def has_stored_starts(self) -> bool:
         """Whether its seeds only pick from a fixed set of starts, so that others bring no new episode."""
         parts = traits_of("benchmark", self.benchmark.type), traits_of("environment", self.env.type)
@@ -205,6 +218,7 @@ class Protocol(Model):
         safety = Safety.model_validate(self.safety)
         tasks, seeds, sources = self._built_benchmark()
         needs = self._runtime_advice() + self._needs()
+        simulator, perturb = find_plugin("environment", self.env.type), self._perturbations()
         return Job(
             env,
             tasks,
@@ -216,8 +230,10 @@ class Protocol(Model):
             sources,
             label,
             needs,
-            self._perturbations(),
+            perturb,
             needs_score=self.rank_by == "score",
+            own_simulator=not (simulator and simulator.builtin and simulator.traits.self_contained),
+            own_perturbations=not all(is_builtin("perturbation", spec.type) for spec in perturb),
         )
 
     def plugins(self) -> list[PluginInfo]:

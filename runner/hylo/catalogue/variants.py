@@ -57,10 +57,20 @@ def variant_differences(first: Protocol, second: Protocol) -> list[str] | None:
     return changed if set(changed) <= set(_FREE) else None
 
 
-def is_probe(protocol: Protocol) -> bool:
-    """Whether it is named as a probe of its simulator, and so stands in no mean and no rank."""
-    one = standard_variants(protocol).get(protocol.name.rpartition("+")[2]) if "+" in protocol.name else None
-    return bool(one and one.probe and protocol.perturb)
+def is_probe(variant: Protocol, base: Protocol | None = None) -> bool:
+    """Whether all that it does to its base is to take inputs away. It then stands in no mean and no rank.
+
+    Without a `base`, its name must say that it is a variant.
+    """
+    standard = standard_variants(variant) if variant.perturb else {}
+    if base is None:
+        _, plus, name = variant.name.rpartition("+")
+        added = variant.perturb[-1 if name in standard else 0 :] if plus else []
+    else:
+        shared = variant.perturb[: len(base.perturb)] == base.perturb and variant.timing == base.timing
+        added = variant.perturb[len(base.perturb) :] if shared else []
+    declared = [Spec(type=one.type, params=dict(one.params)) for one in standard.values() if one.probe]
+    return bool(added) and all(spec.type in ("blank", "freeze") or spec in declared for spec in added)
 
 
 def same_starts(first: Protocol, second: Protocol) -> bool:

@@ -14,6 +14,7 @@ from hylo.cli import commands
 from hylo.cli.help import Group, use_plain_help
 from hylo.cli.output import say
 from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed
+from hylo.engine.interrupts import stoppable
 
 
 def _show_version(wanted: bool) -> None:
@@ -73,7 +74,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        build_app()(prog_name="hylo")
+        with stoppable():  # so that no command leaves a half-written file
+            build_app()(prog_name="hylo")
     except (BadInput, OSError) as error:
         say(f"error: {error.with_flag() if isinstance(error, BadArgument) else error}")
         sys.exit(2)

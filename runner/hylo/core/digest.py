@@ -30,9 +30,9 @@ def _seed(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:16], "big")
 
 
-def start_hashes(state: Arrays) -> list[str]:
+def start_hashes(state: Arrays, size: int) -> list[str]:
     """A hash for each episode of a first frame: its arrays in order of name, rounded to 6 decimals."""
-    columns = [state[name].reshape(len(state[name]), -1) for name in sorted(state)]
+    columns = [np.zeros((size, 0)), *(state[name].reshape(size, -1) for name in sorted(state))]
     # Adding zero turns a negative zero into a positive one.
     table = np.round(np.concatenate(columns, axis=1, dtype=np.float64), 6) + 0.0
     return [_short(row.tobytes()) for row in table.astype("<f8", copy=False)]

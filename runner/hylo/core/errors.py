@@ -27,6 +27,10 @@ class CannotResume(BadInput):
     """The latest run of this name was of something else, so it cannot be continued."""
 
 
+class Unsound(BadInput):
+    """The episodes that were played would give a wrong number, so they give none."""
+
+
 class PolicyLoadError(BadInput):
     """A user's own code raised while it was loaded. The message ends with its traceback."""
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from hylo.core.environment import ActionSpace, Arrays, Description, Floats, Ints
 from hylo.core.errors import BadInput, PolicyFault
-from hylo.core.sources import Origin, origin_of
-from hylo.core.torch_policy import TorchPolicy, as_array, is_module
+from hylo.core.sources import Origin, is_ours, origin_of
+from hylo.core.torch_modes import Networks, seed_torch
+from hylo.core.torch_policy import as_array, as_policy
 
 MAX_CHUNK_STEPS = 10_000
 
@@ -113,6 +115,17 @@ class Recorded:
     """Marks a policy that returns a replay's chunks. They left their policy once, and play as they are."""
 
 
+class Acting(Protocol):
+    """What the episode loop needs of a `LoadedPolicy`."""
+
+    policy: Any
+    needs_images: bool
+    privileged: bool
+
+    def reset_batch(self, episodes: Sequence[Episode]) -> None: ...
+    def act_batch(self, obs: Batch) -> Floats: ...
+
+
 class LoadedPolicy:
     """Any policy in the batched form, its chunks checked. A policy may declare these extras:
 
@@ -124,12 +137,19 @@ class LoadedPolicy:
     - `check(description)`: raises ValueError, before the run, if it cannot work in that environment;
     - `cautions`: a list of warnings for the user, which are shown once after `check`;
     - `close()`: called when the run is over.
+
+    Our own may also declare:
+
+    - `opaque`: true if it holds code or a model that we neither wrote nor can hash whole, as any other does;
+    - `guesses`: after `check`, a sentence for each thing that it has to guess. A new run is then refused;
+    - `server`: what its server says of itself, for the card.
     """
 
     def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None, factory: Any = None) -> None:
         self._kind = type(policy)
-        if is_module(policy) and not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
-            policy = TorchPolicy(policy)
+        own = not is_ours(sys.modules.get(self._kind.__module__))
+        self._networks = Networks(policy) if own else None
+        policy = as_policy(policy)
         self._batched = hasattr(policy, "act_batch")
         if not self._batched and not callable(getattr(policy, "act", None)):
             raise BadInput(f"the policy {type(policy).__name__} has no method act(obs) or act_batch(obs)")
@@ -143,6 +163,8 @@ class LoadedPolicy:
         self.needs_images = bool(getattr(policy, "needs_images", True))
         self.privileged = bool(getattr(policy, "privileged", False))
         self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
+        self.opaque: bool = own or getattr(policy, "opaque", False)
+        self.server: dict[str, Any] = {} if own else getattr(policy, "server", {})
 
     @cached_property
     def origin(self) -> Origin:
@@ -165,24 +187,54 @@ class LoadedPolicy:
                 ]
         return []
 
+    @property
+    def guesses(self) -> list[str]:
+        ours = is_ours(sys.modules.get(type(self.policy).__module__))
+        return list(dict.fromkeys(getattr(self.policy, "guesses", ()) if ours else ()))
+
     def check(self, description: Description) -> None:
+        try:
+            self.fit(description)
+        except ValueError as error:
+            raise BadInput(f"the policy does not fit this protocol: {error}") from None
+
+    def fit(self, description: Description) -> None:
+        """`check`, inside a wrapper or a runtime: the outermost words the refusal."""
         if hasattr(self.policy, "check"):
-            try:
-                self.policy.check(description)
-            except ValueError as error:
-                raise BadInput(f"the policy does not fit this protocol: {error}") from None
+            self.policy.check(description)
             self.needs_images = bool(getattr(self.policy, "needs_images", True))
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         self._episodes, self._dim = episodes, episodes[0].action_space.dim
+        if self._networks:
+            seed_torch(episodes[0].noise_seed)
+            self._networks.look(episodes[0].task)
         if self._batched:
             if hasattr(self.policy, "reset_batch"):
                 self.policy.reset_batch(list(episodes))
         elif hasattr(self.policy, "reset"):
             self.policy.reset(episodes[0])
+        if self._networks:
+            self._networks.look(episodes[0].task)
 
     def act_batch(self, obs: Batch) -> Floats:
         """The policy's chunks, as a new array (N, T, A)."""
+        if self._networks and self._networks.awaited:
+            with self._networks.catching():
+                return self._act(obs)
+        return self._act(obs)
+
+    def release(self) -> None:
+        """Leave the policy to its owner, with its networks in the modes that they had."""
+        if self._networks:
+            self._networks.release()
+
+    def close(self) -> None:
+        self.release()
+        if hasattr(self.policy, "close"):
+            self.policy.close()
+
+    def _act(self, obs: Batch) -> Floats:
         if self._batched:
             lead: tuple[int, ...] = (len(obs.rows),)
             returned = self.policy.act_batch(obs)
@@ -192,10 +244,6 @@ class LoadedPolicy:
             instruction = self._episodes[0].instruction
             returned = self.policy.act(Observation(state, images, instruction, obs.step, obs.time, hidden))
         return _chunks(returned, lead, self._dim)
-
-    def close(self) -> None:
-        if hasattr(self.policy, "close"):
-            self.policy.close()
 
 
 def _first(arrays: Arrays) -> Arrays:

@@ -3,15 +3,17 @@
 import hashlib
 import importlib
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hylo.core.errors import BadInput, InfraFault, PolicyLoadError, unknown
-from hylo.core.sources import source_hashes
+from hylo.core.sources import find_source, is_installed, source_hashes
 
 _PLUMBING = (
     "hylo.core.",
@@ -56,6 +58,18 @@ def import_ref(ref: str, *, builtin: bool = False) -> tuple[Any, dict[str, str]]
     if builtin:
         return found, {}
     return found, _hashes(module, sys.modules.get(getattr(found, "__module__", ""), module))
+
+
+def named_sources(text: str) -> dict[str, str]:
+    """The hashes of the user's own code, if `text` names some as a reference or a place does. None is run."""
+    place = text.rpartition(":")[0] or text
+    module, file = "_", Path(os.path.expanduser(place))  # noqa: PTH111 (Path raises on an unknown user)
+    with suppress(OSError, ValueError):
+        if not place.endswith(".py"):
+            module, file = place, find_source(place) or Path(*place.split(".")).with_suffix(".py")
+        if file.is_file() and not is_installed(file):
+            return source_hashes(module, file.absolute())
+    return {}
 
 
 def module_file(module: ModuleType) -> Path | None:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 # A policy often reaches these only through another library, and they decide its arithmetic.
 _FRAMEWORKS = {"jax", "jaxlib", "onnxruntime", "tensorflow", "torch", "transformers"}
+_OURS = f"{Path(__file__).parents[1]}/"
 
 
 class Origin(NamedTuple):
@@ -25,10 +26,10 @@ class Origin(NamedTuple):
 
 def origin_of(*makers: Any) -> Origin:
     """The origin of these classes or functions. Our own code adds nothing to it."""
-    ours, imported, files = Path(__file__).parents[1], set[str](), {}
+    imported, files = set[str](), {}
     for module in {getattr(maker, "__module__", None) or "" for maker in makers if maker}:
         file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-        if file.is_relative_to(ours):
+        if is_ours(sys.modules.get(module)):
             continue
         imported |= _FRAMEWORKS & sys.modules.keys()
         if not file.is_file():  # as in a notebook
@@ -50,6 +51,23 @@ _distributions = lru_cache(maxsize=1)(metadata.packages_distributions)
 def is_installed(file: Path) -> bool:
     """Whether pip put `file` there, so that its package's version stands for it."""
     return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def is_ours(module: Any) -> bool:
+    return str(getattr(module, "__file__", None)).startswith(_OURS)
+
+
+def is_users(module: Any) -> bool:
+    """Whether it is the user's own code: a script, a notebook or a file that no package installed."""
+    fields = getattr(module, "__dict__", {})  # a lazy module would load to say that it has no file
+    name, file = str(fields.get("__name__")), fields.get("__file__")
+    return name == "__main__" or (isinstance(file, str) and _is_users(name.partition(".")[0], file))
+
+
+@lru_cache(maxsize=4096)
+def _is_users(top: str, file: str) -> bool:
+    foreign = top in sys.stdlib_module_names or file.startswith(_OURS) or is_installed(Path(file))
+    return file.endswith(".py") and Path(file).is_absolute() and not foreign
 
 
 def find_package(module: str) -> tuple[str, Path] | None:

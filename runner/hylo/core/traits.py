@@ -27,6 +27,8 @@ class Traits:
         fast: true if a thousand episodes take less time than starting worker processes does.
         doubts: a function from the environment's params to a sentence for each setting that is valid, but
             may give a misleading number. A run prints them before its first episode.
+        guesses: the same for each setting that is left open, where the two readings give different numbers. A
+            new run is refused until the protocol says which it means. Stored cards still verify.
         portable: true if the environment's episodes come out the same on every machine, because rounding does
             not grow in its physics. `verify` then never puts a difference down to drift.
         info_measures: true if the environment takes a protocol's `measures` as a param of that name.
@@ -41,6 +43,7 @@ class Traits:
     self_contained: bool = False
     fast: bool = False
     doubts: Callable[[Mapping[str, Any]], Iterable[str]] = field(default_factory=lambda: lambda params: ())
+    guesses: Callable[[Mapping[str, Any]], Iterable[str]] = field(default_factory=lambda: lambda params: ())
     portable: bool = False
     info_measures: bool = False
     variants: Callable[[Mapping[str, Any]], Sequence[Variant]] = field(

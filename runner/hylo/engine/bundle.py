@@ -8,7 +8,7 @@ from typing import Any
 from hylo.core.nested import rewritten
 from hylo.core.plugins import Spec
 from hylo.core.refs import source_file
-from hylo.engine.runner import Job
+from hylo.engine.job import Job
 
 
 class SourceBundle:

@@ -18,7 +18,8 @@ from unittest.mock import patch
 from hylo.core.errors import BadArgument, BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
 from hylo.engine.bundle import SourceBundle
-from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
+from hylo.engine.job import Job
+from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
 from hylo.engine.workers import CLOSE_SECONDS, Worker
 from hylo.runtimes.pulse import Pulse
 
@@ -99,7 +100,10 @@ class _RayWorker:
         return _unwrapped(self._actor.switch.remote(SourceBundle(job, None)))
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
-        return _unwrapped(self._actor.play.remote(block, lost))
+        return self.call("play", block, lost)
+
+    def call(self, method: str, *args: Any) -> Future[Any]:
+        return _unwrapped(self._actor.call.remote(method, *args))
 
     def fault(self, error: BaseException) -> Exception | None:
         errors = self._ray.exceptions
@@ -108,10 +112,11 @@ class _RayWorker:
         simulating = None if getattr(error, "preempted", False) else self._was_simulating()
         if simulating is None:
             return WorkerLost("a node of the cluster was lost")
+        killed = " of SIGKILL, for lack of memory" * isinstance(error, errors.OutOfMemoryError)
         return (
             InfraFault("the simulator's process died")
             if simulating
-            else PolicyFault("the policy's process died")
+            else PolicyFault(f"the policy's process died{killed}")
         )
 
     def _was_simulating(self) -> bool | None:
@@ -180,8 +185,8 @@ class _Actor:
     def _unpacked(self, bundle: SourceBundle) -> tuple[Job, Any]:
         return bundle.unpack(Path(self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-"))))
 
-    def play(self, block: Block, lost: Exception | None) -> BlockResult:
-        return self._runner.play(block, lost)
+    def call(self, method: str, *args: Any) -> Any:
+        return getattr(self._runner, method)(*args)
 
     def close(self) -> None:
         self._opened.close()

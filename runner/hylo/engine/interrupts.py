@@ -33,7 +33,7 @@ def watching() -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def stoppable() -> Iterator[None]:
-    """For a command with something to clean up: SIGTERM and SIGHUP unwind it as Ctrl-C does."""
+    """SIGTERM and SIGHUP unwind a command as Ctrl-C does, so that it cleans up."""
 
     def stop(number: int, _: Any) -> None:
         raise SystemExit(128 + number)

@@ -24,3 +24,5 @@ class Job:
     needs: str = ""  # what to install, said when the simulator does not start
     perturb: Sequence[Spec] = ()  # each under the name by which it is found
     needs_score: bool = False
+    own_simulator: bool = False  # its episodes rest on code that our tests do not hold to the contract
+    own_perturbations: bool = False

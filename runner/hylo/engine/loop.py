@@ -25,7 +25,7 @@ from hylo.core.environment import (
     Ints,
 )
 from hylo.core.errors import InfraFault, PolicyFault
-from hylo.core.policy import Batch, Episode, LoadedPolicy, Recorded
+from hylo.core.policy import Acting, Batch, Episode, Recorded
 from hylo.core.record import OUTCOMES, STEP_LIMIT, Record, Status
 from hylo.core.refs import user_traceback
 from hylo.engine import measures
@@ -57,9 +57,7 @@ class Rules:
     task_index: int
 
 
-def run_block(
-    env: Environment, policy: LoadedPolicy, block: Block, rules: Rules
-) -> tuple[list[Record], Arrays]:
+def run_block(env: Environment, policy: Acting, block: Block, rules: Rules) -> tuple[list[Record], Arrays]:
     """The block's records and its trace."""
     run = _BlockRun(env, policy, block, rules)
     try:
@@ -78,7 +76,7 @@ class _BlockRun:
 
     frame: Frame
 
-    def __init__(self, env: Environment, policy: LoadedPolicy, block: Block, rules: Rules) -> None:
+    def __init__(self, env: Environment, policy: Acting, block: Block, rules: Rules) -> None:
         self.env, self.policy, self.block, self.rules = env, policy, block, rules
         size, space = len(block.seeds), rules.description.action_space
         self.hz = rules.timing.control_hz or rules.description.hz
@@ -116,7 +114,7 @@ class _BlockRun:
         except Exception as error:
             raise _BlockEnded("infra_invalid", _cause(error)) from None
         self.instructions = list(instructions)
-        self.starts = digest.start_hashes(self.frame.state)
+        self.starts = digest.start_hashes(self.frame.state, len(self.keys))
         self.recorder.frame(self.rows, self.frame)
         seed, index = self.rules.seed, self.rules.task_index
         episodes = [

@@ -1,6 +1,7 @@
 """Hands blocks to workers, and lets a worker's death cost one block at most."""
 
 import logging
+import math
 import os
 import time
 from collections import deque
@@ -10,17 +11,21 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault, WorkerLost
+from hylo.core.errors import BadInput, InfraFault, PolicyFault, Unsound, WorkerLost
 from hylo.core.text import printable
 from hylo.engine.blocks import Block
-from hylo.engine.deaths import is_death
+from hylo.engine.deaths import is_death, is_kill
 from hylo.engine.interrupts import watching
-from hylo.engine.runner import BlockResult, Job, LoadReport
+from hylo.engine.job import Job
+from hylo.engine.runner import BlockResult, LoadReport
 from hylo.engine.workers import Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long
 BACKLOG = 5000  # blocks in view at once: every task of a slow simulator, but not a million episodes
 MAX_LOST_WORKERS = 3  # under one block, for reasons that are not the policy's
+EARLY_AUDIT_SECONDS = 60  # so that a long run which is refused has not taken hours
+
+_BLOCKS_IN_AN_AUDIT = 10
 
 _log = logging.getLogger(__name__)
 
@@ -40,14 +45,16 @@ class _Slot:
     calls: deque[tuple[_Assignment | None, Future[Any]]]  # the first one runs; no assignment means start-up
     waited: float = 0.0  # seconds, for the first call
     task: str | None = None
+    played: bool = False  # since it was last audited
 
 
 class Pool:
-    """A `repeatable` policy plays an episode the same way each time, so a second try gains it nothing. It
-    gets one when its process dies, which may only mean that the machine ran out of memory.
+    """A block is played once more if its process dies, as the machine may only have run out of memory.
+
+    An opaque policy may sample, and so gain by a second try: it gets one only if it was killed from outside.
     """
 
-    _report: LoadReport
+    loaded: LoadReport
 
     def __init__(
         self,
@@ -56,9 +63,8 @@ class Pool:
         make_worker: Callable[[], Worker],
         size: int,
         timeout: float | None,
-        repeatable: bool = False,
     ) -> None:
-        self._job, self._policy, self._repeatable = job, policy, repeatable
+        self._job, self._policy = job, policy
         self._make_worker, self._size, self._timeout = make_worker, size, timeout
         self._slots: list[_Slot] = []
         self._backlog: dict[str, deque[_Assignment]] = {}
@@ -66,6 +72,7 @@ class Pool:
         self._owner = os.getpid()
         self._cautioned: set[str] = set()
         self.before_reload: Callable[[], None] = lambda: None  # may raise InfraFault
+        self.first_samples: list[bytes] = []  # every worker must still give their answers
 
     def __enter__(self) -> Self:
         return self
@@ -91,7 +98,7 @@ class Pool:
         if (error := first.exception()) and (fault := self._slots[0].worker.fault(error)):
             raise BadInput(f"{fault} while it was loaded; try one worker to see why")
         report: LoadReport = first.result()
-        self._report = report
+        self.loaded = report
         for caution in report.cautions:
             if caution not in self._cautioned:
                 self._cautioned.add(caution)
@@ -101,7 +108,7 @@ class Pool:
     def load(self, policy: Any) -> LoadReport:
         """Have the workers go on with another policy. One that died in the meantime is replaced."""
         self._await_starts()
-        self._policy = policy
+        self._policy, self.first_samples = policy, []
         for slot in self._slots:
             slot.calls.append((None, slot.worker.load(self._job, policy)))
         wait([slot.calls[0][1] for slot in self._slots], START_SECONDS)
@@ -128,25 +135,64 @@ class Pool:
         if error := next(filter(None, (answer.exception(0) for answer in answers)), None):
             fault = self._slots[0].worker.fault(error)
             raise InfraFault(f"{fault} while {job.label} was set up") if fault else error
-        self._report = answers[0].result()
-        return self._report
+        self.loaded = answers[0].result()
+        return self.loaded
 
     def retry(self, block: Block) -> None:
         self._put_back(_Assignment(block._replace(attempt=block.attempt + 1)))
 
-    def results(self, blocks: Iterator[Block]) -> Iterator[BlockResult]:
-        """Each block as it finishes, until none is left. Raises InfraFault if the workers cannot go on."""
+    def call(self, method: str, *args: Any, every: bool = False) -> Any:
+        """Call one ready worker's `BlockRunner`, or `every` one. Returns the first answer, if any."""
+        ready = [slot for slot in self._slots if all(f.done() and not f.exception() for _, f in slot.calls)]
+        return next(iter(self._answers(ready if every else ready[:1], method, *args)), None)
+
+    def results(self, blocks: Iterator[Block], audited: bool = True) -> Iterator[BlockResult]:
+        """Each block as it finishes, until none is left.
+
+        Raises InfraFault if the workers cannot go on, and Unsound if an audit of what they played fails.
+        """
+        early = time.monotonic() + EARLY_AUDIT_SECONDS if audited else math.inf
         with watching() as check_interrupt:
-            while self._top_up(blocks) or any(
-                assignment for slot in self._slots for assignment, _ in slot.calls
-            ):
-                for slot in self._slots:
+            while self._top_up(blocks) or self._is_playing():
+                if time.monotonic() > early and not self._is_playing():
+                    early = math.inf
+                    self._audit()
+                for slot in self._slots if time.monotonic() <= early else ():
                     self._feed(slot)
                 self._wait()
                 check_interrupt()  # a block whose policy swallowed Ctrl-C has not run as it should
                 for slot in list(self._slots):
                     if slot.calls and (result := self._collect(slot)):
+                        slot.played, self.first_samples = True, self.first_samples or list(result.samples)
                         yield result
+            if audited:
+                self._audit()
+                check_interrupt()
+
+    def _is_playing(self) -> bool:
+        return any(assignment for slot in self._slots for assignment, _ in slot.calls)
+
+    def _audit(self) -> None:
+        slots = [slot for slot in self._slots if slot.played]
+        for slot in slots:
+            slot.played = False
+        for fault in filter(None, self._answers(slots, "audit", self.first_samples)):
+            raise Unsound(f"{self._job.label}: there is no result, since {fault}")
+
+    def _answers(self, slots: list[_Slot], method: str, *args: Any) -> list[Any]:
+        """A worker that dies or hangs over a question has not answered it, and is replaced."""
+        asked, answers = [slot.worker.call(method, *args) for slot in slots], []
+        wait(asked, self._timeout * _BLOCKS_IN_AN_AUDIT + 2 * EARLY_AUDIT_SECONDS if self._timeout else None)
+        for slot, future in zip(slots, asked, strict=True):
+            if future.done() and not (error := future.exception()):
+                answers.append(future.result())
+            elif future.done() and error and not slot.worker.fault(error):
+                raise error
+            else:
+                slot.worker.stop(gently=False)
+                self._slots.remove(slot)
+                self._add_slot()
+        return answers
 
     def _wait(self) -> None:
         running = [slot.calls[0][1] for slot in self._slots if slot.calls]
@@ -209,13 +255,13 @@ class Pool:
             result: BlockResult = future.result()
             causes = (record.error for record in result.records if record.status == "error")
             return None if self._tried_again(assignment, next(causes, None)) else result
-        if future.result() != self._report:
+        if not future.result().agrees(self.loaded):
             raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
     def _tried_again(self, assignment: _Assignment, cause: str | None) -> bool:
-        """Put a block back if `cause` is the first death of a repeatable policy's process on it."""
-        if not (self._repeatable and is_death(cause)) or assignment.died_before:
+        """Put a block back if `cause` is the first death of the policy's process on it, and excusable."""
+        if not (is_kill if self.loaded.opaque else is_death)(cause) or assignment.died_before:
             return False
         _log.info("The policy's process died in %s, so that is played again.", assignment.block.keys[0])
         self._put_back(assignment._replace(died_before=True))

@@ -11,7 +11,8 @@ import cloudpickle  # unlike pickle, it takes a class that was defined in a scri
 from hylo.core.errors import InfraFault, PolicyFault
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
-from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
+from hylo.engine.job import Job
+from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
 from hylo.engine.workers import CLOSE_SECONDS
 from hylo.runtimes.process import Process, ProcessLost
 from hylo.runtimes.pulse import Pulse
@@ -43,6 +44,10 @@ class ProcessWorker:
         self._send("play", cloudpickle.dumps((block, lost)))
         return self._answers.submit(self._result, block)
 
+    def call(self, method: str, *args: Any) -> Future[Any]:
+        self._send("call", method, *args)
+        return self._answers.submit(self._process.receive)
+
     def fault(self, error: BaseException) -> Exception | None:
         if not isinstance(error, ProcessLost):
             return None
@@ -66,8 +71,8 @@ class ProcessWorker:
         self._requests.submit(self._process.send, method, *args)
 
     def _result(self, block: Block) -> BlockResult:
-        records, trace = self._process.receive()
-        return BlockResult(block, [Record(*fields) for fields in records], trace)
+        records, *rest = self._process.receive()
+        return BlockResult(block, [Record(*fields) for fields in records], *rest)
 
 
 def main(descriptor: int) -> None:
@@ -91,7 +96,10 @@ class _Child:
 
     def play(self, pickled: bytes) -> list[Any]:
         result = self._runner.play(*pickle.loads(pickled))
-        return [list(map(list, result.records)), result.trace]
+        return [list(map(list, result.records)), result.trace, result.samples]
+
+    def call(self, method: str, *args: Any) -> Any:
+        return getattr(self._runner, method)(*args)
 
     def close(self) -> None:
         self._runner.close()

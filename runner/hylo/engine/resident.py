@@ -23,7 +23,7 @@ def play(
     env = Pulse(pulse).watching(host.env)
     records, table = run_block(
         env,
-        host.policy,
+        host.acting,
         Block(*block),
         Rules(description, shield, timing, tracing, rules["seed"], rules["task_index"]),
     )

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from hylo.engine.blocks import Block
-from hylo.engine.runner import BlockResult, BlockRunner, Job, LoadReport
+from hylo.engine.job import Job
+from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
 
 CLOSE_SECONDS = 3
 
@@ -31,6 +32,9 @@ class Worker(Protocol):
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         """Call `BlockRunner.play`."""
 
+    def call(self, method: str, *args: Any) -> Future[Any]:
+        """Call another method of the `BlockRunner`, which takes and gives plain data."""
+
     def fault(self, error: BaseException) -> Exception | None:
         """If a call's `error` means that the worker is gone, a PolicyFault or an InfraFault for why."""
 
@@ -53,19 +57,17 @@ class InlineWorker:
         return _done(self._runner.report())
 
     def load(self, job: Job, policy: Any) -> Future[LoadReport]:
-        assert self._runner
-        with self._in_own_folder():
-            return _done(self._runner.load(job, policy))
+        return self.call("load", job, policy)
 
     def switch(self, job: Job) -> Future[LoadReport]:
-        assert self._runner
-        with self._in_own_folder():
-            return _done(self._runner.switch(job))
+        return self.call("switch", job)
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
-        assert self._runner
+        return self.call("play", block, lost)
+
+    def call(self, method: str, *args: Any) -> Future[Any]:
         with self._in_own_folder():
-            return _done(self._runner.play(block, lost))
+            return _done(getattr(self._runner, method)(*args))
 
     @contextmanager
     def _in_own_folder(self) -> Iterator[None]:

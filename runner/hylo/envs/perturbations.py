@@ -10,6 +10,7 @@ import numpy as np
 
 from hylo.core.environment import Arrays, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
+from hylo.core.images import looks_like_image
 from hylo.core.inputs import state_slice
 from hylo.core.perturbation import Perturbation
 
@@ -114,6 +115,11 @@ class ImageNoise(Perturbation):
         self._inputs = _listed(inputs) or [IMAGES]
 
     def check(self, task: Task, description: Description) -> None:
+        if IMAGES in self._inputs and (unscaled := _pictured_states(description)):
+            raise ValueError(
+                f"{listed(unscaled)} looks like an image, but is not uint8, so its noise has no scale. Have "
+                "the simulator give it as uint8, or name the cameras in params.inputs"
+            )
         _cameras([IMAGES], description)
         for name in set(self._inputs) - {IMAGES, *description.cameras}:
             raise ValueError(f"params.inputs: {unknown('camera', name, description.cameras)}")
@@ -143,9 +149,10 @@ class _Removal(Perturbation):
         self._find(self.description)
 
     def _find(self, description: Description) -> None:
-        self._cameras = _cameras(self._inputs, description)
+        pictures = _pictured_states(description) if _means_all(self._inputs, description) else []
+        self._cameras = _cameras(self._inputs, description) if description.cameras or not pictures else []
         others = {INSTRUCTION, IMAGES, *description.cameras} - description.state.keys()
-        states = [text for text in self._inputs if text not in others]
+        states = [*pictures, *(text for text in self._inputs if text not in others)]
         known = [INSTRUCTION, *description.cameras, *([IMAGES] if description.cameras else [])]
         self._states = {
             name: chosen.reshape(description.state[name])
@@ -214,8 +221,17 @@ def _listed(inputs: list[str] | None) -> list[str]:
     return inputs or []
 
 
+def _means_all(inputs: Sequence[str], description: Description) -> bool:
+    return IMAGES in inputs and IMAGES not in {*description.state, *description.cameras}
+
+
+def _pictured_states(description: Description) -> list[str]:
+    """A policy that is blinded must lose these too."""
+    return [name for name, shape in description.state.items() if looks_like_image(shape)]
+
+
 def _cameras(inputs: Sequence[str], description: Description) -> list[str]:
-    every = IMAGES in inputs and IMAGES not in {*description.state, *description.cameras}
+    every = _means_all(inputs, description)
     if every and not description.cameras:
         raise ValueError(f"this protocol has no camera; the policy gets {listed(description.state, 10)}")
     return sorted(name for name in description.cameras if every or name in inputs)

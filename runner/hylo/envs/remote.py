@@ -45,6 +45,9 @@ class RemoteEnvironment:
     def trial_steps(self) -> Any:
         return self.client.ask("trial_steps")
 
+    def check_step_limit(self) -> Any:
+        return self.client.call("check_step_limit")
+
     def film(self, keys: list[str], every: dict[str, int]) -> None:
         """From now on the simulator is `Filmed`."""
         self.client.prepare("film", keys, every)

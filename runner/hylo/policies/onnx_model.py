@@ -19,6 +19,11 @@ from hylo.policies.onnx_wiring import COUNTERS, Ends, Feed, Wiring
 
 _THREADED_BYTES = 16 * 2**20  # a smaller model loses more to threads than it gains
 _QUICK_SECONDS = 0.05
+_NO_TASKS = (
+    "The model takes `task`, and does not say which task each number stands for. Give their ids, in the "
+    "order of its training, as the param `tasks`; or if that is a protocol's order, run `hylo bench export "
+    "MODEL --protocol NAME --out FILE`"
+)
 
 
 def load(
@@ -62,13 +67,20 @@ class OnnxModel:
         self.block_size = None if self._ends.batched else 1
         self._places = {task: place for place, task in enumerate(self._params.get("tasks", ()))}
         self._wirings: dict[str, Wiring] = {}
-        self.cautions: list[str] = []
-        if self._ends.takes("task") and not self._places:
-            self.cautions.append(
-                "The model takes `task` and lists no tasks, so it is given each task's position in this "
-                "protocol. If it was trained with another order, its score is wrong. Bind it to the tasks "
-                "that it learned: `hylo bench export MODEL --protocol NAME --out FILE`."
-            )
+        self._guesses: list[str] = []
+
+    @property
+    def guesses(self) -> list[str]:
+        return self._guesses + [_NO_TASKS] * (self._lacks_tasks and len(self._wirings) > 1)
+
+    @property
+    def cautions(self) -> list[str]:
+        """With one task there is only one number to give, though the model may have learned it as another."""
+        return [f"{_NO_TASKS}."] * (self._lacks_tasks and len(self._wirings) <= 1)
+
+    @property
+    def _lacks_tasks(self) -> bool:
+        return self._ends.takes("task") and not self._places
 
     def to_onnx(self, tasks: Sequence[str] | None) -> bytes:
         """The form to submit. `tasks` become its list, unless it has one."""
@@ -86,16 +98,25 @@ class OnnxModel:
                 f"{listed(self._places, 3)}"
             )
         self._wirings[description.task] = wiring = self._ends.wire(description)
+        self.needs_images = (
+            any(set(feed.sources) & description.cameras.keys() for feed in wiring.feeds) or self.needs_images
+        )
         low, high = description.action_space.low, description.action_space.high
         bounded = bool(np.isfinite([low, high]).all())
         if self._params.get("rescale") and not bounded:
             raise ValueError("params.rescale needs bounds to scale to, and these actions have none")
         unit = set(low) == {-1} and set(high) == {1}
         if wiring.output in self._squashed and bounded and not unit and "rescale" not in self._params:
-            self.cautions.append(
+            self._guesses.append(
                 "The model's actions come from a tanh, so they lie between -1 and 1, but this simulator's "
                 "have other bounds. If its training loop scaled them to the bounds, as Stable-Baselines3's "
-                'SAC and TD3 do, add "rescale": true to its params. If not, add "rescale": false.'
+                'SAC and TD3 do, add "rescale": true to its params. If not, add "rescale": false'
+            )
+        if wiring.doubtful:
+            self._guesses.append(
+                f"Only the model's output {wiring.output!r} has the shape of an action, but it may be a "
+                f"value or a spread. If it is the action, add {json.dumps({'output': wiring.output})} to its "
+                "params. If not, export a model that returns its action"
             )
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:

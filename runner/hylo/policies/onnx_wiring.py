@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ MAX_INPUT_NUMBERS = 2**24  # of `noise` or a memory, for one episode
 FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 COUNTERS = ("task", "step")
 
+_NO_ACTION = re.compile(r"(?i)value|critic|std|sigma|prob|entropy|(^|_)(v|vf|q[0-9]?|var|logvar)($|_)")
 _TYPES = FLOATS | {"tensor(uint8)": np.uint8, "tensor(int64)": np.int64}
 
 
@@ -30,6 +32,7 @@ class Wiring(NamedTuple):
     feeds: list[Feed]
     output: str
     batch_axis: bool
+    doubtful: bool  # only its shape says that `output` holds actions, and that says too little
 
 
 class Ends:
@@ -80,8 +83,9 @@ class Ends:
         sources = {name: [name] for name in self.inputs if name in known}
         sources |= self._sources | {name: [] for name in self.memory}
         free = [name for name in self.inputs if name not in sources]
-        unused = [name for name in description.state if not any(name in used for used in sources.values())]
-        if len(free) == len(unused) == len(description.state) == 1:
+        offered = description.state or description.cameras
+        unused = [name for name in offered if not any(name in used for used in sources.values())]
+        if len(free) == len(unused) == len(offered) == 1:
             sources[free.pop()] = unused
         if free:
             raise ValueError(self._ask_for_names(free, unused, description))
@@ -96,7 +100,11 @@ class Ends:
                 ) from None
             if shapes := _shapes(feed.sources, description):
                 batch_axis &= feed.shape not in shapes
-        return Wiring(feeds, self._find_output(description.action_space.dim, batch_axis), batch_axis)
+        output = self._find_output(dim := description.action_space.dim, batch_axis)
+        others = self._outputs.keys() - {output, *self.memory.values(), *self._constants}
+        # A critic's value has the shape of an action of one number.
+        unclear = _NO_ACTION.search(output) or (dim == 1 and others and "action" not in output.lower())
+        return Wiring(feeds, output, batch_axis, bool(unclear and not self._output))
 
     def _find_output(self, dim: int, batch_axis: bool) -> str:
         def fits(shape: Sequence[Any]) -> bool:
@@ -151,7 +159,7 @@ def _feed(given: Any, sources: Sequence[str], description: Description) -> Feed:
     """Raises ValueError with what keeps us from filling this input."""
     kinds, shapes, declared = list(FLOATS), _shapes(sources, description), given.shape
     if len(sources) == 1 and sources[0] in description.cameras:
-        kinds = ["tensor(uint8)"]
+        kinds = ["tensor(uint8)", *(FLOATS if len(shapes[0]) != 3 else ())]  # stored models take a stack so
     elif len(sources) == 1 and sources[0] in COUNTERS and not shapes:
         kinds, shapes = ["tensor(int64)"], [(), (1,)]
     elif not shapes and list(sources) not in ([], ["noise"]):

@@ -26,6 +26,7 @@ class _Wrapper:
         self._inner = inner = load_policy(as_spec(spec, f"params.{param}"))
         self.block_size, self.needs_images = inner.block_size, inner.needs_images
         self.privileged, self.artifacts, self.origin = inner.privileged, inner.artifacts, inner.origin
+        self.opaque, self.server = inner.opaque, inner.server
         self._samples: int = samples * (inner.policy._samples if isinstance(inner.policy, _Wrapper) else 1)
         if self._samples > MAX_SAMPLES:
             inner.close()
@@ -38,10 +39,13 @@ class _Wrapper:
     def cautions(self) -> list[str]:
         return self._inner.cautions
 
+    @property
+    def guesses(self) -> list[str]:
+        return self._inner.guesses
+
     def check(self, description: Description) -> None:
-        # The engine words the refusal, once.
-        if hasattr(self._inner.policy, "check"):
-            self._inner.policy.check(description)
+        self._inner.fit(description)
+        self.needs_images = self._inner.needs_images
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         self._inner.reset_batch(episodes)

@@ -13,7 +13,6 @@ import numpy as np
 from hylo.catalogue.catalogue import BoardInfo
 from hylo.catalogue.folder import BoardStatus
 from hylo.catalogue.protocol import Protocol
-from hylo.catalogue.variants import is_probe
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
@@ -39,12 +38,10 @@ class Rules(NamedTuple):
     probe: bool = False  # it takes an input away, so it ranks nobody
 
     @classmethod
-    def of(cls, protocol: Protocol | None) -> Self:
+    def of(cls, protocol: Protocol | None, probe: bool = False) -> Self:
         if protocol is None:
             return cls()
-        return cls(
-            SCORE if protocol.rank_by == "score" else SUCCESS, protocol.has_success, is_probe(protocol)
-        )
+        return cls(SCORE if protocol.rank_by == "score" else SUCCESS, protocol.has_success, probe)
 
 
 @dataclass(frozen=True)
@@ -69,6 +66,14 @@ class Row:
     @property
     def failed(self) -> bool:
         return self.trust.status == "failed"
+
+    @property
+    def claim(self) -> tuple[float | None, int] | None:
+        """Where `verify`'s own run took the card's place: the card's mean, and how many episodes differ."""
+        if not (run := self.trust.own_run) or run.n_differing is None:
+            return None
+        by_score = self.rules.scale.by_score
+        return run.card_score_mean if by_score else run.card_solved / run.n_episodes, run.n_differing
 
     @cached_property
     def lacks_scores(self) -> bool:
@@ -136,7 +141,7 @@ class Board:
     ) -> None:
         self.protocol, self.version, self.digest = info.id
         self.info, self.keys, self.report = info, info.keys, report
-        rules = Rules.of(info.protocol)
+        rules = Rules.of(info.protocol, info.probe)
         self.scale = scale or rules.scale
         self.rules = rules._replace(scale=self.scale)
         self.tasks_left_out: list[str] = []  # those without the measure that it ranks by
@@ -228,6 +233,7 @@ class Board:
             }
             | ({"score_ci95": row.mean_ci95 and list(row.mean_ci95)} if self.scale.by_score else {})
             | ({"trust": row.trust.standing} if self.report else {})
+            | dict(zip(("card_mean", "n_differing"), row.claim or (), strict=False))
             for row, rank, span in zip(self.rows, self.ranks, self.rank_ranges, strict=True)
         ]
         return {

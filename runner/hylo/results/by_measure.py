@@ -1,6 +1,7 @@
 """Ranking by a measure. It takes the place of the cards' scores, and all else is as for `rank_by: score`."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -53,23 +54,51 @@ def scored_by(card: Scorecard, measure: str) -> Scorecard:
     return card.model_copy(update={"code": card.code | {"evidence": evidence}})
 
 
-def _with_a_say(rows: Sequence[Row], measure: str) -> list[Scorecard]:
-    """A failed card must not decide a measure's unit, or the tasks that the others need it on."""
-    sound = [row.card for row in rows if not row.failed]
-    return sound if any(card.evidence.measured.get(measure) for card in sound) else [row.card for row in rows]
+def _with_a_say(rows: Sequence[Row], measure: str) -> list[Row]:
+    """Those that say what a measure is: the confirmed cards that have it, or else all that did not fail."""
+    having = [row for row in rows if row.card.evidence.measured.get(measure)]
+    confirmed = [row for row in having if row.trust.standing in ("re-run", "replayed")]
+    return confirmed or [row for row in having if not row.failed] or having
+
+
+def _agreeing(rows: Sequence[Row], measure: str) -> list[Row]:
+    """Of one board's cards, those that declare the measure as its confirmed cards do, or else as most do."""
+
+    def declared(row: Row) -> tuple[object, ...]:
+        info = row.card.evidence.info(measure)
+        return info.unit, info.higher_is_better, *sorted(info.thresholds.items())
+
+    votes = Counter(map(declared, _with_a_say(rows, measure)))
+    return [row for row in rows if votes[declared(row)] == max(votes.values(), default=0)]
 
 
 def boards_by(boards: Sequence[Board], measure: str, keep_all: bool) -> list[Board]:
     """Unless `keep_all`, a board is left out if none of its cards has the measure."""
-    scale = scale_of(_with_a_say([row for board in boards for row in board.rows], measure), measure)
+    agreeing = {board: _agreeing(board.rows, measure) for board in boards}
+    deciding = _with_a_say([row for rows in agreeing.values() for row in rows], measure)
+    scale = scale_of([row.card for row in deciding or (row for one in boards for row in one.rows)], measure)
     found = []
     for board in boards:
-        cards = _with_a_say(board.rows, measure)
-        if not keep_all and not any(card.evidence.measured.get(measure) for card in cards):
+        infos = ((row, row.card.evidence.info(measure)) for row in agreeing[board])
+        rows = [
+            row
+            for row, info in infos
+            if (printable(info.unit), info.higher_is_better) == (scale.unit, scale.higher_is_better)
+        ]
+        cards, sound = [row.card for row in _with_a_say(rows, measure)], {row.path for row in rows}
+        if odd := [
+            row.path
+            for row in board.rows
+            if row.path not in sound and row.card.evidence.measured.get(measure)
+        ]:
+            _log.warning(
+                "%s", printable(f"These mean something else by {measure}, and so lack it: {listed(odd)}")
+            )
+        if not keep_all and not cards:
             _log.warning("%s", printable(f"Left out, as none of its cards has {measure}: {board.protocol}"))
             continue
         keys = measured_keys(cards, measure, board.keys) or board.keys
-        scored = {row.path: scored_by(row.card, measure) for row in board.rows}
+        scored = {row.path: scored_by(row.card, measure if row.path in sound else "") for row in board.rows}
         found.append(Board(scored, replace(board.info, keys=keys), board.report, scale))
         found[-1].tasks_left_out = tasks_left_out(board.keys, keys)
     return found

@@ -13,7 +13,7 @@ from hylo.core.errors import listed
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import markdown, markdown_table, printable
 from hylo.results.board import PROBE, Board
-from hylo.results.scale import SCORE, SUCCESS, score_figure
+from hylo.results.scale import SCORE, SUCCESS, Scale, score_figure
 from hylo.results.shapes import BoardResult
 from hylo.store.report import FAILED, UNVERIFIED, Report, meanings
 from hylo.store.tree import Paths, load_cards, trees_of
@@ -38,7 +38,7 @@ def leaderboard(
     Args:
         dirs: a folder of cards, or several.
         verified: the folder that `verify` wrote its report into. Each row then has its `trust`, a card that
-            failed has no rank, and the starts that `verify` played count in place of a card's own.
+            failed has no rank, and what `verify` played counts in place of what a card says.
 
     Returns:
         What `hylo bench leaderboard --format json` prints: a dictionary for each board, with its `rows`.
@@ -112,7 +112,7 @@ def group_boards(
 
 def load_boards(paths: Paths, report: Report | None = None) -> tuple[list[Board], list[str]]:
     trees = trees_of(paths)
-    cards, broken = load_cards(trees)
+    cards, broken = load_cards(trees, report)
     return group_boards(cards, Catalogue.around(trees), report), broken
 
 
@@ -158,7 +158,7 @@ def board_markdown(board: Mapping[str, Any]) -> str:
         steps = (row["solved_steps_mean"] for row in rows)
         columns["Mean steps (solved)"] = ["–" if mean is None else f"{mean:.1f}" for mean in steps]
     if standings := [row["trust"] for row in rows if "trust" in row]:
-        columns["Trust"] = standings
+        columns["Trust"] = [_trust(row, SCORE if by_score else SUCCESS) for row in rows]
     head, lines = list(columns), list(zip(*columns.values(), strict=True))
     caution = starts_caution(board["own_trials"])
     notes = {"judged_by_person": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": caution}
@@ -170,6 +170,17 @@ def board_markdown(board: Mapping[str, Any]) -> str:
         title += f": {past}"
     legend = "\n".join(f"- {line}" for line in meanings(standings))
     return "\n\n".join(filter(None, (f"## {title}", markdown_table(head, lines), note, legend)))
+
+
+def _trust(row: Mapping[str, Any], scale: Scale) -> str:
+    if "n_differing" not in row:
+        return str(row["trust"])
+    return f"{row['trust']} ({card_claim(scale.figure(row['card_mean']), row['n_differing'])})"
+
+
+def card_claim(figure: str, n_differing: int) -> str:
+    """What stands beside a figure of `verify`'s own run."""
+    return f"its card has {figure}; {n_differing:,} episode{' differs' if n_differing == 1 else 's differ'}"
 
 
 def _unscored(row: Mapping[str, Any]) -> str:

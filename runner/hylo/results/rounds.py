@@ -97,10 +97,12 @@ class RoundReport:
         )
         if result and result.card and row and row.failed:
             return FreshEntry(sealed, *sizes, row=row)
-        if result is None or (result.card and not (row and Result.of(row.card) == result)):
+        pinned = row and (Scorecard.load(row.path) if row.trust.corrected else row.card)
+        if result is None or (result.card and not (pinned and Result.of(pinned) == result)):
             return FreshEntry(sealed, *sizes)
-        p_drop = float(fisher(sealed.public_solved, sizes[0], result.solved, sizes[1]))
-        return FreshEntry(sealed, *sizes, result.solved, result.failure, row if result.card else None, p_drop)
+        solved = row.n_solved if row and result.card else result.solved
+        p_drop = float(fisher(sealed.public_solved, sizes[0], solved, sizes[1]))
+        return FreshEntry(sealed, *sizes, solved, result.failure, row if result.card else None, p_drop)
 
 
 def round_reports(catalogue: Catalogue, boards: Iterable[Board]) -> list[RoundReport]:

@@ -128,6 +128,8 @@ class BoardRow(TypedDict):
     privileged: bool
     imported: bool
     trust: NotRequired[Standing]  # with `verified`
+    card_mean: NotRequired[float | None]  # the card's own figure, where `verify`'s run took its place
+    n_differing: NotRequired[int]  # the episodes in which the two differ
 
 
 class BoardResult(TypedDict):

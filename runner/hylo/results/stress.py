@@ -22,12 +22,12 @@ from hylo.results.samples import has_every_score, score_sample, scores_of, succe
 from hylo.results.scale import SCORE, SUCCESS, Scale
 from hylo.stats import ALPHA, holm
 from hylo.stats.drops import Drop, drop_of
-from hylo.stats.pairs import Leader, PairTest
 
 NEGLIGIBLE = 0.05  # a drop of success, or of the clean score's size
 
 _WIDTH = 110
 _UNSHOWN = "Not significant on these episodes"
+_BY_HOLM = "significant by itself, but not after Holm's correction for the number of tests in this report"
 
 _log = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ class LevelReport(TypedDict):
     n: int
     success_mean: float
     clean_mean: float  # on the same episodes, undisturbed
+    p_two_sided: float | None  # of the paired test against those
     score_mean: NotRequired[float | None]
     clean_score: NotRequired[float | None]
-    p_two_sided: NotRequired[float | None]
 
 
 class AxisReport(TypedDict):
@@ -163,16 +163,16 @@ class _Control:
         return report
 
     def _level(self, card: Scorecard, level: float, keys: Sequence[str]) -> LevelReport:
+        drop = self.drop(card, keys)
         report: LevelReport = {
             "level": level,
             "n": len(keys),
             "success_mean": _rate(card, keys),
             "clean_mean": _rate(self.card, keys),
+            "p_two_sided": drop.p_two_sided if drop else None,
         }
         if self.by_score:
-            drop = self.drop(card, keys)
             report["score_mean"], report["clean_score"] = self.mean(card, keys), self.mean(self.card, keys)
-            report["p_two_sided"] = drop.p_two_sided if drop else None
         return report
 
 
@@ -238,23 +238,29 @@ def _failure_lines(report: StressReport, cards: Mapping[str, Scorecard]) -> list
 def _axis_lines(axis: AxisReport, scale: Scale, unit: str | None) -> Iterator[str]:
     p = axis["p_two_sided"]
     yield _change(axis, scale) + ("" if p is None else f", p = {p_text(p)}")
+    if not axis["established"] and _excludes_zero(axis):
+        alone = p is not None and p <= ALPHA
+        yield _BY_HOLM if alone else "the interval is approximate, and the exact test does not bear it out"
     if levels := axis["levels"]:
-        means = (f"{_at_level(one, scale)} at {one['level']:g}" for one in levels)
         onset = _onset(levels) if axis["established"] and (axis["drop"] or 0.0) > 0 else None
         way = "down" if levels[-1]["level"] < levels[0]["level"] else "on"
-        yield (
-            ", ".join(means)
-            + (f" ({unit})" if unit else "")
-            + ("" if onset is None else f"; significant from level {onset:g} {way}")
-        )
+        title = f"by level{f' ({unit})' if unit else ''}, each against its own episodes when clean"
+        yield title + ("" if onset is None else f"; significant from level {onset:g} {way}")
+        width = max(len(f"{one['level']:g}") for one in levels)
+        for one in levels:
+            mean, clean = map(scale.figure, _means(one))
+            yield f"  {one['level']:<{width}g}  {mean:>6} against {clean}"
 
 
-def _at_level(level: LevelReport, scale: Scale) -> str:
-    """The success rate, or the change in score: clean scores differ too much between the levels' episodes."""
-    if not scale.by_score:
-        return scale.figure(level["success_mean"])
-    score, clean = level["score_mean"], level["clean_score"]
-    return "–" if score is None or clean is None else scale.change(score - clean)
+def _excludes_zero(found: AxisReport | ProbeReport) -> bool:
+    return bool((ends := found["drop_ci95"]) and (ends[0] > 0 or ends[1] < 0))
+
+
+def _means(level: LevelReport) -> tuple[float | None, float | None]:
+    """What the protocol ranks by, disturbed and clean."""
+    if "score_mean" in level:
+        return level["score_mean"], level["clean_score"]
+    return level["success_mean"], level["clean_mean"]
 
 
 def _change(found: AxisReport | ProbeReport, scale: Scale) -> str:
@@ -272,14 +278,8 @@ def _onset(levels: Sequence[LevelReport]) -> float | None:
     """From the hardest level down to the first that does not hurt. A fixed order needs no correction."""
     onset = None
     for one in reversed(levels):
-        if "score_mean" in one:
-            p = one["p_two_sided"]
-            hurts = p is not None and p <= ALPHA and (one["score_mean"] or 0.0) < (one["clean_score"] or 0.0)
-        else:
-            # A report holds a level's totals, and not its pairs.
-            clean, disturbed = (round(rate * one["n"]) for rate in (one["clean_mean"], one["success_mean"]))
-            hurts = PairTest.unpaired((clean, one["n"]), (disturbed, one["n"])).leader is Leader.FIRST
-        if not hurts:
+        (mean, clean), p = _means(one), one["p_two_sided"]
+        if p is None or p > ALPHA or (mean or 0.0) >= (clean or 0.0):
             break
         onset = one["level"]
     return onset
@@ -291,6 +291,9 @@ def _remarks(report: StressReport) -> Iterator[str]:
         where = ", ".join(f"{n} in {name}" for name, n in counts.items())
         yield f"Some episodes are unscored, {effect}: {where}."
         yield "A drop there may come from a crash, and not from how the policy copes."
+    unclear = (one for one in report["probes"] if one["verdict"] == "unclear" and (one["drop"] or 0) > 0)
+    if names := [one["probe"] for one in unclear if _excludes_zero(one)]:
+        yield f"{', '.join(names)}: the interval excludes 0, but the test fails Holm's correction."
     if report["clean"] == 0 and "rank_by" not in report:
         yield "The policy solves no clean episode, so it has nothing to lose, and this report says little."
     if report["axes"] or report["probes"]:

@@ -78,8 +78,8 @@ def table(
             standard deviation over training seeds.
         measure: rank and test by this measure of the episodes, or by `score`, in place of success.
         verified: the folder that `verify` wrote its report into. Each row then has the `trust` of its least
-            trusted card, a card that failed has no part in any rank, and the starts that `verify` played
-            count in place of a card's own.
+            trusted card, a card that failed has no part in any rank, and what `verify` played counts in
+            place of what a card says.
 
     Returns:
         What `hylo bench table` prints in that format. For pandas: `json_normalize(table()["rows"])`.
@@ -133,7 +133,7 @@ def load_table(
     trees = trees_of(dirs)
     catalogue = Catalogue.around(trees)
     entry = None if suite is None else find_suite(suite, catalogue)
-    cards, broken = load_cards(trees)
+    cards, broken = load_cards(trees, report)
     for fault in broken:
         _log.warning("Left out: %s", fault)
     ids = suite_boards(entry, catalogue, {card.board for card in cards.values()}) if entry else None

@@ -100,11 +100,6 @@ def submit(
                 )
             new = {p: c for p, c in targets.items() if p in result.changes or model_path(c, p) in changed}
             _warn_of_the_rest(repo, head, new)
-            if not replay and any(model_path(c, p) in staged.files for p, c in new.items()):
-                _log.warning(
-                    "If the model takes images, add the replays with `hylo bench submit CARD...`. On another "
-                    "processor it plays a few episodes differently, and only a replay then confirms its card."
-                )
             verb = "Add" if all(changed.get(path) == "added" for path in new or changed) else "Update"
             files = [file for file in staged.files if file in changed or file in new]
             branch = _commit(repo, staged, files, *_described(verb, [*new.values()], [*records]))

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -176,10 +176,24 @@ class HostedPolicy:
         self.block_size, self.needs_images = declared["block_size"], declared["needs_images"]
         self.privileged, self.artifacts = declared["privileged"], declared["artifacts"]
         self.origin = Origin(*declared["origin"])
+        self.opaque, self.server = declared["opaque"], declared["server"]
         self.cautions: list[str] = []
+        self.guesses: list[str] = []
 
     def check(self, description: Description) -> None:
-        self.cautions = self.client.prepare("check", description)  # a policy may set itself up from these
+        # A policy may set itself up from these.
+        self.cautions, self.guesses, self.needs_images = self.client.prepare("check", description)
+
+    def watch(self) -> Callable[..., Any]:
+        """Give it a `Witness` where it lives. Returns a way to call that one's methods by name."""
+        self.client.prepare("watch")
+
+        def call(method: str, *args: Any) -> Any:
+            with suppress(PolicyFault, InfraFault):  # a process that was lost has nothing to tell
+                return self.client.call("witness", method, *args)
+            return None
+
+        return call
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         self.client.revive()

@@ -13,8 +13,9 @@ from typing import Any
 from hylo.core.environment import Description, Environment, Frame
 from hylo.core.film import Filmed
 from hylo.core.perturbation import Perturbed
-from hylo.core.policy import LoadedPolicy
+from hylo.core.policy import Acting, LoadedPolicy
 from hylo.core.refs import check_params, construct, import_ref
+from hylo.core.witness import Witness
 from hylo.runtimes.serving import serve
 
 
@@ -43,6 +44,7 @@ class _LentPackage:
 class Host:
     env: Environment
     policy: LoadedPolicy
+    acting: Acting  # the policy, or its witness
 
     def __init__(self) -> None:
         self._opened = ExitStack()
@@ -75,9 +77,9 @@ class Host:
             self._perturbed.add(built, label)
             self.env = self._perturbed
             return {"sources": sources}
-        self.policy = LoadedPolicy(built, sources, factory)
+        self.acting = self.policy = LoadedPolicy(built, sources, factory)
         self._opened.callback(self.policy.close)
-        declared = ("block_size", "needs_images", "privileged", "artifacts", "origin")
+        declared = ("block_size", "needs_images", "privileged", "artifacts", "origin", "opaque", "server")
         return {name: getattr(self.policy, name) for name in declared}
 
     def perturb(self, seed: int) -> None:
@@ -110,13 +112,22 @@ class Host:
         self.env = filmed = Filmed(self.env, *args)
         self.films = filmed.films
 
-    def check(self, description: Description) -> list[str]:
-        if hasattr(self.policy.policy, "check"):
-            self.policy.policy.check(description)
-        return self.policy.cautions
+    def check_step_limit(self) -> str | None:
+        fault: str | None = getattr(self._simulator, "check_step_limit", lambda: None)()
+        return fault
+
+    def check(self, description: Description) -> list[Any]:
+        self.policy.fit(description)
+        return [self.policy.cautions, self.policy.guesses, self.policy.needs_images]
+
+    def watch(self) -> None:
+        self.acting = Witness(self.policy)
+
+    def witness(self, method: str, *args: Any) -> Any:
+        return getattr(self.acting, method)(*args)
 
     def reset_batch(self, *args: Any) -> None:
-        self.policy.reset_batch(*args)
+        self.acting.reset_batch(*args)
 
     def act_batch(self, *args: Any) -> Any:
-        return self.policy.act_batch(*args)
+        return self.acting.act_batch(*args)

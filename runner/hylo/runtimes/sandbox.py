@@ -91,7 +91,7 @@ class SandboxedPolicy(HostedPolicy):
         client = _ConfinedClient(kind, model, params)
         super().__init__(client, client.declared)
         self.privileged, self.artifacts = False, dict.fromkeys([model.name], *self.artifacts.values())
-        self._hangs = 0
+        self.opaque, self.server, self._hangs = False, {}, 0
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         if self._hangs >= MAX_HANGS:

@@ -6,7 +6,7 @@ import pickle
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -18,11 +18,13 @@ from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.catalogue.rerun import why_not_rerun
 from hylo.core.environment import episode_key, task_of
 from hylo.core.errors import BadArgument
+from hylo.core.nested import texts
 from hylo.core.plugins import Spec
 from hylo.core.policy import LoadedPolicy
 from hylo.core.record import OUTCOMES, Record
+from hylo.core.refs import named_sources
 from hylo.core.sources import Origin, is_installed
-from hylo.core.torch_policy import in_eval_mode
+from hylo.core.witness import Witness
 from hylo.engine.caller import process_restored
 from hylo.engine.job import Job
 from hylo.runtimes.profile import read_profile
@@ -73,7 +75,7 @@ def evaluate(
 ) -> Evaluation:
     """Score a policy as it is now, on episodes that no board reports. Nothing is written.
 
-    The simulators stay loaded for the next call, until `close_simulators` or the end of the program. The
+    The simulators stay loaded for the next call, until `close_simulators` or an edit to their source. The
     caller's random generators, and the training mode of its modules, are as before when this returns.
 
     Args:
@@ -84,14 +86,17 @@ def evaluate(
         workers: how many processes play episodes. Several get a copy of the policy at each call.
 
     Raises:
-        BadInput: if the policy does not fit the protocol, or the split has held-out episodes.
+        BadInput: if the policy does not fit the protocol, the split has held-out episodes, or episodes turn
+            out to depend on earlier ones.
         InfraFault: if a simulator or a server stays out of reach, which says nothing about the policy.
     """
     execution = Execution(workers=workers)
     chosen, seeds = practice_split(load_protocol(protocol), split, episodes)
     job, policy = trial_job(chosen, seeds), read_policy(policy)
-    with in_eval_mode(policy), _kept_trial(chosen, job, policy, execution) as trial:
+    with _kept_trial(chosen, job, policy, execution) as trial:
         records = {one.key: one for played in trial.play(job.tasks, seeds) for one in played.records}
+        if workers > 1 and not isinstance(policy, Spec):
+            _check_copy(policy, trial)
     return _evaluation(chosen, [records[episode_key(task.id, seed)] for task in job.tasks for seed in seeds])
 
 
@@ -151,6 +156,7 @@ class _Kept(NamedTuple):
     trial: Trial
     opened: ExitStack
     shipped: Spec | None  # the built-in policy that is still loaded
+    sources: list[dict[str, str]]  # of the user's code that the protocol names
 
 
 # By process, since a fork must leave its parent's alone. The latest used comes last.
@@ -173,6 +179,14 @@ def _kept_trial(protocol: Protocol, job: Job, policy: Any, execution: Execution)
     key = repr((vars(job) | {"seeds": None}, workers, shipped and shipped.type, Path.cwd(), runtimes))
     given = policy if isinstance(policy, Spec) else _lent(policy, copied=(execution.workers or 1) > 1)
     kept = _kept[os.getpid()]
+    named = texts(protocol.model_dump(include={"env", "safety", "perturb"}))
+    sources = (
+        list(map(named_sources, named))
+        if job.own_simulator or job.own_perturbations or job.safety.guards
+        else []
+    )
+    if key in kept and kept[key].sources != sources:
+        kept.pop(key).opened.close()
     with ExitStack() as stack:
         if (earlier := kept.pop(key, None)) is None:
             trial = stack.enter_context(open_trial("policy", protocol, job, given, execution))
@@ -184,9 +198,10 @@ def _kept_trial(protocol: Protocol, job: Job, policy: Any, execution: Execution)
         yield trial
         if not shipped:
             trial.unload()
+            trial.pool.call("forget", every=True)
         if other := kept.pop(key, None):  # another thread's
             other.opened.close()
-        kept[key] = _Kept(trial, stack.pop_all(), shipped)
+        kept[key] = _Kept(trial, stack.pop_all(), shipped, sources)
     while len(kept) > MAX_KEPT:
         kept.pop(next(iter(kept))).opened.close()
 
@@ -197,7 +212,20 @@ class _Lent(LoadedPolicy):
     origin = Origin({}, {})
 
     def close(self) -> None:
-        pass
+        self.release()
+
+
+def _check_copy(policy: Any, trial: Trial) -> None:
+    """A copy lacks what was set in other modules' globals."""
+    with closing(_Lent(policy)) as own:
+        for description in trial.loaded.descriptions.values():
+            own.check(description)
+        if Witness(own).has_changed(trial.pool.first_samples):
+            raise BadArgument(
+                "workers: the policy's copies act otherwise than it does here, as when it reads a global "
+                "that this program set in another module. Use one worker, or make that an attribute of the "
+                "policy"
+            )
 
 
 class _Pickled:

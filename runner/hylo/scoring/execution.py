@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hylo.catalogue.protocol import MAX_WORKERS, Protocol
-from hylo.catalogue.rerun import is_runnable
 from hylo.core.errors import BadArgument, BadInput, unknown
 from hylo.core.nested import texts
 from hylo.core.plugins import Spec, is_builtin, policy_traits, traits_of
+from hylo.engine.job import Job
 from hylo.engine.pool import Pool
-from hylo.engine.runner import Job
 from hylo.engine.workers import InlineWorker, Worker
 
 EXECUTORS = ("local", "ray")
@@ -81,7 +80,6 @@ def open_pool(
     separate = (execution.isolated and own_simulator) or (
         (apart or execution.isolated) and _names_own_code(policy)
     )
-    repeatable = isinstance(policy, Spec) and is_runnable(policy.model_dump(), has_model=True)
     make_worker: Callable[[], Worker]
     with ExitStack() as stack:
         if execution.executor == "ray":
@@ -97,7 +95,7 @@ def open_pool(
 
             make_worker = ProcessWorker
         yield stack.enter_context(
-            Pool(job, policy, make_worker, min(workers, episodes), execution.episode_timeout, repeatable)
+            Pool(job, policy, make_worker, min(workers, episodes), execution.episode_timeout)
         )
 
 

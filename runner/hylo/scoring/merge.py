@@ -5,14 +5,17 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
 from hylo.core.errors import BadInput, listed
 from hylo.core.files import replacing
+from hylo.core.sample import Sample
 from hylo.core.scorecard import Scorecard
 from hylo.scoring.run import finish
 from hylo.store.runfolder import Manifest, RunFolder
+from hylo.store.samples import read_samples, save_samples
 
 
 def merge_runs(
@@ -35,6 +38,7 @@ def merge_runs(
     manifest = reduce(Manifest.joined, (shard.manifest for shard in shards))
     run = RunFolder.create(Path(out), manifest.model_copy(update={"shard": None, "created_at": time.time()}))
     for shard in shards:
+        save_samples(run.samples, read_samples(shard.samples)[:2])
         for number in shard.numbers:
             for block in shard.attempts(number):
                 with (
@@ -71,8 +75,22 @@ def _faults(shards: list[RunFolder]) -> list[str]:
             faults.append(f"shard {index}/{count} was given twice: {found[index].path} and {run.path}")
         else:
             found[index] = run
-            if not all(run.block_records(number) for number in run.numbers):
+            if run.refusal.exists():
+                faults.append(f"shard {index}/{count} was refused; {run.refusal} says why")
+            elif not (run.finished and all(run.block_records(number) for number in run.numbers)):
                 faults.append(f"shard {index}/{count} is unfinished: {run.path}; run it again with --resume")
+    answers = [(run, sample) for run, _ in parts if not faults and (sample := _common_sample(run))]
+    for run, sample in answers[1:]:
+        if answers[0][1].contradicts(sample):
+            faults.append(
+                f"{run.path} is of another policy than {answers[0][0].path}: it gives other actions"
+            )
     if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in found]:
         faults.append(f"missing: shard {listed(missing, 50)}")
     return faults
+
+
+def _common_sample(run: RunFolder) -> Sample | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return Sample.unpack(run.common_sample.read_bytes())
+    return None

@@ -4,8 +4,8 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -17,7 +17,7 @@ from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.build import build_id
 from hylo.core.environment import Arrays, Description, episode_key, task_of
-from hylo.core.errors import BadArgument, BadInput, InfraFault, RunStopped, listed
+from hylo.core.errors import BadArgument, BadInput, InfraFault, RunStopped, Unsound, listed
 from hylo.core.record import Record
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
@@ -40,6 +40,7 @@ from hylo.store.demonstrations import (
     save_episode,
 )
 from hylo.store.named_files import NamedFiles
+from hylo.store.samples import read_samples, save_samples
 
 _BLOCK_IMAGE_BYTES = 2**26  # fewer episodes are played side by side if their images could take more
 
@@ -85,13 +86,15 @@ def record(
     episodes: int | None = None,
     format: Format = "npz",
     keep: Keep = "solved",
+    resume: bool = False,
     workers: int | None = None,
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> Recording:
     """Save demonstrations: for each step, what the policy was shown and the action that it chose.
 
-    Called again with the same folder, it plays only the episodes that are missing.
+    Called again with the same folder, it plays only the episodes that are missing, provided that the policy
+    still gives the actions that it gave there.
 
     Args:
         protocol: a `Protocol`, a name that `list_protocols` gives, a variant's name, or a file's path.
@@ -101,6 +104,7 @@ def record(
         episodes: play the first so many seeds of each task; by default all of the split's.
         format: `npz` for a file for each episode, or `lerobot` for a LeRobot dataset.
         keep: `solved`, or `all` for the unsolved episodes too. A protocol with only a score keeps all.
+        resume: go on in the folder even with a policy that does not repeat itself, such as one that samples.
         workers: how many processes play episodes; short for `Execution(workers=...)`.
         execution: where the episodes are played. It never changes the result.
         progress: called with the number of episodes done, and their total. For `lerobot` it then starts
@@ -139,9 +143,12 @@ def record(
         index = _index(protocol, job, trial.loaded, named, what)
         folder = stack.enter_context(DemonstrationFolder.claimed(path, index))
         files = _Files(writer.staging if writer else path, index.tasks)
+        if folder.log and trial.loaded.opaque:
+            _check_same_policy(trial, folder, resume)
         try:
             _forget_missing(folder, files, writer.n_episodes() if writer else 0)
-            lost = _play(trial, job, folder, files, keep, report)
+            with _discarded_if_unsound(folder, files):
+                lost = _play(trial, job, folder, files, keep, report)
             playing.close()
             stored = writer.n_episodes() if writer else 0
             waiting = _put_in_order(folder, files, stored)
@@ -187,8 +194,35 @@ def _index(
         sources=loaded.sources,
         packages=loaded.packages,
         build=build_id(),
+        server=loaded.server,
         **what,
     )
+
+
+def _check_same_policy(trial: Trial, folder: DemonstrationFolder, resume: bool) -> None:
+    samples, advice = read_samples(folder.samples), "Name another folder, or delete it"
+    if samples and trial.pool.call("witness", "gives", samples):
+        return
+    if trial.pool.call("witness", "has_changed", samples):
+        raise BadArgument(f"out {folder.path}: its demonstrations differ in the policy's actions. {advice}")
+    if not resume:
+        raise BadArgument(
+            f"out {folder.path}: nothing shows that its demonstrations are of this policy, as when a policy "
+            f"samples. If they are, give --resume. Else: {advice.lower()}"
+        )
+
+
+@contextmanager
+def _discarded_if_unsound(folder: DemonstrationFolder, files: _Files) -> Iterator[None]:
+    sound = list(folder.log)
+    try:
+        yield
+    except Unsound:
+        spoiled = folder.log[len(sound) :]
+        folder.rewrite(sound)
+        for entry in spoiled:
+            files.of(entry.key).unlink(missing_ok=True)
+        raise
 
 
 def _waiting(folder: DemonstrationFolder, stored: int) -> list[Logged]:
@@ -199,7 +233,8 @@ def _waiting(folder: DemonstrationFolder, stored: int) -> list[Logged]:
 def _forget_missing(folder: DemonstrationFolder, files: _Files, stored: int) -> None:
     if gone := {entry.key for entry in _waiting(folder, stored) if not is_whole(files.of(entry.key))}:
         _log.info("The files of %d episode(s) are missing or damaged, so they are played again.", len(gone))
-        folder.rewrite([entry for entry in folder.log if entry.key not in gone])
+    # An error may have been the machine's, and no score hangs on a second try.
+    folder.rewrite([entry for entry in folder.log if entry.key not in gone and entry.status != "error"])
 
 
 def _put_in_order(folder: DemonstrationFolder, files: _Files, stored: int) -> list[Logged]:
@@ -228,6 +263,7 @@ def _play(
     )
     for played in trial.play(job.tasks, job.seeds, logged, max(1, _BLOCK_IMAGE_BYTES // (image_bytes or 1))):
         entries = []
+        save_samples(folder.samples, played.samples)
         for one, trace in played.episodes():
             if one.status == "infra_invalid":
                 continue

@@ -40,6 +40,11 @@ class LeRobotWriter:
 
     def check(self, descriptions: Mapping[str, Description]) -> None:
         """Refuse now what would otherwise fail once all episodes are played."""
+        for name, shape in (pair for one in descriptions.values() for pair in one.cameras.items()):
+            if len(shape) != 3:
+                raise BadInput(
+                    f"a LeRobot dataset cannot hold {name}, an image of the shape {shape}; record it as npz"
+                )
         forms = {task: (d.action_space.dim, d.hz, d.state, d.cameras) for task, d in descriptions.items()}
         first, *others = forms
         if odd := [task for task in others if forms[task] != forms[first]]:

@@ -12,14 +12,24 @@ from hylo.catalogue.folder import Listed
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import inner_traits, play_seconds
 from hylo.catalogue.round import Result, SealedEntry, open_round, read_round
-from hylo.core.errors import BadArgument, BadInput, CannotResume, PolicyFault, RunFailed, RunStopped, listed
+from hylo.core.errors import (
+    BadArgument,
+    BadInput,
+    CannotResume,
+    PolicyFault,
+    RunFailed,
+    RunStopped,
+    Unsound,
+    listed,
+)
 from hylo.core.faults import shown
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.engine.deaths import is_death
-from hylo.engine.runner import BlockRunner, LoadedEnvironment
+from hylo.engine.runner import BlockRunner
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.leaderboard import group_boards
 from hylo.results.rounds import RoundReport
 from hylo.results.shapes import RoundResult
@@ -152,7 +162,7 @@ class _Player:
             stored, failure = self._run(entry, resume), ""
         except BadArgument:
             raise
-        except RunStopped as error:
+        except (RunStopped, Unsound) as error:
             raise _NotItsFault(error) from None
         except RunFailed:
             stored, failure = None, "every episode ended in an error"

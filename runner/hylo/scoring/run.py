@@ -6,9 +6,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hylo.catalogue.guesses import refuse_guesses, warn_of_settings
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import (
     config_digest,
@@ -19,16 +21,28 @@ from hylo.catalogue.policy_spec import (
 )
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.build import build_id
-from hylo.core.errors import BadArgument, BadInput, CannotResume, InfraFault, RunFailed, RunStopped, listed
+from hylo.core.errors import (
+    BadArgument,
+    BadInput,
+    CannotResume,
+    InfraFault,
+    RunFailed,
+    RunStopped,
+    Unsound,
+    listed,
+)
+from hylo.core.files import write_atomic
 from hylo.core.models import validated
-from hylo.core.plugins import Spec, traits_of
+from hylo.core.plugins import Spec
 from hylo.core.scorecard import MethodTag, Scorecard
+from hylo.core.served import served_model
 from hylo.core.sources import Origin, origin_of
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.caller import process_restored
+from hylo.engine.job import Job
 from hylo.engine.pool import Pool
 from hylo.engine.retries import settle
-from hylo.engine.runner import Job, LoadReport
+from hylo.engine.runner import LoadReport
 from hylo.scoring.doubts import Doubts
 from hylo.scoring.execution import Execution, open_pool, with_workers
 from hylo.scoring.splits import own_board_on
@@ -44,9 +58,12 @@ from hylo.store.measures import measure_info
 from hylo.store.named_files import NamedFiles
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
+from hylo.store.samples import read_samples
 from hylo.store.spec_paths import from_top, python_path
 
 MAX_SHARDS = 100_000
+
+_COMMON_STEPS, _COMMON_REPEATS = 10, 6
 
 Progress = Callable[[int, int], None]
 
@@ -176,7 +193,7 @@ class Request(NamedTuple):
     notes: str | None
     labels: dict[str, Any]  # for the card's `code`
     resume: bool
-    same_policy_as: Manifest | None = None  # an earlier run whose card shares a row with this one's
+    same_policy_as: RunFolder | None = None  # an earlier run whose card shares a row with this one's
 
 
 def score(request: Request, execution: Execution, progress: Progress | None) -> tuple[Scorecard, Path]:
@@ -193,8 +210,15 @@ def _played(request: Request, execution: Execution, progress: Progress | None) -
     with ExitStack() as stack:
         with open_pool(execution, request.protocol, job, request.policy) as pool:
             pool.before_reload = named.check_unchanged
-            manifest = manifest_of(request, job, pool.start(), named, execution)
-            check_same_policy(request.same_policy_as, manifest)
+            manifest = manifest_of(request, job, loaded := pool.start(), named, execution)
+            if not (
+                request.protocol.is_round or (request.resume and RunFolder.latest(request.out, manifest))
+            ):
+                refuse_guesses(request.protocol, job.seeds, loaded)
+            if other := request.same_policy_as:
+                check_same_policy(other.manifest, manifest)
+                if other.manifest.protocol["env"] == manifest.protocol["env"]:  # so it can answer these
+                    pool.first_samples = read_samples(other.samples)[:1]
             run = play_run(request, manifest, job, pool, progress, stack)
         yield run
 
@@ -207,25 +231,25 @@ def check_request(request: Request) -> None:
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
 
 
-def warn_of_settings(protocol: Protocol) -> None:
-    for doubt in traits_of("environment", protocol.env.type).doubts(protocol.env.params):
-        _log.warning("protocol %s: %s.", protocol.name, doubt)
-
-
 def play_run(
     request: Request, manifest: Manifest, job: Job, pool: Pool, progress: Progress | None, stack: ExitStack
 ) -> RunFolder:
     """Play what the run lacks. It stays claimed until `stack` closes."""
-    run = _run_folder(request.out, manifest, request.resume, stack)
+    run = _run_folder(request.out, manifest, request.resume, pool, stack)
     stack.enter_context(_resumable(run))
-    _play(run, BlockPlan(job.tasks, job.seeds, run.manifest.block_size), pool, progress or (lambda *_: None))
+    plan = BlockPlan(job.tasks, job.seeds, run.manifest.block_size)
+    if run.manifest.shard and pool.loaded.opaque and run.numbers and not run.common_sample.exists():
+        _take_common_sample(run, plan[0], pool)
+    _play(run, plan, pool, progress or (lambda *_: None))
     return run
 
 
-def check_same_policy(earlier: Manifest | None, manifest: Manifest) -> None:
-    if earlier and (files := earlier.changed_artifacts(manifest)):
+def check_same_policy(earlier: Manifest, manifest: Manifest) -> None:
+    files, models = earlier.changed_artifacts(manifest), [m.code.get("server") for m in (earlier, manifest)]
+    if files or (None not in models and served_model(models[0]) != served_model(models[1])):
+        changed = f"{listed(files)} changed on disk" if files else "The server named another model"
         raise RunFailed(
-            f"{listed(files)} changed on disk after {earlier.protocol['name']} was scored, so "
+            f"{changed} after {earlier.protocol['name']} was scored, so "
             f"{manifest.protocol['name']} was not run: one row must be one policy. "
             "Score a copy that stays as it is"
         )
@@ -280,12 +304,14 @@ def _code(request: Request, loaded: LoadReport, execution: Execution) -> dict[st
     code = describe_code(request.out, packages | loaded.packages, files)
     if folders := python_path(public_agent(given)):
         code["python_path"] = folders
+    if loaded.server:
+        code["server"] = loaded.server
     if execution.address is not None:
         code["processor"] = "those of a Ray cluster"
     return code | {"build": build_id(), "sources": loaded.sources} | request.labels
 
 
-def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -> RunFolder:
+def _run_folder(out: Path, manifest: Manifest, resume: bool, pool: Pool, stack: ExitStack) -> RunFolder:
     earlier = RunFolder.latest(out, manifest) if resume else None
     if earlier is None:
         try:
@@ -297,6 +323,8 @@ def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -
     changed = earlier.manifest.differences(manifest)
     if earlier.manifest.block_size > manifest.block_size:  # a run keeps its own, if that is still possible
         changed.append("the largest block")
+    if not changed and pool.call("witness", "has_changed", read_samples(earlier.samples)):
+        changed.append("the policy's actions")
     if changed:
         raise CannotResume(
             f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
@@ -313,8 +341,21 @@ def _run_folder(out: Path, manifest: Manifest, resume: bool, stack: ExitStack) -
 def _resumable(run: RunFolder) -> Iterator[None]:
     try:
         yield
+    except Unsound as error:
+        write_atomic(run.refusal, f"{error}\n")
+        raise
     except (OSError, InfraFault) as error:
         raise RunStopped(f"The run stopped early: {error}\nWhat finished is in {run.path}.") from None
+
+
+def _take_common_sample(run: RunFolder, first: Block, pool: Pool) -> None:
+    """`merge` has no policy to ask, so each shard leaves its answers on the run's first steps."""
+    short = first._replace(task=replace(first.task, max_steps=min(first.task.max_steps, _COMMON_STEPS)))
+    (played,) = pool.results(iter([short]), audited=False)
+    # Those of a policy that samples would tell nothing.
+    if played.samples and pool.call("witness", "gives", [played.samples[0]] * _COMMON_REPEATS):
+        write_atomic(run.common_sample, played.samples[0])
+    pool.call("witness", "restart", every=True)
 
 
 def _play(run: RunFolder, plan: BlockPlan, pool: Pool, progress: Progress) -> None:
@@ -327,6 +368,8 @@ def _play(run: RunFolder, plan: BlockPlan, pool: Pool, progress: Progress) -> No
 
     total, todo = sum(len(plan[number].seeds) for number in run.numbers), sum(len(b.seeds) for b in owed())
     progress(total - todo, total)
+    if run.numbers and not todo and not run.finished:  # it stopped before its audit, which needs a block
+        deque(pool.results(iter([plan[run.numbers[-1]]])), maxlen=0)
     for records in settle(pool, owed(), run.save):
         todo -= len(records)
         progress(total - todo, total)

@@ -13,6 +13,7 @@ from hylo.catalogue.folder import BoardStatus
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent
 from hylo.catalogue.protocol import Protocol, ProtocolLike
+from hylo.catalogue.variants import is_probe
 from hylo.core.environment import episode_key
 from hylo.core.errors import RunFailed, listed
 from hylo.core.record import OUTCOMES, Record
@@ -101,7 +102,9 @@ def select(
                     progress(place * len(keys) + len(records), len(named) * len(keys))
             card = cards[Path(f"{place:09}")] = _card(chosen, name, agent, records, trial.loaded.privileged)
             _log.info("%s %s.", printable(name), _progress_text(card, chosen))
-    board = Board(cards, BoardInfo(chosen.board, BoardStatus.UNLISTED, chosen, keys, True, None))
+    board = Board(
+        cards, BoardInfo(chosen.board, BoardStatus.UNLISTED, chosen, keys, True, None, is_probe(chosen))
+    )
     result = _ranking(board, chosen)
     if plot is not None:
         rows = {row["policy"]: row for row in result["rows"]}

@@ -2,22 +2,29 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hylo.catalogue.guesses import refuse_guesses, warn_of_settings
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy, without_runtime
-from hylo.catalogue.protocol import ProtocolLike
+from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.catalogue.variants import is_probe
 from hylo.core.errors import BadInput, RunFailed, listed
 from hylo.core.plugins import OUR_DISTRIBUTION, Spec
+from hylo.core.record import Record
 from hylo.core.scorecard import Scorecard
+from hylo.core.served import served_model
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
+from hylo.engine.deaths import is_death
+from hylo.engine.endings import ending_of
 from hylo.engine.job import Job
 from hylo.engine.pool import Pool
+from hylo.engine.runner import LoadReport
 from hylo.results.stress import StressReport, stress_report
 from hylo.scoring.execution import Execution, open_pool, with_workers
 from hylo.scoring.run import (
@@ -28,12 +35,18 @@ from hylo.scoring.run import (
     finish,
     manifest_of,
     play_run,
-    warn_of_settings,
 )
 from hylo.scoring.stress_parts import Part, stress_parts
 from hylo.store.cards import make_card, method_fields, stored_card
 from hylo.store.named_files import NamedFiles
-from hylo.store.runfolder import Manifest, RunFolder
+from hylo.store.runfolder import SAMPLES, Manifest, RunFolder
+from hylo.store.samples import read_samples
+
+_UNLIKE_ON_RESUME = "Playing %s again: the policy no longer gives the actions that it gave there."
+_UNLIKE = (
+    "Playing %s again, since the policy is not seen to repeat those cards. If it is unchanged and only "
+    "samples, --resume keeps them."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -52,12 +65,14 @@ def stress(
     method: str | None = None,
     training_seed: int | None = None,
     again: bool = False,
+    resume: bool = False,
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> StressReport:
     """Find which disturbances hurt a policy, and which inputs it needs. Each gets a scorecard of its own.
 
-    It plays only what `out` lacks for this name and this policy, so it goes on where it was stopped.
+    It keeps what `out` has under this name if the policy still gives those actions, so it goes on where it
+    was stopped.
 
     Args:
         protocol: the base: a `Protocol`, a name that `list_protocols` gives, or a file's path.
@@ -71,7 +86,8 @@ def stress(
         notes: text for the cards.
         method: the recipe that this checkpoint comes from. Tables give a method one row.
         training_seed: which of the method's training runs made this checkpoint.
-        again: play everything, as after a change that no hash shows, such as another model behind a server.
+        again: play everything.
+        resume: also keep the earlier work of a policy that does not repeat itself, such as one that samples.
         execution: where the episodes are played. It never changes the result.
         progress: called with the number of episodes done, and their total.
 
@@ -83,32 +99,30 @@ def stress(
     """
     parts = stress_parts(load_protocol(protocol), [axes] if isinstance(axes, str) else axes, split)
     labels = method_fields(method, training_seed)
-    request = Request(parts[0].protocol, read_policy(policy), name, Path(out), None, notes, labels, not again)
-    return report_of(play_parts(parts, request, with_workers(execution, workers), progress))
+    request = Request(parts[0].protocol, read_policy(policy), name, Path(out), None, notes, labels, resume)
+    return report_of(play_parts(parts, request, with_workers(execution, workers), progress, again))
 
 
 def report_of(cards: Sequence[tuple[Part, Scorecard]]) -> StressReport:
-    (_, clean), *variants = cards
+    (base, clean), *variants = cards
     axes, probes = (
-        {part.label: card for part, card in variants if is_probe(part.protocol) == wanted}
+        {part.label: card for part, card in variants if is_probe(part.protocol, base.protocol) == wanted}
         for wanted in (False, True)
     )
     return stress_report(clean, axes, probes)
 
 
 def play_parts(
-    parts: Sequence[Part], request: Request, execution: Execution, progress: Progress | None
+    parts: Sequence[Part], request: Request, execution: Execution, progress: Progress | None, again: bool
 ) -> list[tuple[Part, Scorecard]]:
-    """Each part that applies, with its card. `request.resume` says whether earlier work counts."""
-    request = request._replace(resume=request.resume and isinstance(request.policy, Spec))
+    """Each part that applies, with its card."""
+    keeps = (request.resume or not again) and isinstance(request.policy, Spec)
     for part in parts:
-        check_request(request._replace(protocol=part.protocol))
+        check_request(request._replace(protocol=part.protocol, resume=False))
     jobs = {part.label: part.protocol.job() for part in parts}
     warn_of_settings(parts[0].protocol)
-    with _Workers(request, execution) as workers:
-        manifests = workers.try_all(parts, jobs)
-        parts = [part for part in parts if part.label in manifests]
-        cards = _kept_cards(request.out, manifests) if request.resume else {}
+    with _Workers(request, execution, keeps) as workers:
+        parts, cards = workers.prepare(parts, jobs)
         if (clean := cards.get("")) and clean.method and not request.labels:  # all cards of a row need them
             request = request._replace(labels=method_fields(clean.method.id, clean.method.training_seed))
         todo = [part for part in parts if part.label not in cards]
@@ -128,38 +142,57 @@ def play_parts(
 class _Workers(ExitStack):
     """A pool that goes from variant to variant. Only after a user's own perturbation does it start afresh."""
 
-    def __init__(self, request: Request, execution: Execution) -> None:
+    def __init__(self, request: Request, execution: Execution, keeps: bool) -> None:
         super().__init__()
-        self._request, self._execution = request, execution
+        self._request, self._execution, self._keeps = request, execution, keeps
         self._named = NamedFiles(public_agent(request.policy))
         self._pool: Pool | None = None
+        self._job: Job | None = None  # that the pool is set up for
         self._first: Manifest | None = None
-        self._reusable = False
 
-    def try_all(self, parts: Sequence[Part], jobs: dict[str, Job]) -> dict[str, Manifest]:
-        """Set each part up, so that a fault shows now and not after hours."""
-        manifests = {}
+    def prepare(self, parts: Sequence[Part], jobs: dict[str, Job]) -> tuple[list[Part], dict[str, Scorecard]]:
+        """The parts that apply, and the cards to keep. The others are set up, so that a fault shows now."""
+        kept, unlike, left_out = {}, [], []
+        base = self._ready(parts[0].protocol, jobs[""]).loaded
         for part in parts:
+            job = jobs[part.label]
             try:
-                manifests[part.label] = self._ready(
-                    self._request._replace(protocol=part.protocol), jobs[part.label]
-                )[1]
+                # Our own perturbations add nothing to what was loaded, so a kept card needs no set-up.
+                loaded = self._ready(part.protocol, job).loaded if job.own_perturbations else base
+                request = self._request._replace(protocol=part.protocol)
+                if card := self._keeps and _stored(request.out, self._manifest(request, job, loaded)):
+                    if self._is_unchanged(request.out / str(card.run_dir), card.evidence.endings or {}):
+                        kept[part.label] = card
+                    else:
+                        unlike.append(part.label)
+                if part.label not in kept:
+                    self._ready(part.protocol, job)
             except BadInput:
                 if not part.optional:
                     raise
-        if left_out := [part.label for part in parts if part.label not in manifests]:
-            _log.info("Left out, since the policy has no such input here: %s.", listed(left_out))
-        return manifests
+                left_out.append(part.label)
+            else:
+                refuse_guesses(part.protocol, job.seeds, loaded)
+        for labels, text in (
+            (left_out, "Left out, since the policy has no such input here: %s."),
+            (kept, "Keeping this policy's cards for %s. --again would play them again."),
+            (unlike, _UNLIKE_ON_RESUME if self._request.resume else _UNLIKE),
+        ):
+            if labels:
+                _log.info(text, printable(listed((label or "clean" for label in labels), 20)))
+        return [part for part in parts if part.label not in left_out], kept
 
     def score(
         self, request: Request, part: Part, job: Job, progress: Callable[[int, int], None]
     ) -> Scorecard:
-        pool, manifest = self._ready(request, job)
-        earlier = RunFolder.latest(request.out, manifest) if request.resume else None
+        pool = self._ready(request.protocol, job)
+        manifest = self._manifest(request, job, pool.loaded)
+        earlier = RunFolder.latest(request.out, manifest) if self._keeps else None
         same = (
             earlier
             and not earlier.manifest.differences(manifest)
             and _same_tool(earlier.manifest.code, manifest)
+            and self._is_unchanged(earlier.path, {one.key: ending_of(one) for one in _whole_records(earlier)})
         )
         with ExitStack() as stack:
             run = play_run(request._replace(resume=bool(same)), manifest, job, pool, progress, stack)
@@ -172,41 +205,61 @@ class _Workers(ExitStack):
                 _log.warning("%s: %s", printable(part.protocol.name), failure)
                 return make_card(run.manifest, run.records(), run.path.relative_to(request.out).as_posix())
 
-    def _ready(self, request: Request, job: Job) -> tuple[Pool, Manifest]:
-        ours = all(info.builtin for info in request.protocol.plugins() if info.kind == "perturbation")
-        if self._pool and self._reusable and ours:
-            loaded = self._pool.switch(job)
+    def _is_unchanged(self, run_dir: Path, endings: Mapping[str, str | None]) -> bool:
+        """Whether that run's episodes are what the policy would play now."""
+        assert self._pool
+        if not self._request.resume and any(map(is_death, endings.values())):  # which may not happen again
+            return False
+        if not self._pool.loaded.opaque:
+            return True
+        samples = read_samples(run_dir / SAMPLES)
+        if self._request.resume:
+            return not self._pool.call("witness", "has_changed", samples)
+        return bool(samples and self._pool.call("witness", "gives", samples))
+
+    def _ready(self, protocol: Protocol, job: Job) -> Pool:
+        if self._pool and self._job is job:
+            return self._pool
+        reusable = self._job and not (self._job.own_perturbations or job.own_perturbations)
+        if self._pool and reusable:
+            self._job = replace(job)  # which is not this one, should the switch fail
+            self._pool.switch(job)
         else:  # what a user's code did to the simulator may last
+            samples, self._job = self._pool.first_samples if self._pool else [], None
             self.close()
-            self._reusable = False
-            self._pool = self.enter_context(open_pool(self._execution, request.protocol, job, request.policy))
-            self._pool.before_reload = self._named.check_unchanged
-            loaded, self._reusable = self._pool.start(), ours
+            self._pool = self.enter_context(open_pool(self._execution, protocol, job, self._request.policy))
+            self._pool.before_reload, self._pool.first_samples = self._named.check_unchanged, samples
+            self._pool.start()
+        self._job = job
+        return self._pool
+
+    def _manifest(self, request: Request, job: Job, loaded: LoadReport) -> Manifest:
         manifest = manifest_of(request, job, loaded, self._named, self._execution)
-        check_same_policy(self._first, manifest)
         self._first = self._first or manifest
-        return self._pool, manifest
+        check_same_policy(self._first, manifest)
+        return manifest
 
 
-def _kept_cards(out: Path, manifests: dict[str, Manifest]) -> dict[str, Scorecard]:
-    kept = {}
-    for label, manifest in manifests.items():
-        board = manifest.protocol["name"], manifest.protocol["version"], manifest.protocol_digest
-        if (found := stored_card(out / "scorecards", board, manifest.policy)) and _is_of(found[0], manifest):
-            kept[label] = found[0]
-    if kept:
-        names = listed((label or "clean" for label in kept), 20)
-        _log.info("Keeping this policy's cards for %s. --again would play them again.", printable(names))
-    return kept
+def _whole_records(run: RunFolder) -> Iterator[Record]:
+    for number in run.numbers:
+        with suppress(BadInput):  # a damaged block is played again
+            yield from run.block_records(number)
+
+
+def _stored(out: Path, manifest: Manifest) -> Scorecard | None:
+    board = manifest.protocol["name"], manifest.protocol["version"], manifest.protocol_digest
+    found = stored_card(out / "scorecards", board, manifest.policy)
+    return found[0] if found and _is_of(found[0], manifest) else None
 
 
 def _is_of(card: Scorecard, manifest: Manifest) -> bool:
-    """Whether playing this run would only make that card again."""
+    """Whether all that the card says of its run holds for this one."""
     code, packages = manifest.code, card.code.get("packages")
     return (
         without_runtime(card.agent) == without_runtime(manifest.card_agent or manifest.agent)
         and (card.evidence.artifacts, card.code.get("sources")) == (manifest.artifacts, code["sources"])
         and packages == code["packages"]
+        and served_model(card.code.get("server")) == served_model(code.get("server"))
         and code.get("method") in (None, card.code.get("method"))
         and manifest.notes in (None, card.notes)
         and len(card.episodes) == len(manifest.tasks) * len(manifest.seeds)

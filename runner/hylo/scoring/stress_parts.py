@@ -39,7 +39,7 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
         own = suite_meant(f"{base.name}+{STRESS}")
         boards = [one for one in (suite_protocols(own) if own else ()) if variant_differences(base, one)]
         known |= {_label(base, one): Part(_label(base, one), one) for one in boards}
-        probes = [name for name in usual if name in known and is_probe(known[name].protocol)]
+        probes = [name for name in usual if name in known and is_probe(known[name].protocol, base)]
         usual = [*(_label(base, one) for one in boards), *probes] if boards else usual
     chosen = [_chosen(base, axis, known) for axis in axes] or [known[name] for name in usual if name in known]
     moved = own_board_on(base, split)

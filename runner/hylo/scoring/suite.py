@@ -113,7 +113,7 @@ def run_each(
     """`run_protocol` for one protocol after another. It stops if the policy's files change in between."""
     policy, labels = read_policy(policy), method_fields(method, training_seed)
     sizes = [len(job.tasks) * len(job.seeds) for job in map(Protocol.job, protocols)]
-    first: Manifest | None = None
+    first: RunFolder | None = None
     for place, protocol in enumerate(protocols):
 
         def report(done: int, _: int, before: int = sum(sizes[:place])) -> None:
@@ -121,17 +121,17 @@ def run_each(
                 progress(before + done, sum(sizes))
 
         _log.info("%s (%d of %d)", printable(protocol.name), place + 1, len(protocols))
-        go_on = resume and not (first and _of_an_earlier_go(protocol, first, out))
+        go_on = resume and not (first and _is_left_over(protocol, first.manifest, out))
         request = Request(protocol, policy, name, out, None, notes, labels, go_on, first)
         with process_restored():
             card, path = score(request, execution, report)
-        first = first or RunFolder.open(out / str(card.run_dir)).manifest
+        first = first or RunFolder.open(out / str(card.run_dir))
         if card.method:  # a resumed run keeps its labels, and the rest of the suite needs the same
             labels = method_fields(card.method.id, card.method.training_seed)
         yield card, path
 
 
-def _of_an_earlier_go(protocol: Protocol, first: Manifest, out: Path) -> bool:
+def _is_left_over(protocol: Protocol, first: Manifest, out: Path) -> bool:
     """Whether the suite stopped before this protocol, whose latest run is an older one of something else."""
 
     def made_by(run: Manifest) -> tuple[Any, ...]:

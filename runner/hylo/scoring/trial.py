@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from hylo.catalogue.guesses import refuse_guesses, warn_of_settings
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, Task, episode_key
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import BadInput, InfraFault, Unsound
 from hylo.core.plugins import Spec
 from hylo.core.record import Record
 from hylo.engine.blocks import Block, BlockPlan
@@ -36,6 +37,7 @@ class PlayedBlock(NamedTuple):
     block: Block
     records: list[Record]
     attempts: dict[str | None, bytes]  # each one's trace, by the name that a record gives
+    samples: list[bytes]
 
     def episodes(self) -> Iterator[tuple[Record, Arrays]]:
         tables = {name: read_table(io.BytesIO(content)) for name, content in self.attempts.items()}
@@ -46,8 +48,8 @@ class PlayedBlock(NamedTuple):
 class Trial:
     """A policy that is loaded beside a protocol's simulators. `name` says which, such as "candidate"."""
 
-    def __init__(self, name: str, pool: Pool) -> None:
-        self.name, self.pool, self._explained = name, pool, False
+    def __init__(self, name: str, protocol: Protocol, pool: Pool) -> None:
+        self.name, self.pool, self._protocol, self._explained = name, pool, protocol, False
         with self._named():
             self.loaded = pool.start()
 
@@ -61,6 +63,10 @@ class Trial:
         """Let go of the policy, so that its memory can be freed."""
         self.pool.load(_Nobody())
 
+    def refuse_guesses(self, seeds: Sequence[int]) -> None:
+        with self._named():
+            refuse_guesses(self._protocol, seeds, self.loaded)
+
     def play(
         self, tasks: Sequence[Task], seeds: Sequence[int], done: Container[str] = (), most: int | None = None
     ) -> Iterator[PlayedBlock]:
@@ -68,25 +74,31 @@ class Trial:
 
         As in a run, only episodes that met an infrastructure fault go again.
         """
+        self.refuse_guesses(seeds)
         size, blocks = min(self.loaded.block_size, most or self.loaded.block_size), list[Block]()
         for task in tasks:
             plan = BlockPlan([task], [seed for seed in seeds if episode_key(task.id, seed) not in done], size)
             blocks += [plan[number]._replace(number=len(blocks) + number) for number in plan.shard(1, 1)]
         known: dict[int, list[Record]] = defaultdict(list)
         attempts: dict[int, dict[str | None, bytes]] = defaultdict(dict)
-        latest = 0
+        latest, samples = 0, list[bytes]()
 
         def keep(played: BlockResult) -> list[Record]:
             nonlocal latest
             latest = played.block.number
             attempts[latest][played.block.trace] = played.trace
+            samples.extend(played.samples)
             known[latest] = updated(known[latest], played.records)
             return known[latest]
 
         try:
             for records in settle(self.pool, iter(blocks), keep, min(INFRA_STREAK, len(blocks))):
                 self._explain(records)
-                yield PlayedBlock(blocks[latest], known.pop(latest), attempts.pop(latest))
+                yield PlayedBlock(blocks[latest], known.pop(latest), attempts.pop(latest), samples.copy())
+                samples.clear()
+        except Unsound:
+            with self._named():
+                raise
         except InfraFault as fault:
             raise InfraFault(
                 f"no result, since the {self.name}'s episodes could not be run: {fault}"
@@ -118,11 +130,13 @@ def open_trial(
     name: str, protocol: Protocol, job: Job, policy: Any, execution: Execution | None, *, apart: bool = False
 ) -> Iterator[Trial]:
     """`apart` is as for `open_pool`."""
+    warn_of_settings(protocol)
     # A pool holds on to what it was opened with, and an object must be free to go with `unload`.
     first = policy if isinstance(policy, Spec) else _Nobody()
     with open_pool(execution or Execution(), protocol, job, first, apart=apart) as pool:
-        trial = Trial(name, pool)
+        trial = Trial(name, protocol, pool)
         if first is not policy:
             trial.load(name, policy)
         del policy
+        trial.refuse_guesses(job.seeds)
         yield trial

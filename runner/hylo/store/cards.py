@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import MAX_NAME, SCHEMA, BoardId, MethodTag, Scorecard
+from hylo.core.scorecard import MAX_NAME, SCHEMA, BoardId, MeasureInfo, MethodTag, Scorecard
 from hylo.core.text import board_folders, printable, slug
 from hylo.stats import success_ci95
 from hylo.store.measures import Measured
@@ -49,10 +49,45 @@ def method_fields(method: str | None, training_seed: int | None) -> dict[str, An
 
 
 def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Scorecard:
+    fields, evidence = _results(records, manifest.measure_info, manifest.protocol)
+    agent = manifest.card_agent or manifest.agent
+    evidence["artifacts"] = renamed_artifacts(manifest.artifacts, manifest.agent, agent)
+    if manifest.privileged:
+        evidence["privileged"] = True
+    return Scorecard(
+        schema_version=SCHEMA,
+        protocol=manifest.protocol["name"],
+        protocol_version=manifest.protocol["version"],
+        protocol_digest=manifest.protocol_digest,
+        policy=manifest.policy,
+        agent=agent,
+        run_dir=run_dir,
+        config_digest=manifest.config_digest,
+        code=manifest.code | {"evidence": evidence},
+        notes=manifest.notes,
+        created_at=time.time(),
+        **fields,
+    )
+
+
+def with_results(
+    card: Scorecard, records: Iterable[Record], measures: Sequence[MeasureInfo], protocol: dict[str, Any]
+) -> Scorecard:
+    """`card`, with these episodes in place of its own."""
+    fields, evidence = _results(records, measures, protocol)
+    stated = card.code.get("evidence") or {}
+    kept = {key: stated[key] for key in ("artifacts", "privileged", "distinct_starts") if key in stated}
+    return card.model_copy(update=fields | {"code": card.code | {"evidence": evidence | kept}})
+
+
+def _results(
+    records: Iterable[Record], measures: Sequence[MeasureInfo], protocol: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """All that follows from the episodes: the card's own fields, and its evidence."""
     episodes: dict[str, float | None] = {}
-    evidence: dict[str, Any] = {"protocol": manifest.protocol, "steps": {}, "status": {}, "interventions": {}}
+    evidence: dict[str, Any] = {"protocol": protocol, "steps": {}, "status": {}, "interventions": {}}
     starts, chunks, holds = {}, {}, 0
-    measured = Measured(manifest.measure_info)
+    measured = Measured(measures)
     for record in records:
         measured.add(record)
         key = record.key
@@ -65,33 +100,14 @@ def make_card(manifest: Manifest, records: Iterable[Record], run_dir: str) -> Sc
             evidence["status"][key] = record.status
         if record.interventions:
             evidence["interventions"][key] = record.interventions
-    agent = manifest.card_agent or manifest.agent
-    artifacts = renamed_artifacts(manifest.artifacts, manifest.agent, agent)
-    evidence |= {"starts": combined(starts), "chunks": combined(chunks), "artifacts": artifacts}
-    if manifest.privileged:
-        evidence["privileged"] = True
-    evidence |= measured.evidence()
+    evidence |= {"starts": combined(starts), "chunks": combined(chunks)} | measured.evidence()
 
     summary, n = summarise(episodes, evidence.get("scores")), len(episodes)
     summary["metrics"]["steps_mean"] = sum(evidence["steps"].values()) / n
     summary["metrics"]["safety_interventions_mean"] = sum(evidence["interventions"].values()) / n
-    if manifest.protocol.get("timing", {}).get("mode") == "realtime":
+    if protocol.get("timing", {}).get("mode") == "realtime":
         summary["metrics"]["holds_mean"] = holds / n
-    return Scorecard(
-        schema_version=SCHEMA,
-        protocol=manifest.protocol["name"],
-        protocol_version=manifest.protocol["version"],
-        protocol_digest=manifest.protocol_digest,
-        policy=manifest.policy,
-        agent=agent,
-        episodes=episodes,
-        run_dir=run_dir,
-        config_digest=manifest.config_digest,
-        code=manifest.code | {"evidence": evidence},
-        notes=manifest.notes,
-        created_at=time.time(),
-        **summary,
-    )
+    return summary | {"episodes": episodes}, evidence
 
 
 def repeated_starts(card: Scorecard) -> str | None:

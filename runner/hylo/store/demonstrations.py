@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,7 @@ from hylo.core.files import exclusive, replacing, write_atomic, write_json
 from hylo.core.models import Model, validated
 from hylo.core.parsing import parse_json, read_json
 from hylo.core.record import Status
+from hylo.core.served import served_model
 from hylo.core.text import slug
 from hylo.store.named_files import without_newcomers
 
@@ -28,6 +30,7 @@ Format = Literal["npz", "lerobot"]
 Keep = Literal["solved", "all"]
 
 INDEX, LOG = "demonstrations.json", "episodes.jsonl"
+_SAMPLES = ".samples"
 
 
 class Index(Model):
@@ -45,6 +48,7 @@ class Index(Model):
     sources: dict[str, dict[str, str]]
     packages: dict[str, str]
     build: str
+    server: dict[str, Any] = {}
 
     def differences(self, later: "Index") -> list[str]:
         """What keeps a later recording from going on in this one's folder."""
@@ -57,6 +61,8 @@ class Index(Model):
             "the policy spec": without_runtime(self.agent) == without_runtime(later.agent),
             "the policy's weights or source": self.artifacts
             == without_newcomers(later.artifacts, self.artifacts, later.agent),
+            "the model that the server names": not self.server
+            or served_model(self.server) == served_model(later.server),
             "the simulator's source": self.sources == later.sources,
             "the package versions": all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys()),
         }
@@ -78,7 +84,7 @@ class DemonstrationFolder:
     """An episode's file is whole before the log names it, so a recording can stop at any time."""
 
     def __init__(self, path: Path, log: list[Logged]) -> None:
-        self.path, self.log = path, log
+        self.path, self.log, self.samples = path, log, path / _SAMPLES
 
     @classmethod
     @contextmanager
@@ -96,7 +102,10 @@ class DemonstrationFolder:
                         f"out {path}: its demonstrations {why}. Name another folder, or delete it"
                     )
             else:
-                write_json(path / INDEX, index.model_dump(mode="json"))
+                shutil.rmtree(path / _SAMPLES, ignore_errors=True)
+                write_json(
+                    path / INDEX, index.model_dump(mode="json", exclude=None if index.server else {"server"})
+                )
             (folder := cls(path, [])).rewrite(log)
             yield folder
 

@@ -9,7 +9,7 @@ from hylo.core.errors import PolicyFault
 from hylo.core.policy import Batch, LoadedPolicy, Recorded
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import episode_trace
 from hylo.store.replay import Chunks
 

@@ -1,4 +1,4 @@
-"""What `verify --out DIR` writes, and `--verified DIR` reads: each card's trust, and its episodes' motion."""
+"""What `verify --out DIR` writes, and `--verified DIR` reads: each card's trust, and what was played."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ FAILED: Standing = "failed its check"
 
 # What each level shows. Say it wherever a level is shown.
 MEANINGS: dict[Level, str] = {
-    "re-run": "Its policy, a built-in one or a submitted model, was run again and gave the same episodes.",
+    "re-run": "Its policy, a built-in one or a submitted model, was run again, and that run is shown.",
     "replayed": "Its recorded actions were played again and gave the same episodes. This shows that those "
     "actions earn that score, not which policy chose them.",
     "self-reported": "Its episodes have not been confirmed, so the score is as its author reported it.",
@@ -57,17 +57,21 @@ class OwnRun(Model):
     score_mean: float | None = None
     card_score_mean: float | None = None
     score_p_value: float | None = None  # the paired t test's, where the protocol ranks by score
+    n_differing: int | None = None  # the episodes that it played otherwise; None if the card's figures count
 
     @property
     def success_mean(self) -> float:
         return self.n_solved / self.n_episodes
 
+    @property
+    def card_solved(self) -> int:
+        return self.n_solved + self.only_card - self.only_run
+
     def __str__(self) -> str:
-        claimed = self.n_solved + self.only_card - self.only_run
-        text = f"{self.n_solved} of {self.n_episodes} episodes solved (the card has {claimed})"
-        if self.score_mean is None or self.card_score_mean is None:
-            return text
-        return f"{text}, with a mean score of {self.score_mean:.4g} (the card has {self.card_score_mean:.4g})"
+        text = f"{self.n_solved} of {self.n_episodes} episodes solved (the card has {self.card_solved})"
+        if self.score_mean is not None and self.card_score_mean is not None:
+            text += f", with a mean score of {self.score_mean:.4g} (the card has {self.card_score_mean:.4g})"
+        return text if self.n_differing is None else f"{text}; {self.n_differing} differ, and this run counts"
 
 
 class Trust(Model):
@@ -80,6 +84,7 @@ class Trust(Model):
     # Those that were played, if the card states others. A false hash would else void every lead over it.
     starts: str | None = None
     own_run: OwnRun | None = None
+    corrected: bool = False  # the report has a card of what was played here, which takes this one's place
 
     @property
     def standing(self) -> Standing:
@@ -97,12 +102,12 @@ def least_trusted(trusts: Iterable[Trust]) -> Trust:
     return max(trusts, key=lambda trust: doubt(trust.standing))
 
 
-_SCHEMA: Final = "hylo.verification/v0.1"
+_SCHEMA: Final = "hylo.verification/v0.2"
 _Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class _Stored(Model):
-    schema_version: Literal["hylo.verification/v0.1"]
+    schema_version: Literal["hylo.verification/v0.1", "hylo.verification/v0.2"]
     cards: dict[_Hash, Trust]
     files: dict[_Hash, _Hash] = {}  # the `content_hash` of a file's bytes, which saves parsing it again
 
@@ -146,6 +151,14 @@ class Report:
     def entry(self, card_path: str | os.PathLike[str]) -> Trust:
         return self._entries.get(self._hash(Path(card_path)) or "", UNVERIFIED)
 
+    def counted(self, card_path: Path) -> Path:
+        """The file of the card that counts. That is the report's own, if it measured something else."""
+        if not self.entry(card_path).corrected:
+            return card_path
+        if not (file := self._folder / "cards" / f"{self._hash(card_path)}.json").is_file():
+            raise BadInput(f"{file}: the report lacks this file; `hylo bench verify --out` writes it afresh")
+        return file
+
     def published(self, clean: Callable[[str], str]) -> str:
         """A report.json for others to read: each reason has passed through `clean`."""
         # Card by card, since a second copy of all entries would raise the peak of a large site's build.
@@ -181,9 +194,11 @@ def write_report(
     motions: Mapping[str, Path],
     scenery: Mapping[str, str] | None = None,
     files: Mapping[str, str] | None = None,
+    corrected: Mapping[str, Path] | None = None,
 ) -> None:
-    """Write a report over any earlier one. `entries` and `motions` go by `content_hash`.
+    """Write a report over any earlier one.
 
+    `entries`, `motions` and the `corrected` cards go by `content_hash`.
     `files` gives that for each card's `file_hash`.
     """
     for stale in (folder / "scenery").glob("*.json"):
@@ -191,10 +206,11 @@ def write_report(
             stale.unlink()
     for name, piece in (scenery or {}).items():
         write_atomic(folder / "scenery" / f"{name}.json", piece)
-    for stale in (folder / "motion").glob("[0-9a-f]" * 64 + ".json"):
-        if stale.stem not in motions:
-            stale.unlink()
-    for card, file in motions.items():
-        write_atomic(folder / "motion" / f"{card}.json", file.read_bytes())
+    for kind, new in (("motion", motions), ("cards", corrected or {})):
+        for stale in (folder / kind).glob("[0-9a-f]" * 64 + ".json"):
+            if stale.stem not in new:
+                stale.unlink()
+        for card, file in new.items():
+            write_atomic(folder / kind / f"{card}.json", file.read_bytes())
     stored = _Stored(schema_version=_SCHEMA, cards=dict(entries), files=dict(files or {}))
     write_json(folder / "report.json", stored.model_dump(exclude_none=True))

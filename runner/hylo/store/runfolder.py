@@ -21,12 +21,16 @@ from hylo.core.parsing import read_json
 from hylo.core.plugins import OUR_DISTRIBUTION
 from hylo.core.record import Record
 from hylo.core.scorecard import MAX_MEASURES, MeasureInfo
+from hylo.core.served import served_model
 from hylo.core.text import slug
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.retries import infra_faults, updated
 from hylo.engine.runner import BlockResult
 from hylo.engine.trace import episode_trace, is_whole, read_call_time, read_records, read_table
 from hylo.store.named_files import without_newcomers
+from hylo.store.samples import save_samples
+
+SAMPLES = "samples"
 
 _TIMED_BLOCKS = 100
 
@@ -68,6 +72,9 @@ class Manifest(Model):
         changed = [name for name, part in parts.items() if part(self) != part(other)]
         if (ours := self.code.get("method")) and other.code.get("method", ours) != ours:
             changed.append("the method or its training seed")
+        models = [served_model(m.code["server"]) for m in (self, other) if "server" in m.code]
+        if models[1:] and models[0] != models[1]:
+            changed.append("the model that the server names")
         if self.measure_info and other.measure_info and self.measure_info != other.measure_info:
             changed.append("the measures")
         earlier, later = sorted((self, other), key=lambda m: ("sources" in m.code, m.created_at))
@@ -122,6 +129,9 @@ class RunFolder:
         tasks = [Task(task, limit) for task, limit in manifest.tasks.items()]
         self.plan = BlockPlan(tasks, manifest.seeds, manifest.block_size)
         self.numbers = self.plan.shard(*manifest.shard or (1, 1))
+        self.samples = path / SAMPLES
+        self.common_sample = path / "common-sample.npz"  # of a shard: on an episode that all shards begin
+        self.refusal = path / "refused.txt"  # why its episodes give no sound result
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
@@ -150,6 +160,7 @@ class RunFolder:
             cls.open(file.parent) for file in (out / "runs").glob(f"*-{_label(manifest)}-*/manifest.json")
         )
         same = [run for run in runs if identity(run.manifest) == identity(manifest)]
+        same = [run for run in same if not run.refusal.exists()]
         newest = max(same, key=lambda run: run.manifest.created_at, default=None)
         if newest is None or not newest._resumes(manifest):
             return newest
@@ -157,8 +168,12 @@ class RunFolder:
         unfinished = (run for run in same if run._resumes(manifest))
         return max(unfinished, key=lambda run: sum(1 for _ in run.path.glob("traces/*.npz")))
 
+    @property
+    def finished(self) -> bool:
+        return (self.path / "evallog.json").exists()
+
     def _resumes(self, manifest: Manifest) -> bool:
-        return not (self.path / "evallog.json").exists() and not self.manifest.differences(manifest)
+        return not self.finished and not self.manifest.differences(manifest)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -173,6 +188,7 @@ class RunFolder:
 
     def save(self, played: BlockResult) -> list[Record]:
         """Store an attempt at a block, and return the block's records as they now stand."""
+        save_samples(self.samples, played.samples)
         write_atomic(self.path / played.block.trace, played.trace)
         return self.block_records(played.block.number) if played.block.attempt else played.records
 

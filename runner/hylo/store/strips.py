@@ -5,9 +5,8 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from hylo.core.environment import Arrays
+from hylo.core.images import as_picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -31,8 +30,8 @@ def _row(frame: Arrays, side: int) -> "Image":
     from PIL import Image
 
     images = []
-    for pixels in map(np.atleast_3d, list(frame.values())[:MAX_CAMERAS]):
-        images.append(Image.fromarray(pixels[..., [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]].copy()))
+    for pixels in map(as_picture, list(frame.values())[:MAX_CAMERAS]):
+        images.append(Image.fromarray(pixels))
         images[-1].thumbnail((side, side), Image.Resampling.BOX)
     return _joined(images, down=False)
 

@@ -13,6 +13,7 @@ from hylo.core.faults import Fault
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.store.replay import SUFFIX, replay_path
+from hylo.store.report import Report
 from hylo.store.repository import Base, Change
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -48,16 +49,19 @@ def find_cards(trees: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def load_cards(trees: list[Path], *, measures: bool = True) -> tuple[dict[Path, Scorecard], list[str]]:
+def load_cards(
+    trees: list[Path], report: Report | None = None, *, measures: bool = True
+) -> tuple[dict[Path, Scorecard], list[str]]:
     """The readable cards by path, and for each of the others one line with its name and cause.
 
+    Where `verify` measured something else than a card says, the `report`'s card takes its place.
     Without `measures`, which are most of their size, cards keep only the milestones of unsolved episodes.
     """
     cards, broken = {}, []
     known: dict[Hashable, Any] = {}
     for file in find_cards(trees):
         try:
-            cards[file] = card = Scorecard.load(file)
+            cards[file] = card = Scorecard.load(report.counted(file) if report else file)
             _share(card, known, measures)
         except BadInput as error:
             broken.append(printable(str(error)))

@@ -10,7 +10,7 @@ from hylo.core.environment import Environment, Task
 from hylo.core.errors import BadInput, listed
 from hylo.core.scene import Scene
 from hylo.engine.caller import process_restored
-from hylo.tools.probe import Probe, check_description
+from hylo.tools.probe import ContractError, Probe, check_description
 
 
 class Finding(NamedTuple):
@@ -97,6 +97,8 @@ def _check_tasks(
             idle[task.id] = solved_at
         if time.monotonic() + (time.monotonic() - started) / done > deadline:
             break
+    if cut := getattr(env, "check_step_limit", lambda: None)():
+        raise ContractError("limit", cut)
     more = "; allow more seconds to check the rest" if done < len(tasks) else ""
     speed = f"a reset takes {duration_text(probe.reset_seconds)}, a step {duration_text(probe.step_seconds)}"
     yield Finding("ok", "shapes", f"frames are as described on {done} of {len(tasks)} task(s){more}; {speed}")

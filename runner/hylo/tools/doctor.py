@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
+from hylo.catalogue.guesses import guesses_of
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import names_home_folder, public_agent, read_policy
 from hylo.catalogue.protocol import ProtocolLike
@@ -15,10 +16,12 @@ from hylo.core.errors import BadArgument, BadInput, InfraFault
 from hylo.core.plugins import Spec, load_policy, traits_of
 from hylo.core.policy import Batch, LoadedPolicy
 from hylo.core.refs import user_traceback
+from hylo.core.witness import Witness
 from hylo.engine.blocks import Block
 from hylo.engine.caller import process_restored
+from hylo.engine.job import Job
 from hylo.engine.queue import ActionQueue
-from hylo.engine.runner import Job, LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.store.spec_paths import from_top
 from hylo.tools.contract import Finding, duration_text, environment_findings
 from hylo.tools.perturbations import perturbation_findings
@@ -63,6 +66,8 @@ def _findings(protocol: ProtocolLike, policy: Any, seconds: float) -> Generator[
     size = f"{len(job.tasks)} task(s) on {len(job.seeds)} seed(s)"
     yield Finding("ok", "protocol", f"{protocol.name} v{protocol.version}, digest {protocol.digest}: {size}")
     try:
+        for guess in guesses_of(protocol, job.seeds):
+            raise ContractError("protocol", guess)
         scene = traits_of("environment", protocol.env.type).scene
         clean = replace(job, perturb=())
         yield from environment_findings(
@@ -90,11 +95,12 @@ def _policy_findings(job: Job, policy: Any) -> Iterator[Finding]:
         yield Finding("warning", "policy", "its spec names a home folder, which `check` refuses in a card")
 
 
-class _Timed(LoadedPolicy):
+class _Timed(Witness):
     """Notes each call's duration and the length of its chunk."""
 
     def __init__(self, loaded: LoadedPolicy) -> None:
-        super().__init__(loaded.policy, loaded.artifacts)
+        super().__init__(loaded)
+        self.close = loaded.close
         self.seconds: list[float] = []
         self.lengths: list[int] = []
 
@@ -115,6 +121,8 @@ def _loaded(policy: Any, descriptions: Sequence[Description]) -> _Timed:
                 loaded.check(description)
         except BadInput as error:
             raise ContractError("policy", str(error)) from None
+        for guess in loaded.guesses:
+            raise ContractError("policy", guess)
         undo.pop_all()
     return _Timed(loaded)
 
@@ -144,12 +152,14 @@ def _check_policy(
         )
     call = duration_text(median(policy.seconds))
     yield Finding("ok", "policy", f"it runs; a call takes {call} and gives up to {longest} action(s)")
+    if how := policy.leak():
+        raise ContractError("policy", f"its episodes depend on earlier ones: {how}. Clear its state in reset")
     if records[0].chunks != records[2].chunks:
         yield Finding(
             "warning",
             "policy",
-            f"it acts differently when {records[0].key} runs again, so its score will vary: it keeps "
-            "state between episodes, or its noise does not come from episode.rng",
+            f"it acts differently when {records[0].key} runs again, so its score will vary: its "
+            "noise does not come from episode.rng",
         )
     if changed := sum(record.interventions for record in records):
         share = f"{changed} of its {sum(record.steps for record in records)} actions"

@@ -18,8 +18,8 @@ from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import slug
 from hylo.engine.blocks import Block
 from hylo.engine.endings import ending_of
-from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.failures import has_success
 from hylo.store.measures import stated_record
 from hylo.store.playback import replay_episode

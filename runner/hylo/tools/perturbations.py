@@ -5,9 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 
 from hylo.core.errors import listed
-from hylo.engine.effects import Effect, differences, idle_text, random_take
 from hylo.engine.job import Job
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.perturbation_trials import Effect, effect, idle_text
+from hylo.engine.simulator import LoadedEnvironment
+from hylo.engine.takes import differences, random_take
 from hylo.tools.contract import Finding
 from hylo.tools.probe import ContractError, Probe
 
@@ -24,8 +25,8 @@ def perturbation_findings(job: Job, name: str) -> Iterator[Finding]:
         before = random_take(simulator.env, task, described, seed, steps, _DRAWN)
         simulator.switch(job)
         for place, (spec, doubt) in enumerate(zip(job.perturb, simulator.trial_steps(), strict=True)):
-            if effect := simulator.effect(job, place, _STEPS if doubt is None else doubt):
-                yield Finding("ok", _CHECK, f"{spec.type} changes {_changes(effect, spec.type, name)}")
+            if found := effect(simulator, job, place, _STEPS if doubt is None else doubt):
+                yield Finding("ok", _CHECK, f"{spec.type} changes {_changes(found, spec.type, name)}")
             elif doubt is None:
                 yield Finding("warning", _CHECK, f"{spec.type} changed nothing in episodes of random actions")
             else:

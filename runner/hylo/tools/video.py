@@ -17,13 +17,14 @@ from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Arrays, Environment, Frame, Task
 from hylo.core.errors import BadArgument, BadInput, InfraFault
 from hylo.core.files import replacing
+from hylo.core.images import as_picture
 from hylo.core.plugins import traits_of
 from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.core.scene import Scene
 from hylo.core.text import slug
 from hylo.engine.caller import process_restored
-from hylo.engine.runner import LoadedEnvironment
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.failures import failures_text, reason_of
 from hylo.tools.episodes import Episodes, RunLike, find_key, load_simulator, open_episodes, protocol_of
 
@@ -196,7 +197,7 @@ def _replayed(
 
 
 def _images(frame: Frame) -> list[Picture]:
-    return [np.atleast_3d(image[0]) for image in frame.images.values()]
+    return [as_picture(image[0]) for image in frame.images.values()]
 
 
 def _drawn(scene: Scene, frames: list[Frame], shown: Sequence[int]) -> Iterator[list[Picture]]:
@@ -223,7 +224,7 @@ def _side_by_side(views: list[Picture]) -> Picture:
     height, width = max(len(view) for view in views), sum(view.shape[1] for view in views)
     picture, left = np.zeros((height + height % 2, width + width % 2, 3), np.uint8), 0
     for view in views:
-        picture[: len(view), left : left + view.shape[1]] = view[..., : 3 if view.shape[2] >= 3 else 1]
+        picture[: len(view), left : left + view.shape[1]] = view[..., :3]
         left += view.shape[1]
     return picture
 

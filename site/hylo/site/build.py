@@ -62,7 +62,7 @@ def build_site(
     with staged(out) as stage, ThreadPoolExecutor(1) as beside, _without_collection(), ExitStack() as last:
         last.callback((given_up := Event()).set)
         frames = beside.submit(build_theme, stage, settings, builder, given_up)
-        cards, broken = load_cards(folders, measures=False)
+        cards, broken = load_cards(folders, report, measures=False)
         for fault in broken:
             _log.warning("Left out: %s", fault)
         if not cards:

@@ -37,7 +37,7 @@ _BOARD_COLUMNS = (
     *("score_mean", "n_scores", "starts", "verification", "method", "training_seed", "fresh", "dropped"),
     "own_run",
 )
-_LATER = ("title", "fresh_trust", "stressed", "stressed_trust")
+_LATER = ("title", "fresh_trust", "stressed", "stressed_trust", "card_mean", "n_differing")
 
 
 class Parts(NamedTuple):

@@ -20,6 +20,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import percent, slug
 from hylo.results.board import Board, Row
 from hylo.results.importers.settings import settings_of
+from hylo.results.leaderboard import card_claim
 from hylo.results.rounds import FreshEntry
 from hylo.results.tables.rows import method_of, policy_of
 from hylo.site.commits import KnownCommits, commit_of, stated_repository
@@ -301,7 +302,9 @@ def _tags(row: Row, board: Board, trust: Trust) -> tuple[Tag, ...]:
         tags.append(Tag("aborted" if row.n_scores == row.n_episodes else "lacks scores", caution=True))
     if board.starts_differ and row.starts not in (None, board.start_groups[0][0].starts):
         tags.append(Tag("starts differ", caution=True))
-    if run := trust.own_run:
+    if claim := row.claim:
+        tags.append(Tag(f"our run; {card_claim(board.scale.figure(claim[0]), claim[1])}"))
+    elif run := trust.own_run:
         score = "" if run.score_mean is None else f" and a score of {run.score_mean:.4g}"
         tags.append(Tag(f"{percent(run.success_mean)}{score} in our run", caution=run.p_value <= ALPHA))
     return tuple(tags)

@@ -197,7 +197,11 @@ class Pages:
                     raw=cardpage.raw_fields(entry.card),
                 )
                 self._file(f"{entry.address}.svg", badges.of(line, entry))
-                self._write(f"{entry.address}.json", entry.row.path)
+                path = entry.row.path
+                self._write(f"{entry.address}.json", self._report.counted(path) if self._report else path)
+                if entry.trust.corrected:
+                    (self._out / "cards" / listing.slug / "submitted").mkdir(exist_ok=True)
+                    self._write(f"cards/{listing.slug}/submitted/{entry.slug}.json", path)
 
     def _suite(self, page: SuitePage) -> None:
         (self._out / (folder := f"suites/{page.slug}")).mkdir(parents=True)
@@ -238,7 +242,9 @@ def _needed(out: Path, listings: Sequence[Listing]) -> int:
     """The bytes that are written, and from above those that the pages and cards will take."""
     written = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     cards = sum(
-        2 * entry.row.path.stat().st_size + 20_000 for listing in listings for entry in listing.entries
+        (2 + entry.trust.corrected) * entry.row.path.stat().st_size + 20_000
+        for listing in listings
+        for entry in listing.entries
     )
     return written + cards + sum(100_000 + 25_000 * len(listing.entries[:TOP]) for listing in listings)
 

@@ -69,7 +69,8 @@ class Line:
                 (*self.entry.tags, Tag("repeats a seed", caution=True)) if self.left_out else self.entry.tags
             )
         shared = (tag for entry in self.entries for tag in entry.tags)
-        tags = dict.fromkeys(tag for tag in shared if not tag.text.endswith(("crashed", "unscored")))
+        each = (Tag("our run") if tag.text.startswith("our run;") else tag for tag in shared)
+        tags = dict.fromkeys(tag for tag in each if not tag.text.endswith(("crashed", "unscored")))
         return (*tags, *([Tag(f"{self.n_unscored:,} unscored", caution=True)] if self.n_unscored else []))
 
     @property

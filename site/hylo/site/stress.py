@@ -31,6 +31,7 @@ class Point(NamedTuple):
     level: str
     mean: float
     ci95: Interval | None
+    clean: float | None = None  # of a level's own episodes
 
 
 class Spot(NamedTuple):
@@ -39,6 +40,7 @@ class Spot(NamedTuple):
     y: float
     low: float
     high: float
+    clean: float
 
 
 class Fall(NamedTuple):
@@ -120,7 +122,12 @@ class Stress:
         if not self.base.board.scale.by_score:
             return 0.0, 1.0
         points = [point for one in self.profiles for fall in one.falls.values() for point in fall.points]
-        ends = [end for point in points for end in (point.mean, *(point.ci95 or ()))] or [0.0]
+        ends = [
+            end
+            for point in points
+            for end in (point.mean, point.clean, *(point.ci95 or ()))
+            if end is not None
+        ] or [0.0]
         return (min(ends), max(ends)) if min(ends) < max(ends) else (ends[0] - 1, ends[0] + 1)
 
     @cached_property
@@ -138,7 +145,11 @@ class Stress:
         """In a chart whose `span` runs from 108 up to 8, with a column of this `width` for each level."""
         found = []
         for place, point in enumerate(fall.points):
-            means = point.mean, *(point.ci95 or (point.mean, point.mean))
+            means = (
+                point.mean,
+                *(point.ci95 or (point.mean, point.mean)),
+                point.mean if point.clean is None else point.clean,
+            )
             heights = (round(108 - 100 * self.share(mean), 1) for mean in means)
             found.append(Spot(point, round(left + width * (place + 0.5), 1), *heights))
         return found
@@ -199,10 +210,15 @@ def _stress(base: Listing, suite: SuitePage | None) -> Stress:
     for method, probe, need in _needs(axes, probes):
         profiles[method].needs[probe] = need
     found = [one for one in profiles.values() if one.falls or one.needs]
-    found.sort(key=lambda one: (not one.stressed, -(one.stressed.rate or 0) if one.stressed else 0))
+    found.sort(key=_best_first)
     stress = Stress(base, suite, axes, probes, found)
     _score_cards(stress)
     return stress
+
+
+def _best_first(profile: Profile) -> tuple[bool, bool, float]:
+    line = profile.stressed
+    return not line, bool(line and OTHER_POLICY in line.tags), -(line.rate or 0) if line else 0
 
 
 def _line(cell: Cell, cards: Cards) -> Line:
@@ -216,7 +232,7 @@ def _fall(row: MethodRow, base: Listing, axis: Listing, cards: Cards) -> Fall | 
     cell = cell if cell.drop else cell.against(clean, axis.protocol)
     if not cell.drop or clean.mean is None or cell.mean is None:
         return Fall(_line(cell, cards))
-    levels = [Point(f"{one.level:g}", one.mean, one.mean_ci95) for one in cell.levels]
+    levels = [Point(f"{one.level:g}", one.mean, one.mean_ci95, one.clean_mean) for one in cell.levels]
     points = [Point("clean", clean.mean, clean.ci95), *(levels or [Point("on", cell.mean, cell.ci95)])]
     return Fall(_line(cell, cards), cell.drop, points)
 
@@ -243,7 +259,7 @@ def _needs(axes: Sequence[Listing], probes: Sequence[Listing]) -> Iterator[tuple
     played: dict[ListedCard, dict[Listing, ListedCard]] = defaultdict(dict)
     for variant in (*axes, *probes):
         for entry in variant.entries:
-            if entry.clean and not entry.row.failed:
+            if entry.clean and not entry.row.failed and OTHER_POLICY not in entry.tags:
                 played[entry.clean].setdefault(variant, entry)
     found: dict[tuple[str, Listing], list[tuple[ListedCard, ProbeReport]]] = defaultdict(list)
     for clean, own in played.items():

@@ -31,7 +31,7 @@ def record(
     settings: running.TrialSettings = None,
     episode_timeout: running.EpisodeTimeout = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Play only what the folder lacks, as it does in any case.")
+        bool, typer.Option("--resume", help="Go on in the folder even if the policy does not repeat itself.")
     ] = False,
 ) -> None:
     """Save demonstrations: what a policy was shown at each step, and the action that it chose."""
@@ -44,6 +44,8 @@ def record(
     execution = Execution(workers=workers, episode_timeout=episode_timeout, isolated=True)
     options: dict[str, Any] = {"split": split, "episodes": episodes, "format": format, "keep": keep}
     with resume_hint(), stdout_kept_clean(), progress_bar(f"Recording {loaded.name}") as progress:
-        result = api.record(loaded, policy, out, execution=execution, progress=progress, **options)
+        result = api.record(
+            loaded, policy, out, execution=execution, progress=progress, resume=resume, **options
+        )
     print_json(asdict(result) | {"out": str(result.out)})
     raise typer.Exit(1 if result.n_unscored or not result.n_kept else 0)

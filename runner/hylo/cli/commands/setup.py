@@ -27,11 +27,9 @@ def setup(
 ) -> None:
     """Install a simulator, or a policy's library, as a runtime in a venv of its own."""
     from hylo.catalogue.names import list_protocols
-    from hylo.engine.interrupts import stoppable
     from hylo.tools.setup import find_recipe, setup_runtime
 
-    with stoppable():
-        print(setup_runtime(simulator, folder, assets))
+    print(setup_runtime(simulator, folder, assets))
     runtime = find_recipe(simulator).runtime
     users = [protocol.name for protocol in list_protocols() if protocol.runtime == runtime]
     say(f"The runtime {runtime} is ready." + (f" Try: hylo bench doctor {users[0]}" if users else ""))

@@ -27,12 +27,10 @@ def site(
     builder: Annotated[str, typer.Option(help="What builds the theme: mkdocs or zensical.")] = "mkdocs",
 ) -> None:
     """Build the leaderboard as a static site."""
-    from hylo.engine.interrupts import stoppable
     from hylo.site.build import build_site
     from hylo.site.serve import preview_server
 
-    with stoppable():
-        front = build_site(dirs or None, out, verified=verified, builder=builder, url=url)
+    front = build_site(dirs or None, out, verified=verified, builder=builder, url=url)
     if not serve:
         print(front)
         return

@@ -38,7 +38,9 @@ def stress(
     video: running.Video = False,
     video_failures: running.VideoFailures = False,
     video_episodes: running.VideoEpisodes = None,
-    resume: Annotated[bool, typer.Option("--resume", hidden=True)] = False,  # it always does
+    resume: Annotated[
+        bool, running.long_runs("Keep earlier work even if the policy does not repeat itself.", "--resume")
+    ] = False,
     shard: Annotated[str | None, typer.Option(hidden=True)] = None,
     episode_timeout: running.EpisodeTimeout = None,
     executor: running.Executor = "local",
@@ -77,12 +79,10 @@ def stress(
     )
     (videos := running.Videos(video, video_failures, video_episodes)).check(protocols[:1])
     labels = method_fields(method, training_seed)
-    request = Request(
-        protocols[0], read_policy(policy), name, folder, None, notes, labels, resume or not again
-    )
+    request = Request(protocols[0], read_policy(policy), name, folder, None, notes, labels, resume)
     with resume_hint():
         with stdout_kept_clean(), process_restored(), progress_bar(f"{name} on {protocols[0].name}") as bar:
-            cards = play_parts(parts, request, execution, bar)
+            cards = play_parts(parts, request, execution, bar, again)
         for part, card in cards:
             if (run_dir := folder / str(card.run_dir)).is_dir():
                 videos.film(part.protocol, run_dir)

@@ -29,13 +29,11 @@ def submit(
     no_model: Annotated[bool, typer.Option("--no-model", help="Keep the ONNX model private.")] = False,
 ) -> None:
     """Commit cards, their replays and their method's record on a new branch, ready for a pull request."""
-    from hylo.engine.interrupts import stoppable
     from hylo.review.submit import submit
 
-    with stoppable():
-        done = submit(
-            card, method=method, run_dir=run, replay=not no_replay, model=False if no_model else model or True
-        )
+    done = submit(
+        card, method=method, run_dir=run, replay=not no_replay, model=False if no_model else model or True
+    )
     print_faults(done.faults)
     if done.branch is None:
         say("The check failed, so nothing was committed.")

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +12,14 @@ from numpy.typing import NDArray
 
 from hylo.core.environment import DIVERGED, FAILURE, RUNNING, SUCCESS, Arrays, Floats, Frame, Measure
 from hylo.core.errors import BadInput
+from hylo.core.images import looks_like_image
+from hylo.envs.gym.physics import divergence_counts
 
 TERMINATED = "terminated"  # as a success key: Gymnasium's own flag
+NO_RENDERING = (
+    "it draws no picture. Its constructor must take `render_mode`, and with `rgb_array` its render() must "
+    "return an image"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,9 @@ class GlobalNoise:
         self._numpy: Any = (kind, np.asarray(key).tolist(), *rest)
         self._python = random.getstate()
 
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other)
+
     def restore(self) -> None:
         np.random.set_state(self._numpy)
         random.setstate(self._python)
@@ -52,10 +62,12 @@ class GlobalNoise:
 class Rollout:
     """Resets `env`, and then follows its episode."""
 
-    def __init__(self, env: Any, seed: int, max_steps: int, judging: Judging) -> None:
-        self.env, self._steps_left, self._judging = env, max_steps, judging
+    def __init__(self, env: Any, seed: int, max_steps: int, judging: Judging, mujoco: bool = True) -> None:
+        """`mujoco` false spares the search for it, in an environment that is known to have none."""
+        self.env, self._max_steps, self._judging = env, max_steps, judging
         self.observation, self.info = env.reset(seed=seed)
-        self.outcome, self.over = RUNNING, False
+        self.outcome, self.over, self.truncated, self.steps = RUNNING, False, False, 0
+        self.diverged = divergence_counts(env) if mujoco else None
         self.verdict: bool | None = None  # None if the last step gave none
         self._score, self._best = 0.0, -np.inf
         self.measures = {
@@ -73,9 +85,9 @@ class Rollout:
             raise BadInput(
                 f"info[{judging.success_key!r}] is {verdict!r:.40}, but a success key holds true or false"
             )
-        self._steps_left -= 1
+        self.steps, self.truncated = self.steps + 1, bool(truncated)
         self.verdict = None if verdict is None else bool(verdict)
-        self.over = bool(terminated or truncated) or not self._steps_left
+        self.over = bool(terminated or truncated) or self.steps == self._max_steps
         solved = verdict and (self.over or judging.success_at == "any")
         self.outcome = SUCCESS if solved else FAILURE if self.over else RUNNING
         if judging.score == "return":
@@ -88,13 +100,16 @@ class Rollout:
         state: Arrays = {}
         images: Arrays = {}
         for name, array in _leaves(self.observation, ""):
-            if array.dtype != np.uint8 or array.ndim != 3:
+            if array.dtype != np.uint8 or not (array.ndim >= 3 or looks_like_image(array.shape)):
                 state[name] = np.atleast_1d(array).astype(np.float64)[np.newaxis]
             elif render:
                 images[name] = array[np.newaxis].copy()
         if render and camera:
-            images["camera"] = np.array(self.env.render(), np.uint8)[np.newaxis]
-        outcome = DIVERGED if any(np.isnan(array).any() for array in state.values()) else self.outcome
+            images["camera"] = _rendered(self.env)[np.newaxis]
+        restarted = self.diverged is not None and np.count_nonzero(self.diverged)
+        outcome = (
+            DIVERGED if restarted or any(np.isnan(one).any() for one in state.values()) else self.outcome
+        )
         score = None if self._judging.score is None else np.array([self._score])
         measures = {name: np.array([value]) for name, value in self.measures.items()}
         return Frame(state, np.array([outcome], np.int8), {}, images, score, measures=measures)
@@ -106,6 +121,13 @@ class Rollout:
             if is_number(self.info.get(key)):  # no digest covers a measure, so none may end an episode
                 value = _number(self.info[key], key)
                 self.measures[name] = float(self.measures[name] or value > 0) if measure.milestone else value
+
+
+def _rendered(env: Any) -> NDArray[np.uint8]:
+    with suppress(NotImplementedError):
+        if (picture := env.render()) is not None:
+            return np.array(picture, np.uint8)
+    raise BadInput(NO_RENDERING)
 
 
 def stacked(frames: Sequence[Frame]) -> Frame:

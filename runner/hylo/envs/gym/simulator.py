@@ -2,22 +2,23 @@
 
 import random
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
-from importlib import metadata
 from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
 
-from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Measure, Task
+from hylo.core.environment import RUNNING, ActionSpace, Description, Floats, Frame, Ints, Measure, Task
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.gym import scene
-from hylo.envs.gym.rollout import TERMINATED, GlobalNoise, Judging, Rollout, is_number, stacked
+from hylo.envs.gym.physics import versions
+from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, GlobalNoise, Judging, Rollout, is_number, stacked
+from hylo.envs.gym.time_limit import Longest
 
 MAX_BLOCK_SIZE = 1000
 
@@ -68,7 +69,9 @@ class Gym:
                 "Gymnasium is not installed in this interpreter: run `pip install gymnasium`, or name the "
                 "runtime that has it in env.remote"
             ) from None
-        self._registering = None if module is None else import_place(module)
+        with warnings.catch_warnings():  # a lab's own file is run again for each new simulator
+            warnings.filterwarnings("ignore", ".*Overriding environment")
+            self._registering = None if module is None else import_place(module)
         self._gymnasium, self._module, self._seed_kwarg = gymnasium, module, seed_kwarg
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
         self._absolute, self._position, self._reuse, self._block_size = absolute, position, reuse, block_size
@@ -77,11 +80,17 @@ class Gym:
         self._rollouts: list[Rollout] = []
         self._noises: list[GlobalNoise] = []
         self._independent: set[str] = set()  # the ids whose copies were seen not to disturb each other
+        self._descriptions: dict[str, Description] = {}  # by task, as are the rest
+        self._without_mujoco: set[str] = set()
+        self._drawing: set[str] = set()  # those whose steps draw from the global generators
+        self._longest: dict[tuple[str, int], Longest] = {}  # and by step limit
 
     def describe(self, task: Task) -> Description:
         """Only a built environment can tell, so this builds one that no episode uses."""
         if "id" not in task.params:
             raise BadInput(f"the env gymnasium cannot run {task.id!r}: use it with the benchmark gymnasium")
+        if task.id in self._descriptions:
+            return self._descriptions[task.id]
         try:
             with ExitStack() as undo:
                 undo.callback(self.close)
@@ -89,7 +98,7 @@ class Gym:
                 described = self._described(task)
                 if self._reuse:
                     self._check_reuse(task)
-                return described
+                return self._descriptions.setdefault(task.id, described)
         except (BadInput, self._gymnasium.error.Error) as error:
             unregistered = isinstance(error, self._gymnasium.error.UnregisteredEnv)
             hint = " If a package registers it, name that in env.params.module." if unregistered else ""
@@ -106,13 +115,27 @@ class Gym:
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         # An environment that raises is never used again.
         reusable_for, self._reusable_for = self._reusable_for, None
-        if len(self._rollouts) == 1:
+        if not self._noises:
             self._rollouts[0].step(actions[0])
             frame = self._rollouts[0].frame(render, self._camera)
         else:
             frame = self._step_apart(rows, actions, render)
         self._reusable_for = reusable_for
+        for row in rows[frame.outcome != RUNNING].tolist() if frame.outcome.any() else ():
+            self._ends.add(self._rollouts[row])
         return frame
+
+    def check_step_limit(self) -> str | None:
+        """Whether a limit of the environment's own has cut the episodes so far short."""
+
+        def start(task: Task, seed: int) -> Rollout:
+            self._start(task, [seed], render=False)
+            return self._rollouts[0]
+
+        suspects, self._longest = self._longest.values(), {}
+        with suppress(Exception):  # an environment that raises has not answered
+            return next(filter(None, (one.inner_limit(start) for one in suspects)), None)
+        return None
 
     def stage(self, row: int) -> Stage | None:
         return scene.stage(self._rollouts[row])
@@ -132,15 +155,17 @@ class Gym:
             np.random.seed(seed)
             if row == len(self.envs):
                 self.envs.append(self._make(task, seed))
-            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._judging))
+            mujoco = task.id not in self._without_mujoco
+            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._judging, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
-            if len(seeds) > 1:
+            if len(seeds) > 1 or task.id in self._drawing:
                 self._noises.append(GlobalNoise())
         self._reusable_for = task if self._reuse else None
+        self._ends = self._longest.setdefault((task.id, task.max_steps), Longest(task))
         return stacked(frames)
 
     def _step_apart(self, rows: Ints, actions: Floats, render: bool) -> Frame:
-        """Each episode of a block has the global generators to itself, as it would alone."""
+        """Each episode has the global generators to itself, whatever its neighbours and its policy draw."""
         policys, frames = GlobalNoise(), []
         for row, action in zip(rows.tolist(), actions, strict=True):
             self._noises[row].restore()
@@ -156,7 +181,12 @@ class Gym:
             kwargs[self._seed_kwarg] = seed
         if self._camera:
             kwargs["render_mode"] = "rgb_array"
-        env = self._gymnasium.make(task.params["id"], **kwargs)
+        try:
+            env = self._gymnasium.make(task.params["id"], **kwargs)
+        except (TypeError, self._gymnasium.error.Error) as error:
+            if self._camera and "render_mode" in str(error).partition(" was raised from")[0]:
+                raise BadInput(NO_RENDERING) from None
+            raise
         box = env.action_space
         if not isinstance(box, self._gymnasium.spaces.Box) or box.dtype.kind != "f":
             env.close()
@@ -173,12 +203,19 @@ class Gym:
             raise BadInput(f"env.params.gripper must hold action dimensions, from 0 to {space.dim - 1}")
         if self._position is not None and self._position not in state:
             raise BadInput(f"env.params.position: {unknown('state', self._position, state)}")
-        self._check_keys(self._rollouts[0], np.clip(np.zeros(space.dim), low, high))
+        rollout, noise, still = self._rollouts[0], GlobalNoise(), np.clip(np.zeros(space.dim), low, high)
+        self._check_keys(rollout, still)
+        while not rollout.over and rollout.steps < _TRIAL_STEPS:
+            rollout.step(still)
+        if GlobalNoise() != noise:
+            self._drawing.add(task.id)
+        if rollout.diverged is None:
+            self._without_mujoco.add(task.id)
         period = getattr(env.unwrapped, "dt", None)
         hz = self._hz or (1 / period if period else env.metadata.get("render_fps"))
         if not hz:
             raise BadInput("it does not tell its control rate; set env.params.hz")
-        packages = _versions(env.unwrapped, self._module)
+        packages = versions(env, self._module)
         own_files = _own_files(self._registering, sys.modules.get(type(env.unwrapped).__module__))
         measures = {name: measure for name, (_, measure) in self._judging.measures.items()}
         return Description(
@@ -231,7 +268,7 @@ class Gym:
     def _check_independence(self, task: Task) -> None:
         """Copies that share a physics server, say, would give other episodes in a block than alone."""
         alone = self._trial(task, [0])
-        # One that never repeats itself has nothing to lose here, and `doctor` reports it.
+        # One that never repeats itself has another fault, which the run's audit reports.
         if self._trial(task, [0, 1]) != alone and self._trial(task, [0]) == alone:
             raise InfraFault(
                 f"two copies of {task.params['id']} disturb each other, so they cannot share a block. Give "
@@ -252,25 +289,9 @@ class Gym:
 
 
 def _own_files(*modules: ModuleType | None) -> dict[str, str]:
-    """The hashes of a lab's own environment. For an installed one, `_versions` says enough."""
+    """The hashes of a lab's own environment. For an installed one, `versions` says enough."""
     hashes: dict[str, str] = {}
     for module in filter(None, modules):
         if (file := module_file(module)) and not is_installed(file):
             hashes |= source_hashes(module.__name__, file)
     return hashes
-
-
-_distributions = cache(metadata.packages_distributions)
-
-
-def _versions(env: Any, module: str | None) -> dict[str, str]:
-    """The versions of the packages that define `env` and the objects in it, such as its physics engine."""
-    kinds = [*type(env).__mro__, *map(type, vars(env).values())]
-    modules = {"gymnasium", "numpy", module or "", *(kind.__module__ for kind in kinds)}
-    versions = {}
-    for top in sorted({found.partition(".")[0] for found in modules} - {""}):
-        # Python 3.10 maps only some modules to their packages, but most share their package's name.
-        for name in _distributions().get(top, [top]):
-            with suppress(metadata.PackageNotFoundError):
-                versions[name.lower()] = metadata.version(name)
-    return versions

@@ -8,17 +8,14 @@ from hylo.core.traits import Traits
 from hylo.core.variant import Variant, generic_variants
 
 
-def _doubts(params: Mapping[str, Any]) -> Iterator[str]:
+def _guesses(params: Mapping[str, Any]) -> Iterator[str]:
     # Gymnasium's own `terminated` ends an episode anyway.
-    cut_short = params.get("success_at", "any") == "any" and params.get("success_key", "success") not in (
-        None,
-        "terminated",
-    )
-    if params.get("score") == "return" and cut_short:
+    can_end_early = params.get("success_key", "success") not in (None, "terminated")
+    if params.get("score") == "return" and can_end_early and "success_at" not in params:
         yield (
-            "`score: return` with `success_at: any` stops adding rewards at the first success. "
-            "If rewards are positive, failing slowly scores higher than solving quickly; "
-            "set env.params.success_at to `end`"
+            "`score: return` needs env.params.success_at. With `end`, rewards add up over the whole "
+            "episode. With `any` they stop at the first success, so that with positive rewards, failing "
+            "slowly scores higher than solving quickly"
         )
 
 
@@ -27,4 +24,4 @@ def _variants(params: Mapping[str, Any]) -> list[Variant]:
     return [replace(one, optional=False) if params.get("camera") else one for one in generic_variants(params)]
 
 
-GYMNASIUM = Traits(variants=_variants, camera_params={"camera": True}, doubts=_doubts, info_measures=True)
+GYMNASIUM = Traits(variants=_variants, camera_params={"camera": True}, guesses=_guesses, info_measures=True)

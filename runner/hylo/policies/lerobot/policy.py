@@ -22,6 +22,8 @@ _PACKAGES = ("lerobot", "torch", "torchvision", "diffusers", "transformers")
 class LeRobot:
     """`config` replaces values of the checkpoint's `config.json`, like `lerobot-eval --policy.KEY`."""
 
+    opaque = True
+
     def __init__(
         self,
         path: str,

@@ -6,7 +6,7 @@ import os
 import re
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
@@ -20,6 +20,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from hylo.core.environment import Description
 from hylo.core.errors import BadInput, InfraFault, PolicyFault, listed
+from hylo.core.served import about_server, served_model
 
 CONNECT_SECONDS = 5.0
 MAX_SILENCES = 3  # time-outs in a row, after which no episode is begun
@@ -49,6 +50,7 @@ class Connection:
         self._socket: ClientConnection | None = None
         self._opened = ExitStack()
         self._reached = False
+        self._model: dict[str, Any] | None = None
         self._silences, self._fell_silent = 0, False
         try:
             parts = urlsplit(self._url)
@@ -176,6 +178,14 @@ class Connection:
             if (array := np.asarray(value)).dtype.kind in "fiub":
                 return array
         raise self.fault(f"sent `{name}` that are not an array of numbers")
+
+    def about(self, greeting: Mapping[Any, Any]) -> dict[str, Any]:
+        """What the card keeps of a greeting. Raises InfraFault if the model has changed since the first."""
+        found = about_server(greeting, self._redacted)
+        self._model = served_model(found) if self._model is None else self._model
+        if served_model(found) != self._model:
+            raise InfraFault(f"the policy server at {self.address} no longer serves the same model")
+        return found
 
     def fault(self, what: str) -> PolicyFault:
         """Close, and return the fault of a server that did `what`."""

@@ -36,7 +36,7 @@ class Conventions(NamedTuple):
     send_state: bool
     quat_no_antipodal: bool
     gripper: Gripper
-    doubts: list[str]  # what had to be assumed
+    doubts: list[str]  # what would have to be guessed
 
     def grip(self, given: Floats) -> Floats:
         """LIBERO's −1 to open and 1 to close. What is not finite stays, for the shield to see."""
@@ -59,16 +59,16 @@ def conventions(served: Served, given: dict[str, bool | None], gripper: Gripper 
     doubts = []
     if state and unflipped is None:
         doubts.append(
-            "which sign of the hand's rotation its model was trained on. A quaternion with w < 0 is negated, "
-            "as vla-eval does. If the model learned from LIBERO's own states, as most do, set the param "
-            "quat_no_antipodal to true; else to false"
+            "which sign of the hand's rotation its model was trained on. If it learned from LIBERO's "
+            "own states, as most do, set the param quat_no_antipodal to true. With false, a quaternion with "
+            "w < 0 is negated, as vla-eval does"
         )
     if gripper is None:
         gripper, assumed = _declared_gripper(served.outputs.get("gripper"), groot, known)
         if assumed:
             doubts.append(
-                f"which gripper value closes the hand. {gripper} is assumed. Set the param gripper to "
-                "close_positive, close_negative, close_01 or open_01"
+                "which gripper value closes the hand. Set the param gripper to close_positive, which is "
+                "LIBERO's own, or to close_negative, close_01 or open_01"
             )
     return Conventions(bool(wrist), bool(state), bool(unflipped), gripper, doubts)
 

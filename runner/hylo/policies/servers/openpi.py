@@ -19,6 +19,8 @@ _LIBERO_STEPS = 5
 class OpenPi:
     """Each episode has a connection of its own, since the format has no other way to say that one began."""
 
+    opaque = True
+
     def __init__(
         self,
         url: str,
@@ -29,7 +31,7 @@ class OpenPi:
     ) -> None:
         self._preset, self._steps = preset, execution_steps
         self._server = Connection(url, api_key_env, timeout_s)
-        self._connect()
+        self.server = self._connect()
         self.close()
 
     def check(self, description: Description) -> None:
@@ -50,8 +52,9 @@ class OpenPi:
     def close(self) -> None:
         self._server.close()
 
-    def _connect(self) -> None:
-        self._server.open(self._server.greeting)  # the server speaks first, with its metadata
+    def _connect(self) -> dict[str, Any]:
+        """The server speaks first, with its metadata."""
+        return self._server.about(self._server.open(self._server.greeting))
 
 
 def _for_libero(obs: Observation) -> dict[str, Any]:

@@ -25,6 +25,8 @@ _log = logging.getLogger(__name__)
 class VlaEval:
     """The last four params override what the server asks for, and what is known of its family."""
 
+    opaque = True
+
     def __init__(
         self,
         url: str,
@@ -38,6 +40,8 @@ class VlaEval:
     ) -> None:
         self._preset, self._seq, self._in_episode = preset, 0, False
         self._server = Connection(url, api_key_env, timeout_s)
+        self.server: dict[str, Any] = {}
+        self.guesses: list[str] = []
         self._served: Served = self._server.open(self._hello)
         asked = self._served.asked
         given = dict(zip(SWITCHES, (send_wrist_image, send_state, quat_no_antipodal), strict=True))
@@ -59,8 +63,7 @@ class VlaEval:
         self._server.begin_run()
         if self._preset != "libero":
             return
-        for doubt in self._wants.doubts:
-            _log.warning("The server does not say %s. The wrong one gives a wrong score.", doubt)
+        self.guesses = [f"The server does not say {doubt}" for doubt in self._wants.doubts]
         if self._wants.send_state and garbles_state(self._served):
             _log.warning(
                 "This version of vla-eval's GR00T server reorders LIBERO's state as if it held a quaternion, "
@@ -109,6 +112,7 @@ class VlaEval:
         if theirs.get("protocol_version", _WIRE_VERSION) != _WIRE_VERSION or {*map(type, maps)} != {dict}:
             raise self._server.fault(f"does not speak version {_WIRE_VERSION} of vla-eval's protocol")
         asked, inputs, outputs = maps
+        self.server = self._server.about(theirs)
         return Served(
             str(theirs.get("model_server")), asked, inputs, outputs, str(theirs.get("harness_version"))
         )

@@ -92,15 +92,18 @@ class Table:
         for row in rows:
             row.estimate = self._estimate(row)
             self._add_drops(row)
+        # The best policy for each disturbance is no one policy's result.
+        self.specialists = {row.method for row in rows if self.stress and row.mixes_policies(self.needed)}
         self.rows = sorted(
             rows,
             key=lambda row: (
                 row.failed,
                 not row.estimate,
+                row.method in self.specialists,
                 -self.scale.sign * row.estimate.mean if row.estimate else 0,
             ),
         )
-        self.ranked = [row for row in self.rows if row.estimate and not (row.privileged or row.failed)]
+        self.ranked = [row for row in self.rows if row.estimate and self._competes(row)]
         self.columns = self._task_columns() if by_task else self._board_columns()
         self.starts_differ = _starts_differ(self.ranked, self.needed)
         estimates = [row.estimate for row in self.ranked if row.estimate]
@@ -159,7 +162,7 @@ class Table:
 
     def leaders(self, column: Column) -> set[str]:
         """The best methods of one column, and those that its own tests cannot tell from them."""
-        cells = [(row, row.cells.get(column.key)) for row in self.rows if not (row.privileged or row.failed)]
+        cells = [(row, row.cells.get(column.key)) for row in self.rows if self._competes(row)]
         found = [
             (row, one if row.trained else Estimate(one.samples, False))
             for row, cell in cells
@@ -215,6 +218,9 @@ class Table:
                 for pair in self.pairs()
             ],
         }
+
+    def _competes(self, row: MethodRow) -> bool:
+        return not (row.privileged or row.failed or row.method in self.specialists)
 
     def _estimate(self, row: MethodRow) -> Estimate | None:
         cells = {board: row.boards.get(board) for board in self.needed}

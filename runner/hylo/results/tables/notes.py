@@ -12,7 +12,7 @@ from hylo.results.board import LACKS_SCORES, PROBE
 from hylo.results.by_measure import RUN_AGAIN
 from hylo.results.leaderboard import JUDGED, OWN_TRIALS, VARIANT_DRIFT, starts_caution
 from hylo.results.tables.model import Table
-from hylo.results.tables.rows import MethodRow, policy_of
+from hylo.results.tables.rows import MethodRow
 from hylo.stats.agreement import MIN_METHODS
 from hylo.stats.contrasts import Contrasts
 from hylo.store.report import FAILED, meanings
@@ -54,14 +54,6 @@ def _lacks_scores(row: MethodRow) -> bool:
 def _unsolved(row: MethodRow) -> int:
     """Its unscored episodes on boards that rank by success."""
     return sum(one.n_unscored for one in row.rows if not one.rules.scale.by_score)
-
-
-def _retrained(row: MethodRow) -> bool:
-    seen: dict[int | None, object] = {}
-    cards = (
-        pair for cell in row.boards.values() for pair in zip(cell.successes.seeds, cell.rows, strict=True)
-    )
-    return any(seen.setdefault(seed, policy := policy_of(one.card)) != policy for seed, one in cards)
 
 
 def _drifted(row: MethodRow) -> bool:
@@ -128,9 +120,17 @@ def own_notes(table: Table) -> list[Note]:
         ),
         (lambda row: row.unmatched, True, "Only the training seeds that it has on every board count."),
         (
-            lambda row: table.stress and _retrained(row),
+            lambda row: row.method in table.specialists,
             True,
-            "A seed has other weights, code or params on some boards, so a drop may come from that.",
+            "A seed has other weights, code or params on some boards, so its figures are no one policy's, "
+            "and it has no rank.",
+        ),
+        (
+            lambda row: (
+                table.stress and row.method not in table.specialists and row.mixes_policies(table.ids)
+            ),
+            True,
+            "A seed has other weights, code or params on a probe, so that drop may come from them.",
         ),
         (lambda row: table.stress and _drifted_between(table, row), True, VARIANT_DRIFT),
         (_unsolved, False, "Some of its episodes are unscored, and count as unsolved."),
@@ -177,6 +177,11 @@ def own_notes(table: Table) -> list[Note]:
             lambda row: any(not one.failed for one in row.left_out),
             True,
             "Cards that repeat a training seed, or give none, are left out. The newest of each seed counts.",
+        ),
+        (
+            lambda row: any(one.claim for one in row.rows),
+            False,
+            "Some episodes differed when `verify` ran its policy, so that run counts in place of its card.",
         ),
         (lambda row: any(one.failed for one in row.left_out), True, "Its failed cards are left out."),
         (lambda row: apart(row) or _drifted(row), True, starts_caution(own_trials)),

@@ -1,7 +1,7 @@
 """A table's rows: each method's cards, one for each training seed, as a cell on each board."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
@@ -12,6 +12,7 @@ from hylo.catalogue.policy_spec import without_runtime
 from hylo.catalogue.protocol import Protocol
 from hylo.core.nested import rewritten
 from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.served import served_model
 from hylo.results.board import Board, Row
 from hylo.results.levels import level_places
 from hylo.results.samples import score_sample, success_sample, task_strata
@@ -34,7 +35,8 @@ def policy_of(card: Scorecard) -> Any:
     def unplaced(_: str, part: Any) -> Any:
         return "" if isinstance(part, str) and part.rstrip("/").rpartition("/")[2] in names else part
 
-    return sorted(card.evidence.artifacts.values()), rewritten(without_runtime(card.agent), unplaced)
+    spec = rewritten(without_runtime(card.agent), unplaced)
+    return sorted(card.evidence.artifacts.values()), spec, served_model(card.code.get("server"))
 
 
 class Column(NamedTuple):
@@ -197,6 +199,13 @@ class MethodRow:
     @property
     def failed(self) -> bool:
         return any(row.failed for row in self.rows)
+
+    def mixes_policies(self, boards: Iterable[BoardId]) -> bool:
+        """Whether a seed has other weights, code or params on some of these boards."""
+        seen: dict[int | None, object] = {}
+        cells = (self.boards[board] for board in boards if board in self.boards)
+        cards = (pair for cell in cells for pair in zip(cell.successes.seeds, cell.rows, strict=True))
+        return any(seen.setdefault(seed, policy := policy_of(one.card)) != policy for seed, one in cards)
 
     def score_on(self, column: Column) -> Score | None:
         return self.boards[column.board].score if column.board in self.boards else None

@@ -13,6 +13,7 @@ from hylo.results.leaderboard import (
     JUDGED,
     OWN_TRIALS,
     board_of,
+    card_claim,
     rank_range_text,
     score_text,
     start_groups_text,
@@ -41,9 +42,8 @@ def summary_markdown(
 
     @cache
     def loaded(board: BoardId) -> Board:
-        cards = {
-            path: Scorecard.load(path) for path in boards if boards[path] == board and path not in faulty
-        }
+        paths = (path for path in boards if boards[path] == board and path not in faulty)
+        cards = {path: Scorecard.load(report.counted(path) if report else path) for path in paths}
         return board_of(cards, catalogue, report)
 
     @cache
@@ -104,6 +104,8 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
         return
     if board.report:
         yield f"Trust: {row.trust.standing}. {STANDINGS[row.trust.standing]}"
+    if claim := row.claim:
+        yield f"They take the card's place: {card_claim(scale.figure(claim[0]), claim[1])}."
     if row.score_mean is not None:
         ends = f" (95% interval {scale.interval(row.mean_ci95)})" if scale.by_score and row.mean_ci95 else ""
         yield f"Its mean score is {score_text(row.score_mean, row.n_scores, row.n_episodes)}{ends}."

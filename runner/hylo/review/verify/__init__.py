@@ -1,5 +1,6 @@
 """Playing the episodes of cards again, without running anything that a card names."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,8 +14,9 @@ from hylo.catalogue.rerun import inner_traits, why_not_rerun
 from hylo.catalogue.roots import find_root
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.faults import Fault, failed, shown
+from hylo.core.refs import user_traceback
 from hylo.core.scorecard import BoardId, Scorecard
-from hylo.core.text import markdown, markdown_table
+from hylo.core.text import markdown, markdown_table, printable
 from hylo.review.verify.cache import Cache
 from hylo.review.verify.copies import Originals
 from hylo.review.verify.judgement import Judgement
@@ -29,6 +31,8 @@ from hylo.store.tree import Paths, card_change, chosen, survey
 LABEL = "accept-unverified"
 MEMORY_GIB = 6.0
 _MAX_ROWS = 200  # GitHub drops a summary of more than 1 MiB
+
+_log = logging.getLogger(__name__)
 
 Folder = str | os.PathLike[str]
 
@@ -101,7 +105,7 @@ def verify(
         runtime: keep to the cards whose protocol runs in this runtime.
         workers: how many processes play a card's episodes.
         time_budget: seconds after which no further block of episodes is started. The cache keeps every
-            finished block, and cards that are left have the status `pending`.
+            finished block, and cards that are left have the status `pending`. With 0, nothing is played.
         time_limit: seconds for each play of a card; by default it grows with the protocol's steps.
         memory_limit: GiB for one worker's simulator and policy together.
         progress: called with the number of a card's episodes done, and their total.
@@ -110,26 +114,32 @@ def verify(
         A result with `passed`, `faults`, and each card's trust in `levels`. Its `standing` is the level,
         or `failed its check`, or `not yet checked`.
     """
-    for name, limit in (
-        ("time_budget", time_budget),
-        ("time_limit", time_limit),
-        ("memory_limit", memory_limit),
-    ):
+    if time_budget is not None and not time_budget >= 0:
+        raise BadArgument(f"time_budget must be 0 or more, not {time_budget}")
+    for name, limit in (("time_limit", time_limit), ("memory_limit", memory_limit)):
         if limit is not None and not limit > 0:
             raise BadArgument(f"{name} must be above 0, not {limit}")
     if not 1 <= workers <= MAX_WORKERS:
         raise BadArgument(f"workers must lie between 1 and {MAX_WORKERS}, not {workers}")
-    result, entries, files, motions, scenery = Verified(), {}, {}, {}, dict[str, str]()
+    result, entries, files, motions, corrected, scenery = Verified(), {}, {}, {}, {}, dict[str, str]()
     with _opened(
         paths, base, cache, runtime, Settings(workers, time_budget, time_limit, memory_limit)
     ) as work:
         originals = work.base and Originals(work.base)
         for path, card, asked in work.cards(everything=out is not None):
-            found = work.session.judgement(path, card, (progress or (lambda *_: None)) if asked else None)
+            try:
+                found = work.session.judgement(path, card, (progress or (lambda *_: None)) if asked else None)
+            except Exception as error:  # one card must not cost the others their report
+                _log.warning("%s", "\n".join(map(printable, user_traceback(error).splitlines())))
+                result.faults.append(Fault(path, f"verify broke off on this card, with {error!r:.200}"))
+                found = Judgement(reason="not yet checked: its check broke off", unfinished=True)
             if found is None:
                 continue
             if out is not None and (key := content_hash(path)):
                 entries[key], files[file_hash(path)] = found.trust, key
+                if found.corrected:
+                    corrected[key] = work.scratch / f"{key}.card.json"
+                    corrected[key].write_text(found.corrected, "utf-8")
                 if found.motion:
                     motions[key] = work.scratch / f"{key}.json"
                     motions[key].write_text(found.motion)
@@ -148,7 +158,7 @@ def verify(
         result.faults += work.faults
         result.levels = dict(sorted(result.levels.items()))
         if out is not None:
-            write_report(Path(out), entries, motions, scenery, files)
+            write_report(Path(out), entries, motions, scenery, files, corrected)
     return result
 
 

@@ -8,11 +8,9 @@ import numpy as np
 from hylo.core.environment import Floats
 from hylo.core.errors import InfraFault
 from hylo.core.policy import Batch, Episode, LoadedPolicy, Recorded
+from hylo.core.sample import ROUNDING, gaps
 from hylo.engine.shield import Shield
 from hylo.store.playback import Playback
-
-# Of an action's size, or of half its range if that is more. Rounding stays far below: see docs/figures.md.
-MARGIN = 1e-4
 
 
 class Departure(NamedTuple):
@@ -58,10 +56,7 @@ class Asking(Recorded):
         self.failure: str | None = None  # why the policy gave no answer; it is not asked again
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
-        space = episodes[0].action_space
-        half = np.array(space.high) / 2 - np.array(space.low) / 2
-        # Huge bounds only stand for none.
-        self._scale = np.where(half < 1e4, np.maximum(half, 1e-3), 1.0)
+        self._space = episodes[0].action_space
         try:
             self._policy.reset_batch(episodes)
         except Exception as error:
@@ -85,14 +80,14 @@ class Asking(Recorded):
         elif asked.tobytes() == recorded.astype(np.float64, copy=False).tobytes():
             return
         else:
-            with np.errstate(invalid="ignore"):
-                gap = np.abs(asked - recorded)
-                alike = gap <= MARGIN * np.maximum(
-                    self._scale, np.abs(np.nan_to_num(asked, posinf=0, neginf=0))
-                )
-            alike |= ~np.isfinite(asked) & ~np.isfinite(recorded)  # either aborts the episode
-            off = np.flatnonzero(~alike.all(axis=(1, 2))).tolist()
-            found = {rows[i]: f"an action that is off by {gap[i][~alike[i]].max():.2g}" for i in off}
+            off, apart = (
+                gaps(recorded, asked, self._space) > ROUNDING,
+                np.abs(np.nan_to_num(asked) - recorded),
+            )
+            found = {
+                rows[i]: f"an action that is off by {apart[i][off[i]].max():.2g}"
+                for i in np.flatnonzero(off.any(axis=(1, 2))).tolist()
+            }
         for row, how in found.items():
             self.departures.setdefault(row, Departure(step, how))
 

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 class Cached(Model):
-    schema_version: Literal["hylo.verify-cache/v0.4"] = "hylo.verify-cache/v0.4"
+    schema_version: Literal["hylo.verify-cache/v0.5"] = "hylo.verify-cache/v0.5"
     simulator: SimulatorBuild
     judgement: Judgement
 

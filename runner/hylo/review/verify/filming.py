@@ -18,8 +18,8 @@ from hylo.core.scorecard import MeasureInfo
 from hylo.engine.blocks import Block
 from hylo.engine.endings import ending_of
 from hylo.engine.loop import run_block
-from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import column, episode_trace
 from hylo.results.failures import reason_of
 from hylo.review.verify.snapshots import MAX_IMAGES, Snapshots, pictured

@@ -13,15 +13,15 @@ class Judgement(Model):
     starts: str | None = None  # the hash of the first states here, if the card states another
     motion: str | None = None
     own_run: OwnRun | None = None
+    corrected: str | None = None  # the JSON of a card of what was played, if that is not what this one says
     settled: bool = True  # false if another machine, or other limits, might say more
     unfinished: bool = False  # the budget ran out, and a later run goes on
 
     @property
     def trust(self) -> Trust:
         status: Status = "failed" if self.faults else "pending" if self.unfinished else "checked"
-        return Trust(
-            level=self.level, reason=self.reason, status=status, starts=self.starts, own_run=self.own_run
-        )
+        found = self.model_dump(include={"level", "reason", "starts", "own_run"})
+        return Trust(**found, status=status, corrected=self.corrected is not None)
 
 
 def not_yet(done: int, total: int) -> Judgement:

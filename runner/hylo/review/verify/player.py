@@ -41,14 +41,14 @@ class PolicyFailed(Exception):
 
 
 class Budget:
-    """The time for starting blocks. One always starts, so that any budget gets there in the end."""
+    """The time for starting blocks. One always starts, so that any budget but 0 gets there in the end."""
 
     def __init__(self, seconds: float | None) -> None:
-        self._end, self._used = None if seconds is None else time.monotonic() + seconds, False
+        self._end, self._used = None if seconds is None else time.monotonic() + seconds, seconds == 0
 
     @property
     def spent(self) -> bool:
-        return self._used and self._end is not None and time.monotonic() > self._end
+        return self._used and self._end is not None and time.monotonic() >= self._end
 
     def take(self) -> bool:
         spent, self._used = self.spent, True

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from hylo.catalogue.protocol import Protocol
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.models import Model
+from hylo.core.scorecard import MeasureInfo
 from hylo.engine.deaths import is_death
-from hylo.engine.runner import Sources
+from hylo.engine.simulator import Sources
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import profile_path
 
@@ -24,6 +25,7 @@ class SimulatorBuild(Model):
 
     packages: dict[str, str]
     sources: Sources
+    measures: list[MeasureInfo]
 
 
 class PolicyBuild(NamedTuple):
@@ -87,10 +89,10 @@ class Replayer:
             self._process = Process.of_module(f"{__name__}_child", env=profile, folder=self._folder)
             try:
                 deadline = time.monotonic() + _START_SECONDS
-                self.blocks, packages, sources = self.ask(
+                self.blocks, packages, sources, measures = self.ask(
                     deadline, "open", self._protocol.model_dump(), self._keys
                 )
-                self._build = SimulatorBuild(packages=packages, sources=sources)
+                self._build = SimulatorBuild(packages=packages, sources=sources, measures=measures)
             except (BadInput, Unverifiable) as error:
                 self.close()
                 if again and is_death(str(error)):

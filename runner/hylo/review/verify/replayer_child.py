@@ -14,12 +14,13 @@ from hylo.core.record import Record
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.deaths import is_death
 from hylo.engine.placement import placed
-from hylo.engine.runner import LoadedEnvironment
 from hylo.engine.settings import Tracing
+from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import episode_trace
 from hylo.review.verify.asking import Asking, Departure, Watched
 from hylo.review.verify.filming import Filming
 from hylo.runtimes.serving import serve
+from hylo.store.measures import measure_info
 from hylo.store.playback import Playback, cut_at_error, in_step
 from hylo.store.replay import Chunks
 
@@ -36,7 +37,7 @@ class _Child:
         self._policy: LoadedPolicy | None = None
 
     def open(self, fields: dict[str, Any], keys: list[str]) -> list[Any]:
-        """Returns each block's episodes, and the simulator's versions and source hashes.
+        """Returns each block's episodes, and the simulator's versions, source hashes and measures.
 
         `keys` are the episodes that cards were held to. One that is not played would go unverified.
         """
@@ -50,7 +51,12 @@ class _Child:
         self._plan = BlockPlan(job.tasks, job.seeds, self._size)
         self._filming = Filming(protocol, self._simulator, keys)
         blocks = [self._plan[number].keys for number in self._plan.shard(1, 1)]
-        return [blocks, self._simulator.packages, self._simulator.sources]
+        return [
+            blocks,
+            self._simulator.packages,
+            self._simulator.sources,
+            measure_info(self._simulator.descriptions),
+        ]
 
     def load_policy(self, spec: dict[str, Any] | None) -> list[Any]:
         """The hashes of its weights, its packages, whether it takes images and whether there are any.

@@ -22,11 +22,13 @@ from hylo.review.verify.cache import Cache, Cached, cache_key, model_runner, sou
 from hylo.review.verify.judge import Judge
 from hylo.review.verify.judgement import Judgement, not_yet
 from hylo.review.verify.player import Budget, Player
-from hylo.review.verify.replayer import Limits, Replayer
+from hylo.review.verify.replayer import Limits, Replayer, SimulatorBuild
 from hylo.store.models import submitted_model
 from hylo.store.replay import MAX_BYTES, Replay, load_replay, replay_hash, replay_path
 from hylo.store.report import content_hash
 from hylo.store.repository import Base
+
+_NO_SIMULATOR = SimulatorBuild(packages={}, sources={}, measures=[])
 
 _log = logging.getLogger(__name__)
 
@@ -111,9 +113,8 @@ class Session:
         player = Player(
             board.replayers, blocks, self._budget, board.seconds, lambda done: progress(done, total)
         )
-        protocol, packages = self.catalogue.boards[card.board].protocol, build.packages if build else {}
-        portable, by_score = _is_portable(protocol), protocol.rank_by == "score"
-        found = Judge(card, replay, model, player, packages, portable, by_score).judgement()
+        protocol, simulator = self.catalogue.boards[card.board].protocol, build or _NO_SIMULATOR
+        found = Judge(card, replay, model, player, protocol, simulator, _is_portable(protocol)).judgement()
         if found.settled and build is not None:
             self._cache.put(key, Cached(simulator=build, judgement=found))
             blocks.clear()

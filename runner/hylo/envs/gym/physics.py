@@ -1,0 +1,58 @@
+"""The physics under a Gymnasium environment's wrappers. It may run in a runtime: import only NumPy."""
+
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from types import ModuleType
+from typing import Any
+
+from hylo.core.held import held
+from hylo.core.sources import is_users
+
+# Imported on the way by what holds no object of theirs, such as PyBullet's handles, which are numbers.
+_ENGINES = {"Box2D", "dm_control", "mujoco", "mujoco_py", "pybullet", "pymunk", "robosuite", "sapien"}
+
+
+def divergence_counts(env: Any) -> Any:
+    """MuJoCo restarts a diverged simulation at its home pose, and only counts a warning. This is a view of
+    those counts, set to zero. None if the environment has no MuJoCo.
+    """
+    if (mujoco := sys.modules.get("mujoco")) is None:
+        return None
+    if not isinstance(data := vars(env.unwrapped).get("data"), mujoco.MjData):
+        data = next((one for one in held(env) if issubclass(type(one), mujoco.MjData)), None)
+    if data is None:
+        return None
+    kinds = mujoco.mjtWarning
+    counts = data.warning.number[int(kinds.mjWARN_BADQPOS) : int(kinds.mjWARN_BADQACC) + 1]
+    counts[:] = 0
+    return counts
+
+
+def versions(env: Any, module: str | None) -> dict[str, str]:
+    """Of the packages that define `env` and its attributes, and of any physics engine beneath."""
+    inner = env.unwrapped
+    kinds = [*type(inner).__mro__, *map(type, vars(inner).values())]
+    modules = {"gymnasium", "numpy", module or "", *(kind.__module__ for kind in kinds)}
+    beneath = {str(one.__name__ if type(one) is ModuleType else type(one).__module__) for one in held(env)}
+    for kind in type(inner).__mro__:
+        if not is_users(
+            defining := sys.modules.get(kind.__module__)
+        ):  # `held` has what the user's code names
+            beneath |= {
+                one.__name__ for one in getattr(defining, "__dict__", {}).values() if type(one) is ModuleType
+            }
+    tops = {name.partition(".")[0] for name in modules} | {
+        name.partition(".")[0] for name in beneath
+    } & _ENGINES
+    found = {}
+    for top in sorted(tops - {""}):
+        # Python 3.10 maps only some modules to their packages, but most share their package's name.
+        for name in _distributions().get(top, [top]):
+            with suppress(metadata.PackageNotFoundError):
+                found[name.lower()] = metadata.version(name)
+    return found
+
+
+_distributions = cache(metadata.packages_distributions)
