@@ -16,7 +16,7 @@ _ANCHORS = ("_target_pos", "obj_init_pos", "_lever_pos_init")
 
 
 class Nudger:
-    """A loose object moves across the line to its goal, so that it comes no closer.
+    """A loose object moves across the line to its goal, as that lies at the episode's start.
 
     A fixture, such as a drawer, moves sideways with its goal, so that it is as far from solved as it was.
     """
