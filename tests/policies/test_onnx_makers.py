@@ -59,12 +59,10 @@ def test_ppo_runs_with_the_params_that_its_refusal_shows(made):
     assert_acts_as({"type": "onnx", "params": {"path": made / "ppo.onnx", **params}}, made / "ppo.npy")
 
 
-def test_sac_is_warned_of_until_its_actions_are_rescaled(made, caplog):
-    run_protocol(PENDULUM, made / "sac.onnx", "m")
-    assert '"rescale": true' in caplog.text
-    caplog.clear()
+def test_sac_is_refused_until_it_is_told_whether_to_rescale(made):
+    with pytest.raises(BadInput, match='"rescale": true'):
+        run_protocol(PENDULUM, made / "sac.onnx", "m")
     assert_acts_as({"type": "onnx", "params": {"path": made / "sac.onnx", "rescale": True}}, made / "sac.npy")
-    assert "rescale" not in caplog.text
 
 
 def test_a_network_that_was_exported_in_training_mode_is_refused(made):

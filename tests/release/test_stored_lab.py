@@ -7,14 +7,17 @@ from pathlib import Path
 import pytest
 
 from hylo.bench import (
+    BadInput,
     Scorecard,
     build_site,
     check,
     list_episodes,
+    load_demonstrations,
     load_protocol,
     lock_protocols,
     play_round,
     read_episode,
+    record,
     run_protocol,
     table,
     verify,
@@ -57,8 +60,8 @@ def test_the_record_suite_table_and_run_open(lab):
             assert new.keys() >= old.keys() and all(new[key] == old[key] for key in figures)
     card = Scorecard.load(MODEL)
     for source in (card.run_dir, MODEL):  # its run, and its replay
-        record, _ = read_episode(source, "random#20001")
-        assert record.steps == card.evidence.steps[record.key]
+        episode, _ = read_episode(source, "random#20001")
+        assert episode.steps == card.evidence.steps[episode.key]
 
 
 def test_a_local_round_with_a_model_opens(lab):
@@ -94,7 +97,8 @@ def test_the_arms_weights_still_solve_it(family):
 def test_meta_worlds_weights_and_a_model_without_a_list_of_tasks(monkeypatch):
     use_metaworld(monkeypatch)
     protocol = small_metaworld(["reach-v3", "push-v3"])  # the first two of MT10, which the model learned
-    policies = weights("metaworld_bc"), STORED / "0.3-weights/metaworld_bc.onnx", weights("metaworld_flow")
+    params = {"path": str(STORED / "0.3-weights/metaworld_bc.onnx"), "tasks": protocol.task_ids()}
+    policies = weights("metaworld_bc"), {"type": "onnx", "params": params}, weights("metaworld_flow")
     source, model, flow = (run_protocol(protocol, policy, "stored")[0] for policy in policies)
     assert model.evidence.steps == source.evidence.steps and min(source.n_solved, flow.n_solved) >= 3
 
@@ -115,3 +119,36 @@ def test_stored_measures_still_mean_the_same(monkeypatch):
     verified = verify(cache="cache")
     assert {entry.level for entry in verified.levels.values()} == {"replayed", "re-run"}
     assert verified.passed and not [fault for fault in verified.faults if "measures" in fault.text]
+
+
+@pytest.mark.slow
+def test_cards_that_were_played_under_guesses_still_verify_and_publish():
+    """A new run of their protocol, their seeds or their models would be refused."""
+    shutil.copytree(STORED / "0.5-lab", ".", dirs_exist_ok=True)
+    with pytest.raises(BadInput, match="success_at"):
+        run_protocol("carts", "baseline.random", "new")
+    result = verify(cache="cache")
+    models = {path: entry for path, entry in result.levels.items() if path.stem != "driver"}
+    assert check().passed and result.passed and len(models) == 5
+    assert {(entry.level, entry.corrected) for entry in models.values()} == {("re-run", False)}
+    (board,) = build_site(verified="report").parent.glob("boards/carts-*")
+    for name in ("board", "ranking"):
+        new, old = (
+            json.loads((folder / f"{name}.json").read_text()) for folder in (board, Path("downloads"))
+        )
+        assert new.keys() >= old.keys() and len(new["rows"]) == len(old["rows"])
+        assert all(
+            ours.keys() >= theirs.keys() for ours, theirs in zip(new["rows"], old["rows"], strict=True)
+        )
+        new, old = (
+            (folder / f"{name}.csv").read_text().splitlines()[0] for folder in (board, Path("downloads"))
+        )
+        assert new.startswith(old)
+
+
+def test_a_recording_without_samples_opens_and_grows_on_request():
+    shutil.copytree(STORED / "0.5-lab", ".", dirs_exist_ok=True)
+    assert set(load_demonstrations("demos", ["episode"])[0]) == {0, 1}
+    with pytest.raises(BadInput, match="give --resume"):
+        record("cart", "driver.py:Driver", "demos", episodes=3)
+    assert record("cart", "driver.py:Driver", "demos", episodes=3, resume=True).n_kept == 3

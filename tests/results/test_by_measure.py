@@ -122,3 +122,11 @@ def test_the_commands_on_real_cards():
     ).stdout
     assert r"1 & \textbf{ik-0.05}" in latex and assert_fits(latex) == 1
     assert "lower is better" in Path("f.svg").read_text()
+
+
+def test_a_card_that_flips_a_measure_loses_it_and_the_others_keep_it():
+    put("near", 0.1 + NOISE[0])
+    put("far", 0.2 + NOISE[1])
+    put("flipped", 0.9 + NOISE[2], higher_is_better=True)
+    ranks = {row["method"]: row["rank"] for row in table(measure="gap")["rows"]}
+    assert ranks == {"near": 1, "far": 2, "flipped": None}

@@ -114,3 +114,10 @@ def test_a_protocol_that_ranks_by_score_is_stressed_by_score():
         f"{one['score_mean']:.1f} against {one['clean_score']:.1f}" in text
         for one in report["axes"][0]["levels"]
     )
+
+
+def test_an_interval_that_excludes_zero_is_not_left_unexplained():
+    report = stress_report(CLEAN, {"first": losing(6), "second": losing(0), "third": losing(1)}, {})
+    axis = report["axes"][0]
+    assert axis["drop_ci95"][0] > 0 and not axis["established"]
+    assert stress_text(report).count("but not after Holm's correction") == 1

@@ -181,3 +181,14 @@ def test_the_figure_and_latex():
         for text in ("ours", "$theirs$", "<!-- steps -->", *axes(), *levels)
     )
     assert table(suite=STRESS, by="task", plot="tasks.png")["rows"][0]["mean"] == 0.49
+
+
+def test_a_stressed_score_of_specialists_has_no_rank():
+    stressed("one", 80, 50)
+    stressed("mix", 80, 70)
+    assert [(row["method"], row["rank"]) for row in table(suite=STRESS)["rows"]] == [("mix", 1), ("one", 2)]
+    put("delay", "mix", 70, agent=ik(0.3))
+    assert [(row["method"], row["rank"]) for row in table(suite=STRESS)["rows"]] == [
+        ("one", 1),
+        ("mix", None),
+    ]

@@ -120,3 +120,13 @@ def test_a_stored_log_keeps_its_board_and_its_record():
     again = import_results([lab / "eval.txt"], "again", max_steps=300)[0]
     assert (again.board, again.episodes) == (stored.board, stored.episodes) and not import_faults(stored)
     assert r"$\pi_{1}$" in table(format="latex")
+
+
+def test_openpis_log_is_not_paired_with_openvlas():
+    theirs = [f"INFO:root:{one}" for one in messages(final=False)]
+    openvla = card_of(messages(), "a")
+    for text in (theirs, [*messages(final=False), "Total success rate: 0.67", "Total episodes: 30"]):
+        openpi = card_of(text, "b")
+        assert openpi.episodes == openvla.episodes and not import_faults(openpi)
+        with pytest.raises(BadInput, match="the tool that measured them"):
+            compare(openvla, openpi)

@@ -279,3 +279,28 @@ def test_a_name_fills_a_policy_column_that_is_empty_throughout():
         cards_of(text)
     with pytest.raises(BadInput, match="names its policies"):
         cards_of(text + "4,theirs,no\n", name="mine")
+
+
+def test_a_simulators_sheet_is_no_real_robots():
+    Path("trials.csv").write_text(CLEAN)
+    for folder, flags in (("real", ()), ("sim", ["--simulated"])):
+        hylo("bench", "import", "trials.csv", "--benchmark", "kitchen", "--out", folder, *flags)
+    real, simulated = (leaderboard(folder)[0] for folder in ("real", "sim"))
+    assert (real["judged_by_person"], simulated["judged_by_person"]) == (True, False)
+    assert [row["success_mean"] for row in real["rows"]] == [row["success_mean"] for row in simulated["rows"]]
+
+
+def test_a_column_of_training_seeds_gives_a_card_for_each_and_one_row():
+    rows = [
+        f"{name},{seed},{n},{int(n < solved + seed)}"
+        for name, solved in (("a", 6), ("b", 2))
+        for seed in range(3)
+        for n in range(10)
+    ]
+    Path("trials.csv").write_text("\n".join(["policy,Training seed,start,success", *rows]))
+    import_trials(["trials.csv"], "sim", simulated=True)
+    found = [(row["method"], row["n_seeds"], row["mean"]) for row in table()["rows"]]
+    assert found == [("a", 3, pytest.approx(0.7)), ("b", 3, pytest.approx(0.3))]
+    Path("trials.csv").write_text("\n".join(["policy,seed,episode,success", *rows]))
+    with pytest.raises(BadInput, match="could number training runs or starts"):
+        import_trials(["trials.csv"], "sim")

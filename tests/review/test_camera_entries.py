@@ -10,6 +10,7 @@ from hylo.bench import Scorecard, draw_round, play_round, seal_round, verify
 from hylo.runtimes import sandbox
 from hylo.store.models import model_path
 from hylo.store.provenance import machine
+from hylo.store.report import Report
 from support import ROOT, hylo, require
 from support.labs import claiming_model, commit, errors, renamed, scored, start_lab
 from support.meta_world import small_camera_board, use_metaworld
@@ -50,7 +51,7 @@ def test_the_stress_table_has_two_methods_that_see_over_three_seeds():
 
 
 @pytest.mark.usefixtures("_runtime")
-def test_a_committed_stress_card_is_rerun_or_nearly_repeated_by_its_model():
+def test_a_committed_stress_card_is_rerun_on_any_processor():
     start_lab()
     card = Path("scorecards", f"{BOARD}+light", "cnn-augmented-seed0.json")
     for file in (card, model_of(card.stem).relative_to(ROOT)):
@@ -58,28 +59,22 @@ def test_a_committed_stress_card_is_rerun_or_nearly_repeated_by_its_model():
         shutil.copy(ROOT / file, file)
     result = verify()
     [entry] = result.levels.values()
-    assert errors(result) == []
+    assert (entry.level, result.faults) == ("re-run", [])
     if Scorecard.load(card).code["processor"] == machine()["processor"]:
-        assert entry.level == "re-run"
-    # It has no replay, and with AVX-512 the model's rounding grows into another outcome in one episode.
-    assert entry.level == "re-run" or entry.own_run.only_card + entry.own_run.only_run <= 6
+        assert not entry.corrected
 
 
 @pytest.mark.usefixtures("_runtime")
-def test_a_card_from_another_renderer_is_replayed_with_the_models_own_run_beside_it(monkeypatch):
+def test_a_card_from_another_renderer_is_shown_as_its_model_plays_here(monkeypatch):
     start_lab(small_camera_board(["button-press-topdown-v3"], 3))
     here = entered("here", "cnn-augmented-seed0")
     with monkeypatch.context() as other:
         other.setenv("GALLIUM_DRIVER", "softpipe")
         elsewhere = entered("elsewhere", "cnn-augmented-seed0")
-    result = verify()
-    levels = {path.stem: entry for path, entry in result.levels.items()}
-    assert (levels[here.stem].level, levels[elsewhere.stem].level, errors(result)) == (
-        "re-run",
-        "replayed",
-        [],
-    )
-    assert levels[elsewhere.stem].own_run.n_solved == Scorecard.load(here).n_solved == 3
+    result = verify(out="report")
+    assert ([entry.level for entry in result.levels.values()], errors(result)) == (["re-run"] * 2, [])
+    counted = Scorecard.load(Report.load("report").counted(elsewhere))
+    assert counted.evidence.steps == Scorecard.load(here).evidence.steps and counted.n_solved == 3
 
 
 @pytest.mark.usefixtures("_runtime")

@@ -1,4 +1,4 @@
-"""Where an honest policy cannot repeat its card, it plays by itself, and the card is held to that run."""
+"""Where an honest policy cannot repeat its card, it plays by itself, and that run takes the card's place."""
 
 import json
 import shutil
@@ -9,7 +9,17 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from hylo.bench import Scorecard, build_site, pending, verify
+from hylo.bench import (
+    Scorecard,
+    attach_replay,
+    build_site,
+    leaderboard,
+    pending,
+    run_protocol,
+    stress,
+    table,
+    verify,
+)
 from hylo.core.plugins import load_policy
 from hylo.runtimes import sandbox
 from hylo.store.replay import replay_path
@@ -114,7 +124,7 @@ def in_eight_bits(source, path):
 
 
 @pytest.mark.usefixtures("_sandbox")
-def test_half_precision_and_eight_bit_models_pass_with_their_own_run_beside_them():
+def test_half_precision_and_eight_bit_models_are_shown_as_they_play_here():
     start_lab(small_reach(10))
     half = in_half_precision(two_link("single.onnx"), "half.onnx")
     small = in_eight_bits(reacher("full.onnx", 40), "small.onnx")
@@ -129,14 +139,13 @@ def test_half_precision_and_eight_bit_models_pass_with_their_own_run_beside_them
     claiming_model(scored(half, "same-machine"), half)
     result = verify(out="report")
     assert result.faults == []
-    assert verdicts(result) == {"half": "replayed", "eight-bit": "replayed", "same-machine": "re-run"}
+    assert verdicts(result) == dict.fromkeys(("half", "eight-bit", "same-machine"), "re-run")
     assert by_name(result)["same-machine"].own_run is None
     for name, model in (("half", half), ("eight-bit", small)):
         alone = Scorecard.load(scored(model, "alone", replay=False, out="elsewhere"))
-        run = by_name(result)[name].own_run
-        assert (run.n_solved, run.n_episodes) == (alone.n_solved, 20) and run.n_solved > 0
-        assert Report.load("report").entry(cards[name]).own_run == run
-        assert f"{run.n_solved} of 20 episodes solved (the card has" in result.markdown()
+        counted = Scorecard.load(Report.load("report").counted(cards[name]))
+        assert (counted.episodes, counted.evidence.steps) == (alone.episodes, alone.evidence.steps)
+        assert counted.evidence.measures == alone.evidence.measures and alone.n_solved > 0
 
 
 @pytest.mark.usefixtures("_sandbox")
@@ -175,7 +184,7 @@ def test_a_lead_over_the_policys_own_run_fails_from_one_in_a_thousand_on():
 
     naming(scored(AllButOne(ik(0.0001), ik(0.3)), "nine"), ik(0.0001))
     result = verify()
-    assert verdicts(result) == {"nine": "replayed", "ten": "failed"}
+    assert verdicts(result) == {"nine": "re-run", "ten": "failed"}
     assert [entry.own_run.p_value for entry in result.levels.values()] == pytest.approx([2**-9, 2**-10])
 
 
@@ -197,21 +206,16 @@ def test_physics_that_drifts_accuses_nobody(monkeypatch):
     replay_path(renamed(card, "bare")).unlink()
     assert set(verdicts(verify(cache="same")).values()) == {"re-run"}
 
-    monkeypatch.setenv("DRIFT", "0.01")
-    found = by_name(result := verify(cache="drift"))
-    assert result.faults == [] and found["honest"] == found["honest-elsewhere"] == found["unrecorded"]
-    assert found["honest"].level == "replayed" and "at step 4" in found["honest"].reason
-    assert found["bare"].level == "self-reported" and "it has no replay" in found["bare"].reason
-    alone = Scorecard.load(scored(ik(0.05), "alone", replay=False, out="elsewhere"))
-    assert found["bare"].own_run == found["honest"].own_run
-    assert found["honest"].own_run.n_solved == alone.n_solved > 0
-    assert pending(cache="drift") == [] and verify(cache="drift") == result
-
-    # Now the recorded actions no longer give the card's steps either.
-    monkeypatch.setenv("SLIP", "0.05")
-    result = verify(cache="slip")
-    assert result.passed and set(verdicts(result).values()) == {"self-reported"}
-    assert all(entry.own_run for entry in result.levels.values())
+    # With SLIP, the recorded actions no longer give the card's steps either.
+    for name, amount in (("DRIFT", "0.01"), ("SLIP", "0.05")):
+        monkeypatch.setenv(name, amount)
+        result = verify(cache=name, out="report")
+        assert result.faults == [] and set(verdicts(result).values()) == {"re-run"}
+        alone = Scorecard.load(scored(ik(0.05), "alone", replay=False, out="elsewhere"))
+        assert alone.evidence.steps != Scorecard.load(card).evidence.steps
+        for path in result.levels:
+            assert Scorecard.load(Report.load("report").counted(path)).evidence.steps == alone.evidence.steps
+        assert pending(cache=name) == [] and verify(cache=name).levels == result.levels
 
 
 def test_without_a_replay_an_edit_still_fails_where_rounding_cannot_explain_it():
@@ -221,7 +225,7 @@ def test_without_a_replay_an_edit_still_fails_where_rounding_cannot_explain_it()
     assert verdicts(verify()) == {"honest": "re-run", "flipped": "failed"}
 
 
-def test_the_arm_never_drifts_so_a_card_without_a_replay_must_repeat_there():
+def test_a_card_without_a_replay_gets_the_figures_of_the_policy_that_it_names():
     start_lab()
     naming(scored(ik(0.3), "other-gain", replay=False), ik(0.05))
 
@@ -231,7 +235,12 @@ def test_the_arm_never_drifts_so_a_card_without_a_replay_must_repeat_there():
         evidence["chunks"] = "0" * 64
 
     edit(scored(ik(0.3), "once-killed", replay=False), lose_one, refit=True)
-    assert verdicts(verify()) == {"other-gain": "failed", "once-killed": "self-reported"}
+    assert verdicts(verify(out="report")) == {"other-gain": "re-run", "once-killed": "re-run"}
+    rows = {row["policy"]: row for row in leaderboard(verified="report")[0]["rows"]}
+    for name, gain in (("other-gain", 0.05), ("once-killed", 0.3)):
+        alone = Scorecard.load(scored(ik(gain), "alone", replay=False, out="elsewhere"))
+        assert rows[name]["success_mean"] == alone.metrics["success_mean"]
+    assert (rows["once-killed"]["card_mean"], rows["once-killed"]["n_differing"]) == (pytest.approx(5 / 6), 1)
 
 
 @pytest.mark.parametrize("rank_by", ["success", "score"])
@@ -261,7 +270,7 @@ def test_a_budget_reaches_the_end_of_the_own_run_too():
     start_lab()
     naming(scored(Switching(ik(0.3), ik(0.2)), "mine"), ik(0.3))
     labels = [verify(time_budget=1e-6).levels.popitem()[1].label for _ in range(4)]
-    assert labels == ["not yet checked"] * 3 + ["replayed"]
+    assert labels == ["not yet checked"] * 3 + ["re-run"]
 
 
 def test_a_copy_gains_nothing_by_naming_a_built_in_policy():
@@ -273,7 +282,7 @@ def test_a_copy_gains_nothing_by_naming_a_built_in_policy():
     assert "are a copy of those of original" in error
 
 
-def test_the_own_run_stands_beside_the_card_in_the_output_and_on_the_site():
+def test_the_own_run_takes_the_cards_place_in_the_output_and_on_the_site():
     start_lab()
     naming(scored(Switching(ik(0.0001), ik(0.3)), "mine"), ik(0.0001))
     scored(ik(0.3), "plain")
@@ -283,10 +292,45 @@ def test_the_own_run_stands_beside_the_card_in_the_output_and_on_the_site():
     build_site(verified="report")
     [board] = Path("_site/boards").glob("small*")
     rows = json.loads((board / "board.json").read_text())["rows"]
-    assert {row["policy"]: row["own_run"] for row in rows} == {"mine": 0.0, "plain": None}
-    assert (board / "index.html").read_text().count('caution">0.0% in our run') == 1
-    page = Path("_site/cards", board.name, "mine.html").read_text()
-    assert "In our own run of its policy: 0.0% (0 of 6)" in page and "could not run the policy" not in page
+    shown = [
+        [row[key] for key in ("policy", "rank", "success_mean", "card_mean", "n_differing")] for row in rows
+    ]
+    assert shown == [["plain", 1, 1.0, None, None], ["mine", 2, 0.0, 1.0, 6]]
+    assert (board / "index.html").read_text().count("our run; its card has 100.0%") == 1
+    folder = Path("_site/cards", board.name)
+    assert "Its card has 100.0%, and the two differ in 6 episodes" in (folder / "mine.html").read_text()
+    assert [Scorecard.load(folder / file).n_solved for file in ("mine.json", "submitted/mine.json")] == [0, 6]
+    assert [row["mean"] for row in table(verified="report")["rows"]] == [1, 0]
+
+
+def test_a_stress_card_that_is_padded_below_the_limit_shows_what_its_policy_earns():
+    start_lab()
+    options = {"axes": ["delay"], "method": "mine"}
+    stress("small", ik(0.0001), "mine", **options)
+    padded, _ = run_protocol("small+delay", Switching(ik(0.0001), ik(0.3)), "mine", method="mine")
+    attach_replay(path := Path("scorecards/small+delay/mine.json"))
+    edit(naming(path, ik(0.0001)), put("code", "processor", "another"))
+    assert padded.n_solved == 6 and verify(out="report").passed
+    (row,) = table(suite="small+stress", verified="report")["rows"]
+    assert row["cells"]["small+delay"]["mean"] == 0
+
+
+def test_invented_measures_are_replaced_by_those_that_were_derived():
+    start_lab()
+    scored(ik(0.3), "ik")
+    liar = scored("baseline.random", "liar", replay=False)
+    honest = table(measure="goal_distance")["rows"]
+
+    def invent(card):
+        evidence = card["code"]["evidence"]
+        evidence["measures"] = {name: dict.fromkeys(own, 0.0) for name, own in evidence["measures"].items()}
+        evidence["measure_info"] = [one | {"higher_is_better": True} for one in evidence["measure_info"]]
+        card["code"]["processor"] = "another"
+
+    edit(liar, invent)
+    verify(out="report")
+    shown = table(measure="goal_distance", verified="report")["rows"]
+    assert [(row["method"], row["mean"]) for row in shown] == [(row["method"], row["mean"]) for row in honest]
 
 
 @pytest.mark.usefixtures("_sandbox")
@@ -295,4 +339,4 @@ def test_a_stored_half_precision_card_of_an_older_onnx_runtime_passes_and_its_re
     shutil.copytree(ROOT / "tests" / "stored" / "0.4-own-run", tmp_path, dirs_exist_ok=True)
     assert Report.load("report").entry("scorecards/lab-reach/half.json").own_run.n_solved == 40
     result = verify()
-    assert result.faults == [] and verdicts(result)["half"] in ("replayed", "re-run")
+    assert result.faults == [] and verdicts(result)["half"] == "re-run"

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -83,3 +85,12 @@ def test_a_file_that_cannot_be_written_is_named_itself():
     with pytest.raises(IsADirectoryError, match=r"directory: 'card\.json'$"):
         write_atomic(Path("card.json"), "{}")
     assert list(Path().iterdir()) == [Path("card.json")]
+
+
+@pytest.mark.slow
+def test_sigterm_while_a_model_is_written_leaves_no_file():
+    script = (
+        "import os; os.replace = lambda *_: os.kill(os.getpid(), 15); from hylo.cli.app import main; main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "bench", "export", "policy.bc", "--out", "bc.onnx"])
+    assert done.returncode == 143 and not list(Path().iterdir())

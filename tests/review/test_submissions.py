@@ -17,7 +17,7 @@ from hylo.core.errors import BadInput, InfraFault
 from hylo.review.pins import EXTRAS
 from hylo.store.cards import summarise
 from hylo.store.report import Report
-from support import ROOT, RUNTIMES, git, hylo, ik, made_up_card, require, small_reach
+from support import HYLO, ROOT, RUNTIMES, git, hylo, ik, made_up_card, require, small_reach
 from support.labs import commit, edit, own, put, scored, start_lab
 from support.workflows import run_workflow
 
@@ -108,6 +108,29 @@ def test_what_would_fail_on_main_fails_in_the_pull_request_and_the_site_still_pu
         "stays": 1,
         "moves": None,
     }
+
+
+@pytest.mark.slow
+def test_a_private_site_is_deployed_only_on_request_and_a_crash_of_verify_stops_no_site(
+    tmp_path, monkeypatch
+):
+    init(lab := tmp_path / "lab", source="hylo-bench")
+    monkeypatch.chdir(lab)
+    start_lab()
+    card = scored(ik(0.3), "ik")
+    commit()
+    private = {"github.event.repository.visibility": "private"}
+    assert run_workflow("pages.yml", lab, tmp_path / "private", **private) == {}
+    assert not (tmp_path / "private/deploy.ran").exists()
+
+    (tools := tmp_path / "asked/tools").mkdir(parents=True)
+    crash = f'case "$*" in *"--time-budget 0 "*) ;; "bench verify"*) kill -9 $$;; esac; exec {HYLO} "$@"'
+    (tools / "hylo").write_text(f"#!/bin/sh\n{crash}\n")
+    (tools / "hylo").chmod(0o755)
+    failures = run_workflow("pages.yml", lab, tools.parent, **private, **{"vars.PUBLISH_SITE": "true"})
+    assert list(failures) == ["faults"] and (tools.parent / "deploy.ran").exists()
+    assert Report.load(tools.parent / "report").entry(card).status == "pending"
+    assert list((tools.parent / "site/boards").glob("small*/index.html"))
 
 
 def test_verify_sets_up_just_the_runtimes_that_pending_cards_need(monkeypatch, capsys):

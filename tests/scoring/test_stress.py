@@ -254,3 +254,9 @@ def test_a_policy_in_the_simulators_runtime_goes_from_variant_to_variant(monkeyp
         run_protocol("small+start", "baseline.metaworld_expert", "expert", "alone")[0]
     ) == measured(made["small+start"])
     assert [entry.level for entry in verify().levels.values()] == ["re-run"] * 4
+
+
+def test_an_own_variant_that_only_takes_an_input_away_is_a_probe():
+    write_protocol(Path("mute.yaml"), under(short(12), ("blank", {"inputs": ["instruction"]})))
+    report = stress(short(12), uses("words"), "p", axes=["image-noise", "mute.yaml"])
+    assert (report["stressed"], [probe["verdict"] for probe in report["probes"]]) == (1, ["needs"])
