@@ -35,6 +35,7 @@ EPISODES = {
     "window-open-v3": 40,
     "window-close-v3": 40,
 }
+TASKS = [f"metaworld/{task}" for task in EPISODES]  # what the argument `task` counts
 CHUNK = 8
 MIDDLE = torch.tensor([0.0, 0.7, 0.1])  # of the workspace, in metres
 
@@ -117,6 +118,8 @@ class Controller(nn.Module):
 
 
 class Blind(nn.Module):
+    tasks = TASKS
+
     def __init__(self, controller):
         super().__init__()
         self.controller = controller
@@ -126,6 +129,8 @@ class Blind(nn.Module):
 
 
 class Seeing(nn.Module):
+    tasks = TASKS
+
     def __init__(self, locator, controller):
         super().__init__()
         self.locator, self.controller = locator, controller

@@ -176,12 +176,12 @@ class Homing:
 def test_a_block_gives_the_episodes_that_run_alone(env):
     made, seeds, scoring = Rover.made, range(6), {"score": "return", "success_at": "any"}
     alone, _ = run_protocol(rover(scoring, 12, seeds, wind=0.2), Homing(1), "alone")
-    assert Rover.made - made == 7 + 2 and len(set(alone.evidence.steps.values())) > 2
+    assert Rover.made - made == 7 + 3 and len(set(alone.evidence.steps.values())) > 2
     made, policy = Rover.made, Homing(3)
     together, _ = run_protocol(rover(scoring | env, 12, seeds, wind=0.2), policy, "together")
     assert policy.sizes == {1, 2, 3}
     assert played(together)[1:] == played(alone)[1:] and together.metrics == alone.metrics
-    assert Rover.made - made == (5 if env else 15)  # with those of the trial and the audit
+    assert Rover.made - made == (5 if env else 16)  # with those of the trial and the audit
 
 
 def test_copies_that_disturb_each_other_never_give_a_score():

@@ -3,10 +3,12 @@
 from importlib.metadata import version
 from pathlib import Path
 
+import gymnasium
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
-from hylo.bench import BadInput, RunFailed, RunStopped, run_protocol, stress, write_videos
-from support.carts import Constant, Driver, Looks, Spring, carts
+from hylo.bench import BadInput, RunFailed, RunStopped, evaluate, run_protocol, stress, write_videos
+from support.carts import Cart, Constant, Driver, Looks, Spring, carts
 
 
 def test_a_simulation_that_diverges_is_not_solved_by_mujocos_restart():
@@ -54,3 +56,12 @@ def test_an_environment_may_truncate_for_leaving_its_arena():
 def test_an_environment_that_cannot_render_says_so(caplog):
     card, _ = run_protocol(carts(), Driver(), "p")
     assert write_videos(carts(), card.run_dir) == [] and "it draws no picture" in caplog.text
+
+
+def test_a_file_that_is_run_again_leaves_the_callers_registration_alone(monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Mine-v0", mine := EnvSpec("Mine-v0", lambda: Cart(arena=0)))
+    Path("mine.py").write_text(
+        "import gymnasium\nfrom support.carts import Cart\ngymnasium.register('Mine-v0', Cart)"
+    )
+    assert evaluate(carts("Mine-v0", {"module": "mine.py"}), Driver()).success_mean == 1
+    assert gymnasium.registry["Mine-v0"] is mine

@@ -74,7 +74,7 @@ def test_a_policy_gets_the_camera_and_the_hand_and_nothing_else(monkeypatch):
             return np.zeros((50, 4))
 
     card, _ = run_protocol(small_camera_board(["push-v3"], 1), Still(), "still")
-    assert (list(card.evidence.steps.values()), len(seen)) == ([250], 5)
+    assert (list(card.evidence.steps.values()), {obs.step for obs in seen}) == ([250], set(range(0, 250, 50)))
     for obs in seen:
         given = {name: array.shape for name, array in (obs.state | obs.images | obs.privileged).items()}
         assert given == {"hand": (4,), "corner4": (96, 96, 3)}

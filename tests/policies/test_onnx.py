@@ -183,15 +183,15 @@ def test_export_binds_a_protocols_tasks_but_never_renumbers_them(caplog):
 
 
 @pytest.mark.slow
-def test_a_policy_that_goes_by_position_is_warned_of_once_from_any_process():
+def test_a_policy_that_goes_by_position_is_told_so_once_from_any_process():
     Path("own.py").write_text(
         "class Own:\n    def reset(self, episode): self.code = episode.task_index\n"
         "    def act(self, obs): return [0, 0]\n"
     )
     far = json.dumps({"type": "remote", "params": {"ref": "onnx", "params": {"path": telling_its_task()}}})
     words = ["bench", "run", write_protocol(Path("p.yaml"), small_reach(1)), "--name", "m", "--workers", 2]
-    for policy in ("own.py:Own", far):
-        assert hylo(*words, "--policy", policy).stderr.count("position in this protocol") == 1
+    assert hylo(*words, "--policy", "own.py:Own").stderr.count("position in this protocol") == 1
+    assert hylo(*words, "--policy", far, status=2).stderr.count("which task each number stands for") == 1
 
 
 def test_states_are_joined_in_the_order_given_with_or_without_a_batch_axis():

@@ -66,7 +66,12 @@ def on_libero(spec):
     with closing(load_policy(spec)) as policy:
         policy.check(Description(space, 20, *shapes))
         policy.reset_batch([Episode("libero/libero_10/bowls", "stack the bowls", space, 20, 0)])
-        yield lambda: policy.act_batch(Batch(np.arange(1), *rows, 0, 0.0, {}))[0]
+
+        def ask():
+            return policy.act_batch(Batch(np.arange(1), *rows, 0, 0.0, {}))[0]
+
+        ask.guesses = policy.guesses
+        yield ask
 
 
 def test_openpis_own_client_accepts_our_test_server(ports):
@@ -239,9 +244,9 @@ def test_vla_eval_gets_libero_as_its_own_adapter_sends_it(spec, caplog):
         ("stranger", {"quat_no_antipodal": True, "gripper": "close_positive"}, False, 1, [-1, 1], []),
     ],
 )
-def test_each_family_gets_what_it_was_trained_on(spec, caplog, name, params, flipped, cameras, grips, doubts):
+def test_each_family_gets_what_it_was_trained_on(spec, name, params, flipped, cameras, grips, doubts):
     with on_libero(spec("vla_eval", name, **params)) as ask:
-        assert [part.split()[0] for part in caplog.text.split("does not say which ")[1:]] == doubts
+        assert [text.partition("does not say which ")[2].split()[0] for text in ask.guesses] == doubts
         actions = np.concatenate([ask(), ask()])
     own = libero_state(-0.1)["eef_axis_angle"]
     short_way = own * (1 - 2 * np.pi / np.linalg.norm(own))

@@ -12,6 +12,7 @@ REFUSED = {
     "exported in training": "exported in training mode",
     "stateful": "the argument `memory`",
     "actor-critic": "returns 2 things",
+    "optional step": "take its default away",
     "baselines": "model.predict(",
 }
 
@@ -22,5 +23,5 @@ def test_each_way_to_hold_a_network_gives_its_true_score_or_a_refusal(tmp_path):
     found = json.loads(done.stdout)
     for name, said in REFUSED.items():
         assert all(said in text for text in found["cases"].pop(name)), name
-    assert found["cases"] == {name: [1, 1, 1] for name in found["cases"]} and len(found["cases"]) == 14
+    assert found["cases"] == {name: [1, 1, 1] for name in found["cases"]} and len(found["cases"]) == 17
     assert (found["training"], found["hashes"]) == (True, 1)

@@ -40,9 +40,11 @@ def test_from_demonstrations_to_a_pull_request(tmp_path_factory, monkeypatch):
     assert len(in_loop) == 4 and {name: row["success_mean"] for name, row in selected.items()} == in_loop
     assert evaluate("metaworld-10", "my-bc.onnx").success_mean == in_loop["ckpt/600.pt"]
     close_simulators()
-    unbound = "from policy import *; from hylo.bench import *; n = Net(); {}; evaluate('metaworld-10', n)"
-    said = [shell(f'python -c "{unbound.format(line)}"').stderr for line in ("pass", "n.tasks = ()")]
-    assert ["Give it the attribute `tasks`" in text for text in said] == [False, True]
+    unbound = (
+        "from policy import *; from hylo.bench import *; n = Net(); n.tasks = (); evaluate('metaworld-10', n)"
+    )
+    refused = shell(f'! python -c "{unbound}"').stderr
+    assert "Give it the attribute `tasks`" in refused
     assert Scorecard.load("scorecards/metaworld-10/my-bc.json").n_solved >= 5
     committed = git("show", "--name-only", "--format=", cwd=".").split()
     assert sorted(Path(name).suffix for name in committed) == [".json", ".npz", ".onnx"] and check().passed

@@ -187,7 +187,7 @@ def test_a_stressed_score_of_specialists_has_no_rank():
     stressed("one", 80, 50)
     stressed("mix", 80, 70)
     assert [(row["method"], row["rank"]) for row in table(suite=STRESS)["rows"]] == [("mix", 1), ("one", 2)]
-    put("delay", "mix", 70, agent=ik(0.3))
+    put("delay", "mix", 70, artifacts={"other.pt": "0" * 64})
     assert [(row["method"], row["rank"]) for row in table(suite=STRESS)["rows"]] == [
         ("one", 1),
         ("mix", None),

@@ -56,7 +56,7 @@ def outcomes(result):
     }
 
 
-def test_only_the_model_that_chose_the_actions_is_re_run():
+def test_a_card_stands_only_if_its_model_chose_the_actions():
     start_lab()
     honest = claiming_model(scored(reacher("a.onnx", 40), "honest"), "a.onnx")
     other = scored(reacher("b.onnx", 20), "unsubmitted")
@@ -87,11 +87,11 @@ def test_only_the_model_that_chose_the_actions_is_re_run():
 
     result = verify()
     assert outcomes(result) == {
-        **dict.fromkeys(["honest", "wrapped", "rounded", "bare"], "re-run"),
-        **dict.fromkeys(["unsubmitted", "swapped", "stitched"], "replayed"),
+        **dict.fromkeys(["honest", "wrapped", "rounded", "bare", "swapped", "stitched"], "re-run"),
+        "unsubmitted": "replayed",
         "edited": "failed",
     }
-    assert {path.stem for path, one in result.levels.items() if one.own_run} == {"swapped", "stitched"}
+    assert {path.stem for path, one in result.levels.items() if one.corrected} == {"swapped", "stitched"}
     assert "Add its model with `hylo bench submit`" in result.markdown()
 
     commit()
@@ -228,10 +228,8 @@ def test_a_card_without_a_replay_is_not_called_self_reported_once_its_model_is_s
     submit(bare, replay=False)
     assert "self-reported" in caplog.text
     submit(first)
-    assert "takes images" not in caplog.text
     caplog.clear()
     submit(later := scored("a.onnx", "later", replay=False), replay=False)
     assert "self-reported" not in caplog.text and "fresh clone" not in caplog.text
-    assert caplog.text.count("If the model takes images, add the replays") == 1
     assert outcomes(verify("scorecards/small/later.json")) == {"later": "re-run"}
     assert "later.replay.npz" in [file.name for file in submit(later).files]

@@ -277,9 +277,11 @@ def test_a_copy_gains_nothing_by_naming_a_built_in_policy():
     start_lab()
     scored(Switching(ik(0.3), ik(0.2)), "original")
     commit()
-    naming(scored(Switching(ik(0.3), ik(0.2001)), "copy"), ik(0.3))
-    [error] = errors(verify(base="main"))
-    assert "are a copy of those of original" in error
+    copy = naming(scored(Switching(ik(0.3), ik(0.2001)), "copy"), ik(0.3))
+    verify(base="main", out="report")
+    named = Scorecard.load(scored(ik(0.3), "named", replay=False, out="elsewhere")).evidence.steps
+    assert Scorecard.load(Report.load("report").counted(copy)).evidence.steps == named
+    assert named != Scorecard.load(copy).evidence.steps
 
 
 def test_the_own_run_takes_the_cards_place_in_the_output_and_on_the_site():
@@ -340,3 +342,11 @@ def test_a_stored_half_precision_card_of_an_older_onnx_runtime_passes_and_its_re
     assert Report.load("report").entry("scorecards/lab-reach/half.json").own_run.n_solved == 40
     result = verify()
     assert result.faults == [] and verdicts(result)["half"] == "re-run"
+
+
+def test_the_cache_does_not_outlive_a_simulator_that_changed_unseen(monkeypatch):
+    drifting_lab(3)
+    scored(own("RepeatedIK"), "mine")
+    assert verify().passed
+    monkeypatch.setenv("SLIP", "0.05")
+    assert verdicts(verify()) == {"mine": "failed"}

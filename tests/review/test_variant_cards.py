@@ -93,7 +93,10 @@ def test_a_clean_score_cannot_pass_for_a_stressed_one():
     forged = [moved_to(load_protocol("small+action-noise"), card, card.stem) for card in cards]
     flipped = edit(on("small+no-goal", ik(0.3), "flipped", False), put("episodes", FIRST, 1.0), refit=True)
     assert check().passed
-    assert {path for path, found in verdicts(verify()).items() if found == "failed"} == {*forged, flipped}
+    result = verify(out="report")
+    assert {path for path, found in verdicts(result).items() if found == "failed"} == {*forged[::2], flipped}
+    true = run_protocol("small+action-noise", ik(0.3), "true", "elsewhere")[0].evidence.steps
+    assert Scorecard.load(Report.load("report").counted(forged[1])).evidence.steps == true
 
 
 def test_a_variants_card_without_a_replay_is_held_to_the_policys_own_run():
@@ -107,7 +110,7 @@ def test_a_variants_card_without_a_replay_is_held_to_the_policys_own_run():
     elsewhere = edit(renamed(honest, "elsewhere"), rounded, refit=True)
     blind = moved_to(load_protocol("small+no-goal"), on("small", "policy.bc", "clean", replay=False), "blind")
     result = verify([elsewhere, blind])
-    assert verdicts(result) == {elsewhere: "self-reported", blind: "failed"}
+    assert verdicts(result) == {elsewhere: "re-run", blind: "failed"}
     assert result.levels[elsewhere].own_run.n_solved == Scorecard.load(honest).n_solved
     assert result.levels[blind].own_run.p_value < 0.001
 

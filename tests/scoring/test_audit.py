@@ -14,6 +14,7 @@ from hylo.bench import (
     evaluate,
     gate,
     merge_runs,
+    read_episode,
     record,
     run_protocol,
     run_shard,
@@ -21,9 +22,9 @@ from hylo.bench import (
     stress,
 )
 from support import SUPPORT, hylo, write_protocol
-from support.carts import Driver, Keeps, Samples, carts, driver
+from support.carts import Batched, Cart, Driver, Keeps, Samples, carts, driver
 
-KINDS = ["queue", "filter", "noisy filter", "warm-up", "latch"]
+KINDS = ["queue", "filter", "noisy filter", "warm-up", "latch", "latch, own noise", "latch, global noise"]
 LEAKY, HONEST = driver("Keeps", kind="filter"), driver("Driver")
 
 
@@ -39,7 +40,7 @@ def test_state_that_a_policy_never_clears_is_refused(kind):
     assert run_protocol(carts(), Keeps(kind, clears=True), "p")[0].metrics["n_scored"] == 12
 
 
-@pytest.mark.parametrize("how", ["normal", "two modes", "rarely", "correlated", "rounding"])
+@pytest.mark.parametrize("how", ["normal", "two modes", "rarely", "hardly ever", "correlated", "rounding"])
 @pytest.mark.parametrize(
     "seeds", [range(3), pytest.param(range(3, 100), marks=pytest.mark.slow)], ids=["few", "many"]
 )
@@ -89,6 +90,26 @@ def test_a_simulator_may_draw_from_the_global_generator_beside_a_policy_that_doe
 
     first, second = (run_protocol(carts(flaw="global gusts"), one, "p")[0] for one in (Driver(), Draws()))
     assert first.n_solved == 12 and first.evidence.chunks == second.evidence.chunks
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_policy_never_draws_the_numbers_that_the_simulator_will(batched):
+    class Cancels:
+        def act(self, obs):
+            return [[-0.01 * np.random.normal()]] if batched else [-0.01 * np.random.normal()]
+
+        if batched:
+            act_batch, block_size = lambda self, obs: self.act(obs) * len(obs.rows), 2
+
+    card, path = run_protocol(carts(flaw="global gusts", episodes=2), Cancels(), "p")
+    for key in card.episodes:
+        assert np.ptp(read_episode(path, key).arrays["state.observation"]) > 1e-3
+
+
+def test_a_curriculum_is_found_within_one_block(monkeypatch):
+    monkeypatch.setattr(Cart, "wins", 0)
+    with pytest.raises(BadInput, match="it ends in another way"):
+        run_protocol(carts(flaw="harder after wins"), Batched(), "p")
 
 
 def test_a_perturbation_that_compounds_is_refused_and_is_fine_in_fresh_environments():

@@ -5,9 +5,10 @@ import time
 import numpy as np
 import pytest
 
-from hylo.bench import check, read_episode, run_protocol, verify
+from hylo.bench import Scorecard, check, read_episode, run_protocol, verify
+from hylo.store.report import Report
 from support import double, ik, small_reach
-from support.labs import FIRST, edit, errors, own, put, scored, start_lab, warnings
+from support.labs import FIRST, edit, errors, own, put, scored, start_lab
 
 
 @pytest.fixture(autouse=True)
@@ -71,18 +72,17 @@ def test_verify_derives_measures_and_allows_for_another_processor():
             card["code"]["processor"] = processor or card["code"]["processor"]
 
         edit(honest, change)
-        result = verify([honest])
+        result = verify([honest], out="report")
+        counted = Scorecard.load(Report.load("report").counted(honest))
         honest.write_text(original)
-        return result
+        return result, counted
 
     original = honest.read_text()
-    smoother = changed("action_change", 0.9, "another")
-    assert "code.evidence.measures.action_change" in errors(smoother)[0]
-    assert "code.evidence.measures.goal_distance" in errors(changed("goal_distance", 0.99))[0]
-    drifted = changed("goal_distance", 0.99, "another")
-    assert (errors(drifted), warnings(drifted), drifted.levels[honest].level) == ([], [], "replayed")
-    doubted = changed("goal_distance", 0.5, "another")
-    assert not errors(doubted) and "goal_distance: its mean is" in warnings(doubted)[0]
+    for measure in ("action_change", "goal_distance"):
+        assert f"code.evidence.measures.{measure}" in errors(changed(measure, 0.99)[0])[0]
+        drifted, counted = changed(measure, 0.5, "another")
+        assert (drifted.faults, drifted.levels[honest].level) == ([], "replayed")
+        assert counted.evidence.measures == Scorecard.load(honest).evidence.measures
 
     edit(
         honest,

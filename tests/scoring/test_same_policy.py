@@ -14,6 +14,7 @@ from websockets.sync.server import serve
 from hylo.bench import (
     BadInput,
     Execution,
+    Protocol,
     Scorecard,
     evaluate,
     merge_runs,
@@ -93,6 +94,35 @@ def test_a_run_is_neither_resumed_nor_merged_with_another_policy():
         merge_runs(sorted(Path("parts/runs").iterdir()))
     retrain(1)
     assert run_protocol(carts(), DRIVER, "p", resume=True)[0].n_solved == 12
+
+
+def test_a_change_late_in_another_tasks_episodes_is_seen():
+    Path("skills.py").write_text(
+        "class Skills:\n    def reset_batch(self, episodes): self.late = episodes[0].task == 'b'\n"
+        "    def act_batch(self, obs):\n        gain = float(open('gain').read()) if self.late and obs.step "
+        "> 25 else 1\n        return -0.05 * gain * obs.state['observation']\n"
+    )
+    fields = carts(episodes=40).model_dump()
+    fields["benchmark"]["params"]["tasks"] = [{"id": "Cart-v0", "name": name} for name in "ab"]
+    hashes = []
+    for gain in (1, 1, -1):
+        retrain(gain)
+        stress(Protocol.model_validate(fields), "skills.py:Skills", "p", axes=["delay"])
+        hashes.append(Scorecard.load("scorecards/cart/p.json").evidence.chunks)
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_nothing_is_kept_from_a_simulator_that_has_changed_unseen():
+    probed(DRIVER)
+    record(carts(), DRIVER, "demos", episodes=2)
+    run_shard(carts(), DRIVER, "p", "parts", shard=(1, 2))
+    Path("mass").write_text("5")
+    assert probed(DRIVER) == (0, 0)
+    with pytest.raises(BadInput, match="what the simulator does"):
+        record(carts(), DRIVER, "demos", episodes=3)
+    run_shard(carts(), DRIVER, "p", "parts", shard=(2, 2))
+    with pytest.raises(BadInput, match="what the simulator does"):
+        merge_runs(sorted(Path("parts/runs").iterdir()))
 
 
 @pytest.mark.slow

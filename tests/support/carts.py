@@ -38,11 +38,13 @@ def driver(name, **params):
 class Cart(gymnasium.Env):
     """It starts 1 to 2 to the right of its goal, and moves 0.1 a step at most."""
 
-    dt, mass, resets = 0.1, 1.0, 0
+    dt, mass, resets, wins = 0.1, 1.0, 0, 0
     action_space, observation_space = Box(-1, 1, (1,)), Box(-9, 9, (1,), float)
 
     def __init__(self, flaw=None, arena=np.inf):
         self.flaw, self.arena = flaw, arena
+        if Path("mass").exists():
+            self.mass = float(Path("mass").read_text())
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -56,7 +58,9 @@ class Cart(gymnasium.Env):
             self.flaw, float
         )
         self.x += self.dt * float(action[0]) / self.mass + 1e-3 * gust()
-        return self.observe(), 1.0, False, self.x > self.arena, {"success": abs(self.x) < 0.1}
+        solved = abs(self.x) < 0.1 and not (self.flaw == "harder after wins" and Cart.wins >= 3)
+        Cart.wins += solved and self.flaw == "harder after wins"
+        return self.observe(), 1.0, False, self.x > self.arena, {"success": solved}
 
     def observe(self):
         return np.array([self.x])
@@ -162,9 +166,10 @@ class Keeps:
         if self.kind == "queue":
             self.queue += [] if self.queue else [-x / 2, -x / 3, -x / 4] * 2 + [-x / 5]
             return self.queue.popleft()
-        if self.kind == "latch":
+        if self.kind.startswith("latch"):
             self.start = x if self.start is None else self.start
-            return -self.start / 2
+            noise = {"latch": float, "latch, own noise": self.rng.normal}.get(self.kind, np.random.normal)
+            return -self.start / 2 + 0.1 * noise()
         if self.kind == "warm-up":
             return towards(obs) * min(self.calls / 20, 1)
         self.last = 0.7 * self.last - 0.3 * x + 0.05 * self.rng.normal() * (self.kind == "noisy filter")
@@ -187,9 +192,15 @@ class Samples:
             "normal": towards(obs) + 0.3 * self.rng.normal(),
             "two modes": towards(obs) * self.side,
             "rarely": towards(obs) * (1 if self.rng.random() > 0.1 else -1),
+            "hardly ever": towards(obs) * (1 if len(self.log) != 5 and self.rng.random() > 1e-6 else -1),
             "correlated": towards(obs) + self.drift,
             "rounding": towards(obs) + 1e-3 * self.rng.normal(),
         }[self.how]
+
+
+class Batched:
+    def act_batch(self, obs):
+        return towards(obs)
 
 
 class Constant:

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 
-from hylo.bench import read_episode
+from hylo.bench import export_policy, read_episode
 from hylo.catalogue.beacon import CHAIN, published_at, randomness_of
 from support.models import INT64, node, save, tensor
 
@@ -110,4 +110,7 @@ def two_link(path, by_heart=None, gain=6):
         node("Tanh", ["raw"], ["actions"]),
     ]
     sizes = {"links": np.float32(2 * 0.3 * 0.25), "lower": np.float32(0.25), "gain": np.float32(gain)}
-    return save(path, nodes, inputs, outputs, **constants, **sizes)
+    save(path, nodes, inputs, outputs, **constants, **sizes)
+    if by_heart:
+        export_policy(path, path, protocol="mujoco-reach")
+    return str(path)

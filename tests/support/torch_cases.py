@@ -3,12 +3,13 @@
 import json
 from functools import partial
 
+import gymnasium
 import torch
 from stable_baselines3 import SAC
 from torch import nn
 
 from hylo.bench import BadInput, evaluate, run_protocol
-from support.carts import carts
+from support.carts import Cart, Driver, carts
 
 
 def dropping():
@@ -95,6 +96,37 @@ class Diffuses(nn.Module):
         return (-10 * observation).clamp(-1, 1) + 0.05 * torch.randn_like(observation)
 
 
+class Temperature(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.log_alpha, self.net = nn.Parameter(torch.tensor(0.1, dtype=torch.float64)), nn.Linear(1, 8)
+
+    def forward(self, observation):
+        return (0 * self.net(observation)[:, :1] - 10 * observation).clamp(-1, 1)
+
+
+class OwnAverage(torch.optim.swa_utils.AveragedModel):
+    def forward(self, observation):
+        return -self.module.forward(observation)
+
+
+class Explores(nn.Module):
+    def forward(self, observation, step=None):
+        return -observation
+
+
+class TorchCart(Cart):
+    def reset(self, *, seed=None, options=None):
+        torch.manual_seed(seed)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return super().step(action + 0.1 * torch.randn(1).numpy())
+
+
+gymnasium.register("TorchCart-v0", TorchCart)
+
+
 def exported(module, dynamic=True):
     shapes = [{0: torch.export.Dim("N")}] if dynamic else None
     return torch.export.export(module, (torch.ones(2, 1),), dynamic_shapes=shapes)
@@ -110,6 +142,9 @@ CASES = {place: partial(Holds, place) for place in ("attribute", "list", "closur
     "memory": Remembers,
     "exported": lambda: exported(dropping().eval()),
     "samples": Diffuses,
+    "a double scalar": Temperature,
+    "own average": lambda: OwnAverage(OwnAct()),
+    "optional step": Explores,
     "exported for one batch": lambda: exported(dropping().eval(), False),
     "exported in training": lambda: exported(dropping()),
     "stateful": Stateful,
@@ -137,6 +172,8 @@ if __name__ == "__main__":
         under_autocast,
     )
     found = {name: [outcome(command, make) for command in commands] for name, make in CASES.items()}
+    policies = Driver(), dropping(), Diffuses()
+    found["torch simulator"] = [evaluate(carts("TorchCart-v0"), one).success_mean for one in policies]
     evaluate(carts(), held := Holds("list"))
     hashes = {run_protocol(carts(), Diffuses(), "p")[0].evidence.chunks for _ in range(2)}
     print(json.dumps({"cases": found, "training": held.kept[0]["actor"].training, "hashes": len(hashes)}))

@@ -184,7 +184,7 @@ class Forgetful:
         ("mujoco-reach", double("Script", chunks=[[0, 0, 0]]), "failed", "the shape (3,)"),
         ("mujoco-reach", double("Script", chunks=[]), "failed", "IndexError"),
         ("mujoco-reach", double("Script", chunks=[[9, 0]]), "warning", "the shield changed"),
-        ("mujoco-reach", Forgetful(), "warning", "keeps state between episodes"),
+        ("mujoco-reach", Forgetful(), "failed", "depend on earlier ones"),
     ],
 )
 def test_policies(protocol, policy, level, said):

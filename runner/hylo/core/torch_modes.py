@@ -8,11 +8,22 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from hylo.core.held import held
+from hylo.core.noise import torch_state
+
+_simulators = False  # whether the simulator has taken PyTorch's generator for its episodes
+
+
+@contextmanager
+def simulator_resetting() -> Iterator[None]:
+    global _simulators
+    before = torch_state()
+    yield
+    _simulators = torch_state() != before
 
 
 def seed_torch(seed: int) -> None:
     """So that a policy which samples by itself gives one result, whatever ran before."""
-    if torch := sys.modules.get("torch"):
+    if not _simulators and (torch := sys.modules.get("torch")):
         torch.default_generator.manual_seed(seed % 2**63)
         if torch.cuda.is_initialized():
             torch.cuda.manual_seed_all(seed % 2**63)

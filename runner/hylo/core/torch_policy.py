@@ -21,6 +21,10 @@ _NO_TASKS = (
     "The module takes `task`, and does not say which task each number stands for. Give it the attribute "
     "`tasks`, with their ids in the order of its training, such as `load_protocol(NAME).task_ids()`"
 )
+_OPTIONAL_STEP = (
+    "The module's forward has an optional argument `step`. If that counts an episode's steps, take its "
+    "default away. If it counts those of training, give it another name"
+)
 OWN_STATE = (
     "A module's own state is never reset. Pass it through the argument `memory`, or give the module the "
     "methods act(obs) and reset(episode)"
@@ -46,7 +50,8 @@ def as_policy(given: Any) -> Any:
         torch.optim.swa_utils.AveragedModel,
     )
     while not _acts(module):
-        inner = module.module if isinstance(module, wrappers) else getattr(module, "_orig_mod", None)
+        passes_on = type(module).forward in [wrapper.forward for wrapper in wrappers]
+        inner = module.module if passes_on else getattr(module, "_orig_mod", None)
         if inner is None:
             return TorchPolicy(module)
         module = inner
@@ -114,13 +119,16 @@ class TorchPolicy:
 
     @property
     def guesses(self) -> list[str]:
-        return [_NO_TASKS] if "task" in self._arguments and not self._tasks and len(self._checked) > 1 else []
+        unlisted = "task" in self._arguments and not self._tasks and len(self._checked) > 1
+        return [_NO_TASKS] * unlisted + [_OPTIONAL_STEP] * (self._arguments.get("step") is False)
 
     def reset_batch(self, episodes: Sequence["Episode"]) -> None:
         torch, first = sys.modules["torch"], episodes[0]
         tensors = [*self._module.parameters(), *self._module.buffers()]
         self._device = tensors[0].device if tensors else torch.device("cpu")
-        self._dtype = next((one.dtype for one in tensors if one.is_floating_point()), torch.float32)
+        floats = [one for one in tensors if one.is_floating_point()]
+        # The largest, since a scalar such as SAC's log_alpha is often a double by accident.
+        self._dtype = max(floats, key=torch.numel).dtype if floats else torch.float32
         self._episodes = episodes
         self._task = self._tasks.index(first.task) if self._tasks else first.task_index
         if "memory" in self._inputs:

@@ -5,8 +5,8 @@ The answers of a policy that samples differ at each asking, which is no fault.
 """
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +14,14 @@ import numpy as np
 
 from hylo.core.environment import Floats
 from hylo.core.errors import InfraFault
+from hylo.core.noise import Noise, generators_of
 from hylo.core.policy import Batch, Episode, LoadedPolicy
 from hylo.core.rewind import Attributes
 from hylo.core.sample import MATERIAL, ROUNDING, Sample, copied, gaps, size_of
 
-# A sample holds so many observations. The first two are long, and each further task gets a short one.
-_LONG, _SHORT, _BYTES = 300, 20, 2**24
+# A sample holds so many calls and observations. The first two have more bytes than each further task's.
+_CALLS, _OBSERVATIONS, _FIRST_BYTES, _BYTES = 300, 5000, 2**24, 2**22
+_AUDITED = 300  # observations of a sample, so that an audit costs a few episodes
 _MAX_SAMPLES = 52
 _REPEATS, _PATIENCE = 100, 60.0  # askings, and seconds for more than ten, before we hold a change to be real
 # Trials, and the p below which a dependence counts. Few policies get past the first round.
@@ -34,6 +36,7 @@ class Witness:
         self.needs_images, self.privileged = loaded.needs_images, loaded.privileged
         self._attributes = Attributes(loaded.policy)
         self._earliest: list[Sample] = []  # the first two in this policy's life
+        self._noises: list[Noise] = []  # as those found it
         self.restart()
 
     def restart(self) -> None:
@@ -42,14 +45,16 @@ class Witness:
         self._new: list[Sample] = []
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
-        self._room, self._bytes, tasks = 0, 0, self._tasks
+        self._room, tasks = 0, self._tasks
         if len(tasks) < 2 or (episodes[0].task not in tasks and len(tasks) < _MAX_SAMPLES):
             self._sample = Sample([replace(one) for one in episodes])
-            self._room = max(_LONG if len(tasks) < 2 else _SHORT, 2 * len(episodes))
+            self._room, self._bytes = _OBSERVATIONS, _FIRST_BYTES if len(tasks) < 2 else _BYTES
+            if (known := len(self._earliest)) < 2:
+                self._noises[known:] = [Noise(generators_of(self.policy))]
         self._loaded.reset_batch(episodes)
 
     def act_batch(self, obs: Batch) -> Floats:
-        if self._room <= 0 or self._bytes > _BYTES:
+        if self._room <= 0:
             return self._loaded.act_batch(obs)
         call, sample = copied(obs), self._sample
         answer = self._loaded.act_batch(obs)
@@ -59,7 +64,8 @@ class Witness:
             self._earliest = [*self._earliest, sample][:2]
         sample.calls.append(call)
         sample.answers.append(answer.copy())
-        self._room, self._bytes = self._room - len(call.rows), self._bytes + size_of(call)
+        self._bytes -= size_of(call)
+        self._room = self._room - len(call.rows) if self._bytes > 0 and len(sample.calls) < _CALLS else 0
         return answer
 
     def take(self) -> list[bytes]:
@@ -75,33 +81,52 @@ class Witness:
         except Exception:
             return False
 
-    def has_changed(self, packed: Sequence[bytes]) -> bool:
+    def has_changed(self, packed: Sequence[bytes], briefly: bool = False) -> bool:
         """Whether it has settled on other answers. Of a policy that samples, nobody can tell."""
         with suppress(Exception):
-            return any(self._settled_elsewhere(one) for one in map(Sample.unpack, packed))
+            samples = map(Sample.unpack, packed)
+            return any(self._has_changed(_head(one) if briefly else one) for one in samples)
         return False
 
     def leak(self) -> str | None:
         """How the policy's episodes depend on earlier ones, if they are seen to."""
         with suppress(Exception):  # an error is no answer, and the run shows its own
-            first, last = self._earliest[0], self._earliest[-1]
-            # The second asking follows an episode that broke off, in case a queue had just run empty.
-            again = first.gaps_to(self._ask(first))
-            self._ask(last, 1)
-            if max(again + first.gaps_to(self._ask(first, 5))) <= MATERIAL:
-                latched = last is not first and self._latched(first, last)
+            first, last = _head(self._earliest[0]), _head(self._earliest[-1])
+            again = self._repeats(first, 0)
+            self._ask(last, 1)  # an episode that breaks off, in case a queue had just run empty
+            if again and self._repeats(first, 0, 5):
+                latched = len(self._earliest) > 1 and self._latched(first, last)
                 return "it plays a later episode otherwise when that comes first" if latched else None
-            if self._settled_elsewhere(first):
+            if self._has_changed(first):
                 return "it gives its first episode other actions when that is played again"
             if all(self._follows_last_episode(first, last, *one) for one in _ROUNDS):
                 return "an episode's first action depends on how the one before it ended"
         return None
 
+    def _repeats(self, sample: Sample, place: int, calls: int | None = None) -> bool:
+        """Whether one of the earliest samples gets its answers again, with the noise that it had."""
+        with self._noises[place].again():
+            return max(sample.gaps_to(self._ask(sample, calls))) <= MATERIAL
+
+    def _has_changed(self, sample: Sample) -> bool:
+        if not self._settled_elsewhere(sample):
+            return False
+        # One that explores once in a hundred times looks settled too. It passes if its noise explains the
+        # sample, or if it draws any and departs in few calls.
+        if self._repeats(sample, 0):
+            return False
+        ends = []
+        for _ in range(2):
+            departing = np.greater(sample.gaps_to(self._ask(sample)), MATERIAL).mean()
+            ends.append(Noise(generators_of(self.policy)))
+        return bool(departing > 0.5 or ends[0] == ends[1])
+
     def _ask(self, sample: Sample, calls: int | None = None) -> list[Floats]:
+        noise = self._noises[0] if self._earliest else Noise(generators_of(self.policy))
         self._loaded.reset_batch([replace(one) for one in sample.episodes])
         answers = [self._loaded.act_batch(copied(call)) for call in sample.calls[:calls]]
-        # The first asking of all is the only one that owes nothing to another.
-        self._earliest = self._earliest or [Sample(sample.episodes, sample.calls[:calls], answers)]
+        if not self._earliest:  # the first asking of all is the only one that owes nothing to another
+            self._earliest, self._noises = [Sample(sample.episodes, sample.calls[:calls], answers)], [noise]
         return answers
 
     def _settled_elsewhere(
@@ -123,12 +148,18 @@ class Witness:
 
     def _latched(self, first: Sample, later: Sample) -> bool:
         """A goal that is cached in the first episode spoils all later ones, the same way at each asking."""
-        if not self._attributes.changed():
-            return False
-        if not self._settled_elsewhere(later, self._attributes.rewound):
+
+        @contextmanager
+        def as_at_first() -> Iterator[None]:
+            with self._attributes.rewound(), self._noises[1].again():
+                yield
+
+        if not (self._attributes.changed() and self._settled_elsewhere(later, as_at_first)):
             return False
         with self._attributes.rewound():  # which must really give the policy as it was
-            return max(first.gaps_to(self._ask(first))) <= MATERIAL
+            if not self._repeats(first, 0):
+                return False
+        return self._repeats(later, 1)
 
     def _follows_last_episode(self, first: Sample, last: Sample, trials: int, level: float) -> bool:
         """One start is asked after short episodes of two kinds. Noise alone is independent of them."""
@@ -159,6 +190,11 @@ class Witness:
         except Exception:
             return np.full(dim, np.nan)
         return mean
+
+
+def _head(sample: Sample) -> Sample:
+    calls = max(_AUDITED // len(sample.episodes), 2)
+    return Sample(sample.episodes, sample.calls[:calls], sample.answers[:calls])
 
 
 def _dependent(first: Floats, second: Floats, level: float, rng: np.random.Generator) -> bool:

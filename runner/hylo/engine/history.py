@@ -31,6 +31,7 @@ class History:
     def __init__(self) -> None:
         self._firsts: dict[str, _Played] = {}
         self._later: list[_Played] = []
+        self._quickest: list[_Played] = []
         self._pictured: tuple[Block, Description, Take] | None = None
         self._blocks = self._episodes = 0
 
@@ -46,16 +47,10 @@ class History:
         rows = [row for row, record in enumerate(records) if record.status in ("success", "failure")]
         if not rows or not (first or self._blocks.bit_count() == 1):
             return
-        row = max(rows, key=lambda row: records[row].steps)
-        record, trace = records[row], episode_trace(table, row)
-        names = [name for name in trace if name == SCORE or name.startswith(("state.", "shown."))]
-        steps = set(np.linspace(0, record.steps, _KEPT_FRAMES).astype(int).tolist())
-        frames = [
-            {name: trace[name][step : step + 1].copy() for name in names} if step in steps else {}
-            for step in range(record.steps + 1)
-        ]
-        actions, solved = trace["executed"][: record.steps].copy(), record.status == "success"
-        played = _Played(block.task, block.seeds[row], actions, solved, Take(record.instruction, frames))
+        rows.sort(key=lambda row: records[row].steps)
+        if self._blocks == 1 and len(rows) > 1:  # it ended before its neighbours could change anything
+            self._quickest = [_played(block, records[rows[0]], table, rows[0])]
+        played = _played(block, records[rows[-1]], table, rows[-1])
         if first:
             self._firsts[block.task.id] = played
         else:
@@ -65,7 +60,7 @@ class History:
         """How an episode differs now, if one does."""
         chosen = [*self._firsts.values(), *self._later][: max(2, self._episodes // _EPISODES_FOR_ONE)]
         with suppress(Exception):  # a simulator that raises has not answered
-            for one in chosen:
+            for one in self._quickest + chosen:
                 now = take(env, one.task, one.seed, one.actions)
                 ending = len(now.frames), now.frames[-1]["outcome"][0] == SUCCESS
                 found = departures(one.seen, now)
@@ -76,6 +71,18 @@ class History:
                 if found := departures(seen, _pictures(env, block, description)):
                     return _text(block.keys[0], found)
         return None
+
+
+def _played(block: Block, record: Record, table: Arrays, row: int) -> _Played:
+    trace = episode_trace(table, row)
+    names = [name for name in trace if name == SCORE or name.startswith(("state.", "shown."))]
+    steps = set(np.linspace(0, record.steps, _KEPT_FRAMES).astype(int).tolist())
+    frames = [
+        {name: trace[name][step : step + 1].copy() for name in names} if step in steps else {}
+        for step in range(record.steps + 1)
+    ]
+    actions, solved = trace["executed"][: record.steps].copy(), record.status == "success"
+    return _Played(block.task, block.seeds[row], actions, solved, Take(record.instruction, frames))
 
 
 def _pictures(env: Environment, block: Block, description: Description) -> Take:

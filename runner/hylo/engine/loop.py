@@ -28,6 +28,7 @@ from hylo.core.errors import InfraFault, PolicyFault
 from hylo.core.policy import Acting, Batch, Episode, Recorded
 from hylo.core.record import OUTCOMES, STEP_LIMIT, Record, Status
 from hylo.core.refs import user_traceback
+from hylo.core.torch_modes import simulator_resetting
 from hylo.engine import measures
 from hylo.engine.blocks import Block
 from hylo.engine.queue import ActionQueue
@@ -110,7 +111,8 @@ class _BlockRun:
     def _reset(self) -> None:
         task, space = self.block.task, self.rules.description.action_space
         try:
-            self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
+            with simulator_resetting():
+                self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
         except Exception as error:
             raise _BlockEnded("infra_invalid", _cause(error)) from None
         self.instructions = list(instructions)

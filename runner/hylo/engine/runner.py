@@ -55,9 +55,13 @@ class LoadReport(NamedTuple):
     guesses: list[str]
     opaque: bool  # only samples can tell whether the policy is still the same
     server: dict[str, Any]
+    behaviour: str | None  # of the user's simulator
 
     def agrees(self, other: "LoadReport") -> bool:
-        first, second = (one._replace(server=served_model(one.server)) for one in (self, other))
+        """A simulator that does not repeat itself is left to the audit, which says so."""
+        first, second = (
+            one._replace(server=served_model(one.server), behaviour=None) for one in (self, other)
+        )
         return first == second
 
 
@@ -98,7 +102,7 @@ class BlockRunner:
         with ExitStack() as undo:
             self._imports, self._files = Imports(), set[str]()
             undo.callback(self._imports.forget, self._files)
-            self._environment = LoadedEnvironment(job)
+            self._environment = LoadedEnvironment(job, probed=True)
             undo.callback(self._environment.close)
             self._trials = PerturbationTrials(self._environment)
             self._take_on(job)
@@ -155,6 +159,7 @@ class BlockRunner:
             self._policy.guesses,
             self._policy.opaque,
             self._policy.server,
+            self._environment.behaviour,
         )
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
@@ -195,7 +200,7 @@ class BlockRunner:
                 return lasting
         if how := self.witness("leak"):
             return _POLICY.format(how) + _remedy(self._policy)
-        return _CHANGED if self.witness("has_changed", first_samples) else None
+        return _CHANGED if self.witness("has_changed", first_samples, True) else None
 
     def close(self) -> None:
         self._closing(self._policy_opened)

@@ -15,6 +15,7 @@ from hylo.engine.blocks import Block
 from hylo.engine.job import Job
 from hylo.engine.loop import Rules, run_block
 from hylo.engine.shield import Shield
+from hylo.engine.takes import behaviour
 from hylo.runtimes.client import RuntimeClient
 
 # For each part of a protocol that is not built in, `{file name: sha256}` of its code.
@@ -26,12 +27,13 @@ class LoadedEnvironment:
 
     env: Environment
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, probed: bool = False) -> None:
         with _explained(job):
             self.simulator, self._own_files, _ = build("environment", job.env)
         self.env, self._is_perturbed = self.simulator, False
         with ExitStack() as undo:
             undo.callback(self.close)
+            self.behaviour = behaviour(self.simulator, job) if probed and job.own_simulator else None
             self.switch(job)
             if job.needs_score:
                 self._check_score(job)

@@ -1,15 +1,19 @@
 """Takes: episodes of given actions, with no policy, for comparing what a simulator makes of them."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hylo.core import digest
 from hylo.core.environment import RUNNING, SCORE, Arrays, Description, Environment, Floats, Task
+from hylo.engine.job import Job
 
 _equal = partial(np.array_equal, equal_nan=True)
 _STRIDE = 10  # steps for which an action is kept, so that the robot gets somewhere
+_PROBED_TASKS = 10
 
 
 class Take(NamedTuple):
@@ -42,6 +46,18 @@ def take(env: Environment, task: Task, seed: int, actions: Floats, drawn: Collec
             break
         frame = env.step(np.zeros(1, np.intp), actions[step : step + 1].copy(), step + 1 in drawn)
     return Take(instruction, frames)
+
+
+def behaviour(env: Environment, job: Job) -> str | None:
+    """A hash of where a few random actions lead. It shows changes that no file's hash does."""
+    ends = {}
+    with suppress(Exception):  # the run will meet it too
+        for task in job.tasks[:: -(-len(job.tasks) // _PROBED_TASKS)]:
+            steps = min(_STRIDE, task.max_steps)
+            last = random_take(env, task, env.describe(task), job.seeds[0], steps).frames[-1]
+            ends[task.id] = digest.start_hashes({name: array.round(4) for name, array in last.items()}, 1)[0]
+        return digest.combined(ends)
+    return None
 
 
 def differences(first: Take, second: Take, same: Callable[[Any, Any], Any] = _equal) -> dict[str, int]:

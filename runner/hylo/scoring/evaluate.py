@@ -220,7 +220,7 @@ def _check_copy(policy: Any, trial: Trial) -> None:
     with closing(_Lent(policy)) as own:
         for description in trial.loaded.descriptions.values():
             own.check(description)
-        if Witness(own).has_changed(trial.pool.first_samples):
+        if Witness(own).has_changed(trial.pool.first_samples, briefly=True):
             raise BadArgument(
                 "workers: the policy's copies act otherwise than it does here, as when it reads a global "
                 "that this program set in another module. Use one worker, or make that an attribute of the "

@@ -195,6 +195,7 @@ def _index(
         packages=loaded.packages,
         build=build_id(),
         server=loaded.server,
+        behaviour=loaded.behaviour,
         **what,
     )
 

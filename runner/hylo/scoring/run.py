@@ -304,8 +304,7 @@ def _code(request: Request, loaded: LoadReport, execution: Execution) -> dict[st
     code = describe_code(request.out, packages | loaded.packages, files)
     if folders := python_path(public_agent(given)):
         code["python_path"] = folders
-    if loaded.server:
-        code["server"] = loaded.server
+    code |= {key: value for key in ("server", "behaviour") if (value := getattr(loaded, key))}
     if execution.address is not None:
         code["processor"] = "those of a Ray cluster"
     return code | {"build": build_id(), "sources": loaded.sources} | request.labels

@@ -258,7 +258,7 @@ def _is_of(card: Scorecard, manifest: Manifest) -> bool:
     return (
         without_runtime(card.agent) == without_runtime(manifest.card_agent or manifest.agent)
         and (card.evidence.artifacts, card.code.get("sources")) == (manifest.artifacts, code["sources"])
-        and packages == code["packages"]
+        and (packages, card.code.get("behaviour")) == (code["packages"], code.get("behaviour"))
         and served_model(card.code.get("server")) == served_model(code.get("server"))
         and code.get("method") in (None, card.code.get("method"))
         and manifest.notes in (None, card.notes)

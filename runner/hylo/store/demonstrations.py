@@ -49,6 +49,7 @@ class Index(Model):
     packages: dict[str, str]
     build: str
     server: dict[str, Any] = {}
+    behaviour: str | None = None
 
     def differences(self, later: "Index") -> list[str]:
         """What keeps a later recording from going on in this one's folder."""
@@ -64,6 +65,7 @@ class Index(Model):
             "the model that the server names": not self.server
             or served_model(self.server) == served_model(later.server),
             "the simulator's source": self.sources == later.sources,
+            "what the simulator does": self.behaviour in (None, later.behaviour),
             "the package versions": all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys()),
         }
         return [name for name, agrees in same.items() if not agrees]
@@ -103,9 +105,7 @@ class DemonstrationFolder:
                     )
             else:
                 shutil.rmtree(path / _SAMPLES, ignore_errors=True)
-                write_json(
-                    path / INDEX, index.model_dump(mode="json", exclude=None if index.server else {"server"})
-                )
+                write_json(path / INDEX, index.model_dump(mode="json"))
             (folder := cls(path, [])).rewrite(log)
             yield folder
 

@@ -75,6 +75,8 @@ class Manifest(Model):
         models = [served_model(m.code["server"]) for m in (self, other) if "server" in m.code]
         if models[1:] and models[0] != models[1]:
             changed.append("the model that the server names")
+        if len({m.code.get("behaviour") for m in (self, other)} - {None}) > 1:
+            changed.append("what the simulator does")
         if self.measure_info and other.measure_info and self.measure_info != other.measure_info:
             changed.append("the measures")
         earlier, later = sorted((self, other), key=lambda m: ("sources" in m.code, m.created_at))

@@ -1,7 +1,6 @@
 """One episode of a Gymnasium environment, judged and scored. It may run in a runtime: import only NumPy."""
 
 import math
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -40,23 +39,6 @@ class Judging:
     @property
     def score_key(self) -> Any:
         return self.score.get("info") if isinstance(self.score, Mapping) and len(self.score) == 1 else None
-
-
-class GlobalNoise:
-    """The state of Python's and NumPy's global generators, from which many environments still draw."""
-
-    def __init__(self) -> None:
-        kind, key, *rest = np.random.get_state()
-        # NumPy reads a list ten times as fast as an array.
-        self._numpy: Any = (kind, np.asarray(key).tolist(), *rest)
-        self._python = random.getstate()
-
-    def __eq__(self, other: object) -> bool:
-        return vars(self) == vars(other)
-
-    def restore(self) -> None:
-        np.random.set_state(self._numpy)
-        random.setstate(self._python)
 
 
 class Rollout:

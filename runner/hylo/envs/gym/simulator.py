@@ -3,8 +3,8 @@
 import random
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from types import ModuleType
 from typing import Any, Literal
 
@@ -12,12 +12,13 @@ import numpy as np
 
 from hylo.core.environment import RUNNING, ActionSpace, Description, Floats, Frame, Ints, Measure, Task
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
+from hylo.core.noise import Noise
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.gym import scene
 from hylo.envs.gym.physics import versions
-from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, GlobalNoise, Judging, Rollout, is_number, stacked
+from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, Judging, Rollout, is_number, stacked
 from hylo.envs.gym.time_limit import Longest
 
 MAX_BLOCK_SIZE = 1000
@@ -69,16 +70,17 @@ class Gym:
                 "Gymnasium is not installed in this interpreter: run `pip install gymnasium`, or name the "
                 "runtime that has it in env.remote"
             ) from None
-        with warnings.catch_warnings():  # a lab's own file is run again for each new simulator
+        self._gymnasium, self._module, self._seed_kwarg = gymnasium, module, seed_kwarg
+        self._registered: dict[str, Any] = {}
+        with warnings.catch_warnings(), self._own_registry():
             warnings.filterwarnings("ignore", ".*Overriding environment")
             self._registering = None if module is None else import_place(module)
-        self._gymnasium, self._module, self._seed_kwarg = gymnasium, module, seed_kwarg
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
         self._absolute, self._position, self._reuse, self._block_size = absolute, position, reuse, block_size
         self.envs: list[Any] = []  # of the block, by row, for a user's perturbation
         self._reusable_for: Task | None = None
         self._rollouts: list[Rollout] = []
-        self._noises: list[GlobalNoise] = []
+        self._noises: list[Noise] = []
         self._independent: set[str] = set()  # the ids whose copies were seen not to disturb each other
         self._descriptions: dict[str, Description] = {}  # by task, as are the rest
         self._without_mujoco: set[str] = set()
@@ -150,6 +152,7 @@ class Gym:
         if task != self._reusable_for:
             self.close()
         self._reusable_for, self._rollouts, self._noises, frames = None, [], [], []
+        policys = Noise() if len(seeds) > 1 or task.id in self._drawing else None
         for row, seed in enumerate(map(int, seeds)):
             random.seed(seed)
             np.random.seed(seed)
@@ -158,22 +161,41 @@ class Gym:
             mujoco = task.id not in self._without_mujoco
             self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._judging, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
-            if len(seeds) > 1 or task.id in self._drawing:
-                self._noises.append(GlobalNoise())
+            if policys:
+                self._noises.append(Noise())
+        if policys:  # else the policy would draw the very numbers that the next step does
+            policys.restore()
+            random.seed(f"policy {seeds[0]}")
+            np.random.seed([seeds[0], 1])
         self._reusable_for = task if self._reuse else None
         self._ends = self._longest.setdefault((task.id, task.max_steps), Longest(task))
         return stacked(frames)
 
     def _step_apart(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         """Each episode has the global generators to itself, whatever its neighbours and its policy draw."""
-        policys, frames = GlobalNoise(), []
+        policys, frames = Noise(), []
         for row, action in zip(rows.tolist(), actions, strict=True):
             self._noises[row].restore()
             self._rollouts[row].step(action)
             frames.append(self._rollouts[row].frame(render, self._camera))
-            self._noises[row] = GlobalNoise()
+            self._noises[row] = Noise()
         policys.restore()
         return stacked(frames)
+
+    @contextmanager
+    def _own_registry(self) -> Iterator[None]:
+        """A lab's file is run again for each simulator. That must not replace what the caller registered."""
+        registry = self._gymnasium.registry
+        theirs = dict(registry)
+        registry.update(self._registered)
+        try:
+            yield
+        finally:
+            if str(self._module).endswith(".py"):
+                self._registered = {
+                    key: spec for key, spec in registry.items() if theirs.get(key) is not spec
+                }
+                registry.update(theirs)
 
     def _make(self, task: Task, seed: int) -> Any:
         kwargs = {"max_episode_steps": task.max_steps, "disable_env_checker": True, **task.params["kwargs"]}
@@ -182,7 +204,8 @@ class Gym:
         if self._camera:
             kwargs["render_mode"] = "rgb_array"
         try:
-            env = self._gymnasium.make(task.params["id"], **kwargs)
+            with self._own_registry():
+                env = self._gymnasium.make(task.params["id"], **kwargs)
         except (TypeError, self._gymnasium.error.Error) as error:
             if self._camera and "render_mode" in str(error).partition(" was raised from")[0]:
                 raise BadInput(NO_RENDERING) from None
@@ -203,11 +226,11 @@ class Gym:
             raise BadInput(f"env.params.gripper must hold action dimensions, from 0 to {space.dim - 1}")
         if self._position is not None and self._position not in state:
             raise BadInput(f"env.params.position: {unknown('state', self._position, state)}")
-        rollout, noise, still = self._rollouts[0], GlobalNoise(), np.clip(np.zeros(space.dim), low, high)
+        rollout, noise, still = self._rollouts[0], Noise(), np.clip(np.zeros(space.dim), low, high)
         self._check_keys(rollout, still)
         while not rollout.over and rollout.steps < _TRIAL_STEPS:
             rollout.step(still)
-        if GlobalNoise() != noise:
+        if Noise() != noise:
             self._drawing.add(task.id)
         if rollout.diverged is None:
             self._without_mujoco.add(task.id)
@@ -252,7 +275,8 @@ class Gym:
             missing = self._judging.success_key
             advice = (
                 f"env.params.success_key to one of them, or to `{TERMINATED}` if only success ends an episode"
-                ", or to null if the task has only a score"
+                ", or to null if the task has only a score. If the key comes only with success, have the "
+                "environment give it as false until then"
             )
         raise BadInput(
             f"no step's info has the key {missing!r}; it has {listed(keys, 20) or 'none'}. Set {advice}"

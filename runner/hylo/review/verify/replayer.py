@@ -26,6 +26,7 @@ class SimulatorBuild(Model):
     packages: dict[str, str]
     sources: Sources
     measures: list[MeasureInfo]
+    behaviour: str | None = None
 
 
 class PolicyBuild(NamedTuple):
@@ -89,10 +90,12 @@ class Replayer:
             self._process = Process.of_module(f"{__name__}_child", env=profile, folder=self._folder)
             try:
                 deadline = time.monotonic() + _START_SECONDS
-                self.blocks, packages, sources, measures = self.ask(
+                self.blocks, packages, sources, measures, behaviour = self.ask(
                     deadline, "open", self._protocol.model_dump(), self._keys
                 )
-                self._build = SimulatorBuild(packages=packages, sources=sources, measures=measures)
+                self._build = SimulatorBuild(
+                    packages=packages, sources=sources, measures=measures, behaviour=behaviour
+                )
             except (BadInput, Unverifiable) as error:
                 self.close()
                 if again and is_death(str(error)):

@@ -46,7 +46,7 @@ class _Child:
         self._job = job = replace(protocol.job(), tracing=Tracing(image_every=0))
         if {episode_key(task.id, seed) for task in job.tasks for seed in job.seeds} != set(keys):
             raise BadInput("its benchmark lists other episodes than the lock file")
-        self._simulator = self._opened.enter_context(closing(LoadedEnvironment(job)))
+        self._simulator = self._opened.enter_context(closing(LoadedEnvironment(job, probed=True)))
         self._size = min(description.block_size for description in self._simulator.descriptions.values())
         self._plan = BlockPlan(job.tasks, job.seeds, self._size)
         self._filming = Filming(protocol, self._simulator, keys)
@@ -56,6 +56,7 @@ class _Child:
             self._simulator.packages,
             self._simulator.sources,
             measure_info(self._simulator.descriptions),
+            self._simulator.behaviour,
         ]
 
     def load_policy(self, spec: dict[str, Any] | None) -> list[Any]:
