@@ -1,4 +1,4 @@
-"""What the audit adds to a run of a user's own policy and simulator, and `stress` with nothing left to play."""
+"""What the audit adds to a run of a user's policy and simulator, and `stress` with nothing left to play."""
 
 import tempfile
 import time

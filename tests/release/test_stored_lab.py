@@ -131,7 +131,7 @@ def test_cards_that_were_played_under_guesses_still_verify_and_publish():
     models = {path: entry for path, entry in result.levels.items() if path.stem != "driver"}
     assert check().passed and result.passed and len(models) == 5
     assert {(entry.level, entry.corrected) for entry in models.values()} == {("re-run", False)}
-    (board,) = build_site(verified="report").parent.glob("boards/carts-*")
+    (board,) = build_site(verified="report").parent.glob(f"boards/carts-{load_protocol('carts').digest}")
     for name in ("board", "ranking"):
         new, old = (
             json.loads((folder / f"{name}.json").read_text()) for folder in (board, Path("downloads"))

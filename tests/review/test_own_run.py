@@ -295,7 +295,8 @@ def test_the_own_run_takes_the_cards_place_in_the_output_and_on_the_site():
     [board] = Path("_site/boards").glob("small*")
     rows = json.loads((board / "board.json").read_text())["rows"]
     shown = [
-        [row[key] for key in ("policy", "rank", "success_mean", "card_mean", "n_differing")] for row in rows
+        [row.get(key) for key in ("policy", "rank", "success_mean", "card_mean", "n_differing")]
+        for row in rows
     ]
     assert shown == [["plain", 1, 1.0, None, None], ["mine", 2, 0.0, 1.0, 6]]
     assert (board / "index.html").read_text().count("our run; its card has 100.0%") == 1

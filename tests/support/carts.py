@@ -192,7 +192,7 @@ class Samples:
             "normal": towards(obs) + 0.3 * self.rng.normal(),
             "two modes": towards(obs) * self.side,
             "rarely": towards(obs) * (1 if self.rng.random() > 0.1 else -1),
-            "hardly ever": towards(obs) * (1 if len(self.log) != 5 and self.rng.random() > 1e-6 else -1),
+            "hardly ever": towards(obs) * (1 if self.rng.random() > 0.003 else -1),
             "correlated": towards(obs) + self.drift,
             "rounding": towards(obs) + 1e-3 * self.rng.normal(),
         }[self.how]

@@ -96,6 +96,14 @@ class Diffuses(nn.Module):
         return (-10 * observation).clamp(-1, 1) + 0.05 * torch.randn_like(observation)
 
 
+class LateSampler:
+    net = None
+
+    def act(self, obs):
+        self.net = self.net or dropping()
+        return self.net(torch.tensor(obs.state["observation"]).float()) + 0.05 * torch.randn(1)
+
+
 class Temperature(nn.Module):
     def __init__(self):
         super().__init__()
@@ -142,6 +150,7 @@ CASES = {place: partial(Holds, place) for place in ("attribute", "list", "closur
     "memory": Remembers,
     "exported": lambda: exported(dropping().eval()),
     "samples": Diffuses,
+    "samples, built late": LateSampler,
     "a double scalar": Temperature,
     "own average": lambda: OwnAverage(OwnAct()),
     "optional step": Explores,

@@ -10,20 +10,31 @@ from typing import Any
 from hylo.core.held import held
 from hylo.core.noise import torch_state
 
-_simulators = False  # whether the simulator has taken PyTorch's generator for its episodes
+_seeding = True
 
 
 @contextmanager
 def simulator_resetting() -> Iterator[None]:
-    global _simulators
+    """A simulator that takes PyTorch's generator for its episodes keeps it."""
+    global _seeding
     before = torch_state()
     yield
-    _simulators = torch_state() != before
+    _seeding = torch_state() == before
+
+
+@contextmanager
+def torch_unseeded() -> Iterator[None]:
+    global _seeding
+    before, _seeding = _seeding, False
+    try:
+        yield
+    finally:
+        _seeding = before
 
 
 def seed_torch(seed: int) -> None:
     """So that a policy which samples by itself gives one result, whatever ran before."""
-    if not _simulators and (torch := sys.modules.get("torch")):
+    if _seeding and (torch := sys.modules.get("torch")):
         torch.default_generator.manual_seed(seed % 2**63)
         if torch.cuda.is_initialized():
             torch.cuda.manual_seed_all(seed % 2**63)

@@ -18,6 +18,7 @@ from hylo.core.noise import Noise, generators_of
 from hylo.core.policy import Batch, Episode, LoadedPolicy
 from hylo.core.rewind import Attributes
 from hylo.core.sample import MATERIAL, ROUNDING, Sample, copied, gaps, size_of
+from hylo.core.torch_modes import torch_unseeded
 
 # A sample holds so many calls and observations. The first two have more bytes than each further task's.
 _CALLS, _OBSERVATIONS, _FIRST_BYTES, _BYTES = 300, 5000, 2**24, 2**22
@@ -36,7 +37,7 @@ class Witness:
         self.needs_images, self.privileged = loaded.needs_images, loaded.privileged
         self._attributes = Attributes(loaded.policy)
         self._earliest: list[Sample] = []  # the first two in this policy's life
-        self._noises: list[Noise] = []  # as those found it
+        self._noises = [Noise()]  # as those found it
         self.restart()
 
     def restart(self) -> None:
@@ -109,24 +110,25 @@ class Witness:
             return max(sample.gaps_to(self._ask(sample, calls))) <= MATERIAL
 
     def _has_changed(self, sample: Sample) -> bool:
-        if not self._settled_elsewhere(sample):
-            return False
-        # One that explores once in a hundred times looks settled too. It passes if its noise explains the
-        # sample, or if it draws any and departs in few calls.
         if self._repeats(sample, 0):
             return False
-        ends = []
-        for _ in range(2):
+        # A network that is built late draws its weights, and shifts the noise. So the noise must not decide.
+        with torch_unseeded():
+            if not self._settled_elsewhere(sample):
+                return False
+            # One that explores in one call of a hundred looks settled too.
             departing = np.greater(sample.gaps_to(self._ask(sample)), MATERIAL).mean()
-            ends.append(Noise(generators_of(self.policy)))
-        return bool(departing > 0.5 or ends[0] == ends[1])
+            return bool(departing > 0.5 or self._noise_after(sample) == self._noise_after(sample))
+
+    def _noise_after(self, sample: Sample) -> Noise:
+        self._ask(sample)
+        return Noise(generators_of(self.policy))
 
     def _ask(self, sample: Sample, calls: int | None = None) -> list[Floats]:
-        noise = self._noises[0] if self._earliest else Noise(generators_of(self.policy))
         self._loaded.reset_batch([replace(one) for one in sample.episodes])
         answers = [self._loaded.act_batch(copied(call)) for call in sample.calls[:calls]]
-        if not self._earliest:  # the first asking of all is the only one that owes nothing to another
-            self._earliest, self._noises = [Sample(sample.episodes, sample.calls[:calls], answers)], [noise]
+        # The first asking of all is the only one that owes nothing to another.
+        self._earliest = self._earliest or [Sample(sample.episodes, sample.calls[:calls], answers)]
         return answers
 
     def _settled_elsewhere(
@@ -159,7 +161,11 @@ class Witness:
         with self._attributes.rewound():  # which must really give the policy as it was
             if not self._repeats(first, 0):
                 return False
-        return self._repeats(later, 1)
+        with as_at_first():
+            noise = self._noise_after(later)
+        with self._noises[1].again():  # a first call that draws more than others only shifts the noise
+            drawn_alike = self._noise_after(later) == noise
+        return drawn_alike and self._repeats(later, 1)
 
     def _follows_last_episode(self, first: Sample, last: Sample, trials: int, level: float) -> bool:
         """One start is asked after short episodes of two kinds. Noise alone is independent of them."""
