@@ -11,6 +11,7 @@ from hylo.bench import (
     Scorecard,
     build_site,
     check,
+    leaderboard,
     list_episodes,
     load_demonstrations,
     load_protocol,
@@ -23,9 +24,13 @@ from hylo.bench import (
     verify,
 )
 from hylo.catalogue.methods import read_method
+from hylo.core.policy import LoadedPolicy
+from hylo.core.witness import Witness
 from hylo.store.motion import read_episodes
 from hylo.store.report import Report
+from hylo.store.samples import read_samples
 from support import ROOT, small_reach
+from support.doubles import RepeatedIK
 from support.meta_world import small_metaworld, use_metaworld
 
 STORED = ROOT / "tests" / "stored"
@@ -152,3 +157,13 @@ def test_a_recording_without_samples_opens_and_grows_on_request():
     with pytest.raises(BadInput, match="give --resume"):
         record("cart", "driver.py:Driver", "demos", episodes=3)
     assert record("cart", "driver.py:Driver", "demos", episodes=3, resume=True).n_kept == 3
+
+
+def test_a_report_with_its_own_run_and_a_runs_samples_open():
+    """One episode of the card `killed` was made an error before `verify` saw it."""
+    shutil.copytree(STORED / "0.6-own-run", ".", dirs_exist_ok=True)
+    rows = {row["policy"]: row for board in leaderboard(verified="report") for row in board["rows"]}
+    assert [rows["killed"][key] for key in ("success_mean", "card_mean", "n_differing")] == [1, 0.75, 1]
+    samples = read_samples(Path(Scorecard.load("scorecards/stored/own.json").run_dir, "samples"))
+    for gain, same in ((0.3, True), (0.2, False)):
+        assert len(samples) == 3 and Witness(LoadedPolicy(RepeatedIK(gain))).gives(samples) == same
