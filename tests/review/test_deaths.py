@@ -34,7 +34,7 @@ class Waiting(PlanarReach):
             PlanarIK.act_batch = lambda policy, obs: self.pause() or act(policy, obs)
 
     def reset(self, task, seeds, render):
-        self.steps, self.task = 0, task.id
+        self.steps, self.task = 0, task.id if len(seeds) > 1 else ""  # probes and audits play one seed
         return super().reset(task, seeds, render)
 
     def step(self, *args):

@@ -91,7 +91,7 @@ def test_a_card_stands_only_if_its_model_chose_the_actions():
         "unsubmitted": "replayed",
         "edited": "failed",
     }
-    assert {path.stem for path, one in result.levels.items() if one.corrected} == {"swapped", "stitched"}
+    assert {path.stem for path, one in result.levels.items() if one.own_run} == {"swapped", "stitched"}
     assert "Add its model with `hylo bench submit`" in result.markdown()
 
     commit()

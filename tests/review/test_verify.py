@@ -326,13 +326,16 @@ def test_any_budget_gets_there_from_a_cold_cache():
     for name, file in (("a", "small"), ("b", "two"), ("c", "small")):
         scored(own("Script", chunks=[[1, 0, 0]]), name, file)
     Path("resets").unlink()
+    Path("starts").unlink()
     left = []
     for _ in range(6):
         result = verify(time_budget=1e-6, out="report")
         left.append([entry.status for entry in result.levels.values()].count("pending"))
         assert result.passed and len(pending()) == left[-1]
         assert ("not yet checked" in result.markdown()) == bool(left[-1])
-    assert left == [3, 2, 2, 1, 1, 0] and Path("resets").read_text() == "x" * 6
+    assert (
+        left == [3, 2, 2, 1, 1, 0] and Path("resets").read_text() == "x" * 6 + Path("starts").read_text()
+    )  # each start probes it
 
     Path("starts").unlink()
     assert verify(cache="cold").levels == result.levels and Path("starts").read_text() == "xx"

@@ -50,7 +50,7 @@ def as_policy(given: Any) -> Any:
         torch.optim.swa_utils.AveragedModel,
     )
     while not _acts(module):
-        passes_on = type(module).forward in [wrapper.forward for wrapper in wrappers]
+        passes_on = any(isinstance(module, one) and type(module).forward is one.forward for one in wrappers)
         inner = module.module if passes_on else getattr(module, "_orig_mod", None)
         if inner is None:
             return TorchPolicy(module)
