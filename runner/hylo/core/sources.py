@@ -32,6 +32,8 @@ def origin_of(*makers: Any) -> Origin:
         if is_ours(sys.modules.get(module)):
             continue
         imported |= _FRAMEWORKS & sys.modules.keys()
+        if module.partition(".")[0] in _FRAMEWORKS:  # as for nn.Sequential: its source takes seconds to read
+            continue
         if not file.is_file():  # as in a notebook
             files[""] = module
             continue
