@@ -1,3 +1,4 @@
+import ast
 import json
 import os
 import shutil
@@ -266,3 +267,16 @@ def test_in_a_shared_runtime_a_fault_goes_to_whoever_was_at_work(how):
     fragile = {"type": f"{FAR_DOUBLES}:FragilePoint", "params": {"how": how}}
     card, _ = run_protocol(point(fragile | where), far("Mortal", env=variables, how="none"), "q")
     assert list(card.episodes.values()) == [1.0] * 3 and Path("fell").exists()
+
+
+def test_what_a_runtime_imports_needs_nothing_newer_than_its_oldest_python():
+    added = {"Self", "NotRequired", "chdir", "UTC", "StrEnum", "tomllib"}  # by Python 3.11
+    script = (
+        "import sys, hylo.runtimes.host, hylo.engine.resident, hylo.envs.gym.simulator\n"
+        "import hylo.envs.perturbations\n"
+        "print(*(one.__file__ for name, one in sys.modules.items() if name.startswith('hylo.')), sep='\\n')"
+    )
+    files = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    nodes = ((file, node) for file in files for node in ast.walk(ast.parse(Path(file).read_text())))
+    newer = [(file, node.name) for file, node in nodes if isinstance(node, ast.alias) and node.name in added]
+    assert len(files) > 20 and newer == []

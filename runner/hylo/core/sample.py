@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Sample:
         return buffer.getvalue()
 
     @classmethod
-    def unpack(cls, content: bytes) -> Self:
+    def unpack(cls, content: bytes) -> "Sample":
         """Raises ValueError if it is damaged."""
         arrays = read_arrays(content, MAX_BYTES)
         about = json.loads(arrays["about"].item())
