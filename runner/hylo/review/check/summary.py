@@ -105,7 +105,7 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
     if board.report:
         yield f"Trust: {row.trust.standing}. {STANDINGS[row.trust.standing]}"
     if claim := row.claim:
-        yield f"They take the card's place: {card_claim(scale.figure(claim[0]), claim[1])}."
+        yield f"That run takes the card's place: {card_claim(scale.figure(claim[0]), claim[1])}."
     if row.score_mean is not None:
         ends = f" (95% interval {scale.interval(row.mean_ci95)})" if scale.by_score and row.mean_ci95 else ""
         yield f"Its mean score is {score_text(row.score_mean, row.n_scores, row.n_episodes)}{ends}."
