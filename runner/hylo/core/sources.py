@@ -42,12 +42,12 @@ def origin_of(*makers: Any) -> Origin:
         if not is_installed(file):
             files |= {found: path.name for path, found in hashes.items()}
     imported -= {"hylo", "numpy", *sys.stdlib_module_names}
-    offered = _distributions() if imported else {}
+    offered = distributions() if imported else {}
     names = {name for top in imported for name in offered.get(top, ())}
     return Origin({name: metadata.version(name) for name in sorted(names)}, files)
 
 
-_distributions = lru_cache(maxsize=1)(metadata.packages_distributions)
+distributions = lru_cache(maxsize=1)(metadata.packages_distributions)
 
 
 def is_installed(file: Path) -> bool:

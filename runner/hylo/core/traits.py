@@ -60,7 +60,6 @@ class PolicyTraits(Traits):
 
     rerunnable: bool = False  # `verify` may build it from a card's spec
     privileged: bool = False  # it reads the simulator's hidden state
-    noiseless: bool = False  # it draws no noise, so every tool gets the same episodes from it
     wraps: str | None = None  # a wrapper's param that holds another policy's spec
     weights_param: str | None = None  # the param that replaces its shipped weights
     model_file: bool = False  # that param names a whole model, which `verify` runs in a sandbox

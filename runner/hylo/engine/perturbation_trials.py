@@ -15,9 +15,8 @@ from hylo.engine.takes import Take, departures, differences, random_take
 
 _CLEAN_STEPS = 50
 
-_spoiled: dict[
-    str, Take
-] = {}  # by simulator and task: a clean episode, from before a perturbation spoiled it
+# By simulator and task: a clean episode, from before a perturbation spoiled it.
+_spoiled: dict[str, Take] = {}
 
 
 class Effect(NamedTuple):

@@ -226,7 +226,7 @@ def _watched(policy: LoadedPolicy) -> tuple[Acting, Callable[..., Any] | None]:
 def _remedy(policy: LoadedPolicy) -> str:
     if isinstance(policy.policy, TorchPolicy):
         return OWN_STATE
-    if policy.opaque and hasattr(policy.policy, "server") and not policy.artifacts:
+    if hasattr(policy.policy, "server") and not policy.artifacts:
         return "Its server must start afresh with each episode, and serve one model throughout"
     return (
         "Clear all that it keeps of an episode in reset(episode), or with act_batch in reset_batch(episodes)"

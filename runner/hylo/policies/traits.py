@@ -2,11 +2,11 @@
 
 from hylo.core.traits import PolicyTraits
 
-CONTROLLER = PolicyTraits(rerunnable=True, noiseless=True, fast=True)
+CONTROLLER = PolicyTraits(rerunnable=True, fast=True)
 RANDOM = PolicyTraits(rerunnable=True, fast=True)
 PRIVILEGED_SCRIPT = PolicyTraits(rerunnable=True, privileged=True)
-METAWORLD_EXPERT = PolicyTraits(rerunnable=True, noiseless=True, runtime="metaworld-sim")
-METAWORLD_ORACLE = PolicyTraits(rerunnable=True, noiseless=True, privileged=True, runtime="metaworld-sim")
+METAWORLD_EXPERT = PolicyTraits(rerunnable=True, runtime="metaworld-sim")
+METAWORLD_ORACLE = PolicyTraits(rerunnable=True, privileged=True, runtime="metaworld-sim")
 LEROBOT = PolicyTraits(runtime="lerobot")
 LEARNED = PolicyTraits(rerunnable=True, weights_param="path")
 WRAPPER = PolicyTraits(rerunnable=True, wraps="policy")

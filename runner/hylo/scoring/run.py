@@ -35,7 +35,6 @@ from hylo.core.files import write_atomic
 from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.scorecard import MethodTag, Scorecard
-from hylo.core.served import served_model
 from hylo.core.sources import Origin, origin_of
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.caller import process_restored
@@ -245,8 +244,8 @@ def play_run(
 
 
 def check_same_policy(earlier: Manifest, manifest: Manifest) -> None:
-    files, models = earlier.changed_artifacts(manifest), [m.code.get("server") for m in (earlier, manifest)]
-    if files or (None not in models and served_model(models[0]) != served_model(models[1])):
+    files = earlier.changed_artifacts(manifest)
+    if files or earlier.names_another_model(manifest):
         changed = f"{listed(files)} changed on disk" if files else "The server named another model"
         raise RunFailed(
             f"{changed} after {earlier.protocol['name']} was scored, so "

@@ -72,8 +72,7 @@ class Manifest(Model):
         changed = [name for name, part in parts.items() if part(self) != part(other)]
         if (ours := self.code.get("method")) and other.code.get("method", ours) != ours:
             changed.append("the method or its training seed")
-        models = [served_model(m.code["server"]) for m in (self, other) if "server" in m.code]
-        if models[1:] and models[0] != models[1]:
+        if self.names_another_model(other):
             changed.append("the model that the server names")
         if len({m.code.get("behaviour") for m in (self, other)} - {None}) > 1:
             changed.append("what the simulator does")
@@ -88,6 +87,11 @@ class Manifest(Model):
         if moved := earlier.moved_packages(later):
             changed.append(f"the package versions ({listed(moved)})")
         return changed
+
+    def names_another_model(self, other: "Manifest") -> bool:
+        """Whether both runs greeted a server, and it named two models."""
+        models = [served_model(m.code["server"]) for m in (self, other) if "server" in m.code]
+        return len(models) == 2 and models[0] != models[1]
 
     def changed_artifacts(self, later: "Manifest") -> list[str]:
         """The policy's weights and source files that a later run found changed."""

@@ -2,13 +2,12 @@
 
 import sys
 from contextlib import suppress
-from functools import cache
 from importlib import metadata
 from types import ModuleType
 from typing import Any
 
 from hylo.core.held import held
-from hylo.core.sources import is_users
+from hylo.core.sources import distributions, is_users
 
 # Imported on the way by what holds no object of theirs, such as PyBullet's handles, which are numbers.
 _ENGINES = {"Box2D", "dm_control", "mujoco", "mujoco_py", "pybullet", "pymunk", "robosuite", "sapien"}
@@ -37,22 +36,16 @@ def versions(env: Any, module: str | None) -> dict[str, str]:
     modules = {"gymnasium", "numpy", module or "", *(kind.__module__ for kind in kinds)}
     beneath = {str(one.__name__ if type(one) is ModuleType else type(one).__module__) for one in held(env)}
     for kind in type(inner).__mro__:
-        if not is_users(
-            defining := sys.modules.get(kind.__module__)
-        ):  # `held` has what the user's code names
-            beneath |= {
-                one.__name__ for one in getattr(defining, "__dict__", {}).values() if type(one) is ModuleType
-            }
-    tops = {name.partition(".")[0] for name in modules} | {
-        name.partition(".")[0] for name in beneath
-    } & _ENGINES
+        defining = sys.modules.get(kind.__module__)
+        if not is_users(defining):  # `held` has what the user's code names
+            imported = getattr(defining, "__dict__", {}).values()
+            beneath |= {one.__name__ for one in imported if type(one) is ModuleType}
+    engines = {name.partition(".")[0] for name in beneath} & _ENGINES
+    tops = {name.partition(".")[0] for name in modules} | engines
     found = {}
     for top in sorted(tops - {""}):
         # Python 3.10 maps only some modules to their packages, but most share their package's name.
-        for name in _distributions().get(top, [top]):
+        for name in distributions().get(top, [top]):
             with suppress(metadata.PackageNotFoundError):
                 found[name.lower()] = metadata.version(name)
     return found
-
-
-_distributions = cache(metadata.packages_distributions)

@@ -80,10 +80,8 @@ class Asking(Recorded):
         elif asked.tobytes() == recorded.astype(np.float64, copy=False).tobytes():
             return
         else:
-            off, apart = (
-                gaps(recorded, asked, self._space) > ROUNDING,
-                np.abs(np.nan_to_num(asked) - recorded),
-            )
+            off = gaps(recorded, asked, self._space) > ROUNDING
+            apart = np.abs(np.nan_to_num(asked) - recorded)
             found = {
                 rows[i]: f"an action that is off by {apart[i][off[i]].max():.2g}"
                 for i in np.flatnonzero(off.any(axis=(1, 2))).tolist()

@@ -31,7 +31,6 @@ class SimulatorBuild(Model):
 
 class PolicyBuild(NamedTuple):
     artifacts: dict[str, str]
-    packages: dict[str, str]
     sees_images: bool
     has_cameras: bool  # the simulator
 

@@ -60,7 +60,7 @@ class _Child:
         ]
 
     def load_policy(self, spec: dict[str, Any] | None) -> list[Any]:
-        """The hashes of its weights, its packages, whether it takes images and whether there are any.
+        """The hashes of its weights, whether it takes images and whether there are any.
 
         None unloads it.
         """
@@ -68,10 +68,10 @@ class _Child:
         self._policy, self._policy_size = None, self._size
         cameras = any(description.cameras for description in self._simulator.descriptions.values())
         if spec is None:
-            return [{}, {}, False, cameras]
+            return [{}, False, cameras]
         policy = self._loaded.enter_context(closing(load_policy(placed(Spec(**spec), self._job))))
         self._policy, self._policy_size = policy, self._simulator.admit(policy)
-        return [policy.artifacts, policy.origin.packages, policy.needs_images and cameras, cameras]
+        return [policy.artifacts, policy.needs_images and cameras, cameras]
 
     def run(self, number: int, errors: dict[str, int]) -> list[Any]:
         """The policy plays by itself. It may fail in the episodes of `errors`, as the card says it did."""
