@@ -17,11 +17,11 @@ from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.roots import find_protocols_root, root_of
 from hylo.catalogue.round import Round, read_rounds
 from hylo.catalogue.variants import (
-    is_probe,
+    lineage_of,
     listed_variants,
+    split_name,
     standard_variant,
     standard_variants,
-    variant_differences,
 )
 from hylo.core.environment import episode_key
 from hylo.core.errors import BadInput
@@ -73,7 +73,7 @@ class Catalogue:
 
     def named(self, name: str) -> tuple[Path, Protocol] | None:
         """The file and the protocol that `run NAME` takes. A standard variant has its base's file."""
-        base, _, axis = name.rpartition("+")
+        base, axis = split_name(name)
         if (found := self._in_a_file(name)) or not base:
             return found
         if (found := self._in_a_file(base)) and axis in standard_variants(found[1]):
@@ -171,6 +171,8 @@ class Catalogue:
             status = BoardStatus.STRAY if board[0] in self._names else BoardStatus.UNLISTED
             protocol = _protocol_in(cards)
             keys = _plausible_keys(protocol, cards) if protocol else None
+        known = (one.protocol for one in self.listed.values())
+        lineage = lineage_of(protocol, known) if protocol else None
         return BoardInfo(
             id=board,
             status=status,
@@ -178,15 +180,8 @@ class Catalogue:
             keys=keys or _commonest_keys(cards),
             keys_from_protocol=keys is not None,
             run_as=_run_as(listed) if listed else None,
-            probe=protocol is not None and is_probe(protocol, self._base_of(protocol)),
+            probe=lineage is not None and lineage.probe,
         )
-
-    def _base_of(self, variant: Protocol) -> Protocol | None:
-        """The protocol that its name begins with, or else one that lacks only its perturbations."""
-        named = variant.name.rpartition("+")[0]
-        known = (one.protocol for one in self.listed.values() if variant.perturb)
-        bases = (one for one in known if (one.name == named if named else not one.perturb))
-        return next((one for one in bases if variant_differences(one, variant)), None)
 
     def current(self) -> list[Listed]:
         """What can be run here, by name and then from the highest version down."""

@@ -9,6 +9,7 @@ from hylo.catalogue.catalogue import Catalogue, installed_catalogue
 from hylo.catalogue.protocol import SUFFIXES, Protocol, ProtocolLike, read_protocol, warn_of_doubts
 from hylo.catalogue.roots import find_protocols_root
 from hylo.catalogue.suites import show_suite, suite_meant, variant_named
+from hylo.catalogue.variants import split_name
 from hylo.core.errors import BadInput, unknown
 from hylo.core.faults import shown
 from hylo.core.nested import texts
@@ -78,9 +79,9 @@ def _find(given: str | os.PathLike[str]) -> tuple[Protocol, Path | None]:
         raise BadInput(f"{name} is a suite, but this takes one protocol. `hylo bench show` lists its boards")
     elif is_file:
         protocol = read_protocol(path)
-    elif (parts := name.rpartition("+"))[0] and not has_suffix:
+    elif (parts := split_name(name))[0] and not has_suffix:
         base, lab = _find(parts[0])
-        return variant_named(base, parts[2], catalogue), lab
+        return variant_named(base, parts[1], catalogue), lab
     elif has_suffix:
         raise BadInput(f"{path}: no such file. `hylo bench list` names the protocols that need no path")
     elif versions := [one.protocol for one in catalogue.retired() if one.board[0] == name]:

@@ -12,7 +12,14 @@ from hylo.catalogue.folder import BoardStatus, ListedSuite
 from hylo.catalogue.protocol import SUFFIXES, Protocol, read_protocol
 from hylo.catalogue.roots import find_protocols_root
 from hylo.catalogue.suite import BoardRef, Suite, read_definition
-from hylo.catalogue.variants import STRESS, standard_variant, standard_variants, variant_differences
+from hylo.catalogue.variants import (
+    STRESS,
+    split_name,
+    standard_variant,
+    standard_variants,
+    variant_differences,
+    variant_name,
+)
 from hylo.core.errors import BadInput, listed, unknown
 from hylo.core.faults import shown
 from hylo.core.parsing import dump_yaml
@@ -40,8 +47,8 @@ def find_suite(given: Named, catalogue: Catalogue) -> ListedSuite:
     for one in catalogue.suites:
         if one.suite.name == name:
             return one
-    if name.endswith(f"+{STRESS}"):
-        return _stress_suite_named(name.rpartition("+")[0], catalogue)
+    if _is_stress(name):
+        return _stress_suite_named(split_name(name)[0], catalogue)
     raise BadInput(unknown("suite", name, (one.suite.name for one in catalogue.suites)))
 
 
@@ -50,7 +57,7 @@ def stress_suite(base: Protocol, catalogue: Catalogue) -> ListedSuite:
     axes = {
         name: variant_named(base, name, catalogue)
         for name, one in standard_variants(base).items()
-        if not one.probe and (not one.optional or any(_cards(f"{base.name}+{name}", catalogue)))
+        if not one.probe and (not one.optional or any(_cards(variant_name(base.name, name), catalogue)))
     }
     # A lab's namesake of an axis may be anything.
     protocols = {"clean": base} | {name: one for name, one in axes.items() if variant_differences(base, one)}
@@ -59,15 +66,19 @@ def stress_suite(base: Protocol, catalogue: Catalogue) -> ListedSuite:
         for title, one in protocols.items()
     ]
     about = f"{base.name}, and the same episodes under each of its stress axes."
-    suite = Suite(name=f"{base.name}+{STRESS}", version=base.version, description=about, boards=refs)
+    suite = Suite(name=variant_name(base.name, STRESS), version=base.version, description=about, boards=refs)
     return ListedSuite(suite, BoardStatus.CURRENT, None, protocols=tuple(protocols.values()))
 
 
 def variant_named(base: Protocol, axis: str, catalogue: Catalogue) -> Protocol:
     """What `BASE+axis` means: a lab's own protocol of that name, or else the standard variant."""
-    name = f"{base.name}+{axis}"
+    name = variant_name(base.name, axis)
     own = any(one.board[0] == name for one in catalogue.current())
     return found[1] if own and (found := catalogue.named(name)) else standard_variant(base, axis)
+
+
+def _is_stress(name: str) -> bool:
+    return name == variant_name(split_name(name)[0], STRESS)
 
 
 def _stress_suite_named(base: str, catalogue: Catalogue) -> ListedSuite:
@@ -98,7 +109,7 @@ def suite_meant(given: Named) -> ListedSuite | None:
     if any(one.suite.name == name for one in catalogue.suites):
         retired = any(one.board[0] == name and not one.folder.package for one in catalogue.retired())
         return None if retired and not own else find_suite(name, catalogue)
-    return find_suite(name, catalogue) if name.endswith(f"+{STRESS}") and not is_file else None
+    return find_suite(name, catalogue) if _is_stress(name) and not is_file else None
 
 
 def suite_boards(

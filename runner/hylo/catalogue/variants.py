@@ -1,9 +1,9 @@
 """Variants: protocols that differ from their base only in name, version, `timing` and `perturb`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from hylo.catalogue.folder import Listed
 from hylo.catalogue.lockfile import Locked, changed_fields
@@ -19,6 +19,47 @@ STRESS = "stress"  # BASE+stress is the suite of a base and its axes
 _FREE = ("perturb", "timing")
 
 
+class Lineage(NamedTuple):
+    """Of which base a protocol is a variant, and what it is called beside that."""
+
+    base: Protocol | None  # None if only its name tells of one
+    axis: str
+    probe: bool
+
+
+def lineage_of(variant: Protocol, known: Iterable[Protocol]) -> Lineage | None:
+    """Its base is the one that its name begins with, or else one that lacks only its last perturbations."""
+    named, axis = split_name(variant.name)
+    likely = (one for one in known if one.name == named or _added(one, variant))
+    order = sorted(
+        likely, key=lambda one: (one.name != named, one.timing != variant.timing, len(one.perturb))
+    )
+    if base := next((one for one in order if variant_differences(one, variant)), None):
+        nearest = base if named in ("", base.name) else None
+        return Lineage(base, axis_name(base.name, variant.name), is_probe(variant, nearest))
+    return Lineage(None, axis, is_probe(variant)) if named else None
+
+
+def variant_name(base: str, axis: str) -> str:
+    return f"{base}+{axis}"
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The base and the axis that a name tells. The base is empty if it tells none."""
+    base, _, axis = name.rpartition("+")
+    return base, axis
+
+
+def axis_name(base: str, variant: str) -> str:
+    return variant.removeprefix(variant_name(base, "")) or variant
+
+
+def with_suffix(name: str, suffix: str) -> str:
+    """A variant stays the variant of its base, as in BASE@SPLIT+AXIS."""
+    base, plus, axes = name.partition("+")
+    return (base[: MAX_NAME - len(suffix)] + suffix + plus + axes)[:MAX_NAME]
+
+
 def standard_variants(base: Protocol) -> dict[str, Variant]:
     """Its axes and then its probes, by what follows the `+` in their names."""
     declared = traits_of("environment", base.env.type).variants(base.env.params)
@@ -30,8 +71,8 @@ def standard_variant(base: Protocol, name: str) -> Protocol:
     """The protocol `BASE+name`."""
     if name not in (known := standard_variants(base)):
         raise BadInput(f"{base.name}: {unknown('axis or probe', name, known)}")
-    if len(f"{base.name}+{name}") > MAX_NAME:
-        raise BadInput(f"{base.name}+{name}: a protocol's name has at most {MAX_NAME} characters")
+    if len(whole := variant_name(base.name, name)) > MAX_NAME:
+        raise BadInput(f"{whole}: a protocol's name has at most {MAX_NAME} characters")
     return _derived(base, known[name])
 
 
@@ -64,13 +105,18 @@ def is_probe(variant: Protocol, base: Protocol | None = None) -> bool:
     """
     standard = standard_variants(variant) if variant.perturb else {}
     if base is None:
-        _, plus, name = variant.name.rpartition("+")
-        added = variant.perturb[-1 if name in standard else 0 :] if plus else []
+        named, axis = split_name(variant.name)
+        added = variant.perturb[-1 if axis in standard else 0 :] if named else []
     else:
-        shared = variant.perturb[: len(base.perturb)] == base.perturb and variant.timing == base.timing
-        added = variant.perturb[len(base.perturb) :] if shared else []
+        added = _added(base, variant) if variant.timing == base.timing else []
     declared = [Spec(type=one.type, params=dict(one.params)) for one in standard.values() if one.probe]
     return bool(added) and all(spec.type in ("blank", "freeze") or spec in declared for spec in added)
+
+
+def _added(base: Protocol, variant: Protocol) -> list[Spec]:
+    """The perturbations that follow all of the base's."""
+    shared = len(base.perturb)
+    return variant.perturb[shared:] if variant.perturb[:shared] == base.perturb else []
 
 
 def same_starts(first: Protocol, second: Protocol) -> bool:
@@ -115,5 +161,5 @@ def _derived(base: Protocol, one: Variant) -> Protocol:
     about = f"{base.name} {'with the probe' if one.probe else 'under the stress axis'} {one.name}."
     perturb = [*base.perturb, Spec(type=one.type, params=dict(one.params))]
     return base.model_copy(
-        update={"name": f"{base.name}+{one.name}", "description": about, "perturb": perturb}
+        update={"name": variant_name(base.name, one.name), "description": about, "perturb": perturb}
     )

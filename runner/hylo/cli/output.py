@@ -45,7 +45,7 @@ def print_json(data: Any) -> None:
 
 def card_summary(card: "Scorecard", path: Path) -> dict[str, Any]:
     from hylo.catalogue.protocol import Protocol
-    from hylo.stats import success_ci95
+    from hylo.stats.intervals import success_ci95
 
     unscored = list(card.episodes.values()).count(None)
     success = {

@@ -80,6 +80,11 @@ class Evidence(Model):
     imported: Imported | None = None
 
     @property
+    def paired(self) -> bool:
+        """Whether an episode's key identifies its start."""
+        return self.imported is None or self.imported.paired
+
+    @property
     def measured(self) -> dict[str, dict[str, float]]:
         """`measures`, with the score as the first."""
         return ({SCORE: self.scores} if self.scores else {}) | self.measures
@@ -149,7 +154,7 @@ class Scorecard(Model):
     @property
     def paired(self) -> bool:
         """Whether an episode's key identifies its start."""
-        return self.evidence.imported is None or self.evidence.imported.paired
+        return self.evidence.paired
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)

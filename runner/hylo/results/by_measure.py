@@ -1,23 +1,23 @@
-"""Ranking by a measure. It takes the place of the cards' scores, and all else is as for `rank_by: score`."""
+"""Ranking by a measure. It takes the place of the cards' scores, and is ranked and tested as they are."""
 
 import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from hylo.core.environment import SCORE, task_of
+from hylo.core.environment import task_of
 from hylo.core.errors import BadArgument, listed, unknown
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.board import Board, Row
-from hylo.results.scale import Scale
+from hylo.results.metric import SCORE, MeasureMetric, Metric
 
 RUN_AGAIN = "Imported cards and those of earlier releases have no measures; run the policy again"
 
 _log = logging.getLogger(__name__)
 
 
-def scale_of(cards: Collection[Scorecard], measure: str) -> Scale:
+def metric_named(cards: Collection[Scorecard], measure: str) -> Metric:
     """Its unit and direction, on which the cards that have it must agree."""
     infos = [card.evidence.info(measure) for card in cards if card.evidence.measured.get(measure)]
     if not (kinds := {(info.unit, info.higher_is_better) for info in infos}):
@@ -34,12 +34,12 @@ def scale_of(cards: Collection[Scorecard], measure: str) -> Scale:
             )
         )
     ((unit, higher_is_better),) = kinds
-    return Scale(True, printable(measure), printable(unit), higher_is_better)
+    return (Metric if measure == SCORE.name else MeasureMetric)(measure, printable(unit), higher_is_better)
 
 
 def measured_keys(cards: Collection[Scorecard], measure: str, keys: Sequence[str]) -> list[str]:
     """The episodes of the tasks that have it. One with no object has no milestone for reaching it."""
-    if measure == SCORE:  # every task has it, so a task that lacks it has only crashed
+    if measure == SCORE.name:  # every task has it, so a task that lacks it has only crashed
         return list(keys)
     tasks = {task_of(key) for card in cards for key in card.evidence.measured.get(measure, ())}
     return [key for key in keys if task_of(key) in tasks]
@@ -49,12 +49,14 @@ def tasks_left_out(keys: Sequence[str], kept: Sequence[str]) -> list[str]:
     return sorted(set(map(task_of, keys)) - set(map(task_of, kept)))
 
 
-def scored_by(card: Scorecard, measure: str) -> Scorecard:
-    evidence = (card.code.get("evidence") or {}) | {"scores": card.evidence.measured.get(measure, {})}
+def _without(card: Scorecard, measure: str) -> Scorecard:
+    evidence = card.evidence.model_dump(
+        exclude={"measures": {measure}} if measure != SCORE.name else {"scores"}
+    )
     return card.model_copy(update={"code": card.code | {"evidence": evidence}})
 
 
-def _with_a_say(rows: Sequence[Row], measure: str) -> list[Row]:
+def _deciding(rows: Sequence[Row], measure: str) -> list[Row]:
     """Those that say what a measure is: the confirmed cards that have it, or else all that did not fail."""
     having = [row for row in rows if row.card.evidence.measured.get(measure)]
     confirmed = [row for row in having if row.trust.standing in ("re-run", "replayed")]
@@ -68,37 +70,35 @@ def _agreeing(rows: Sequence[Row], measure: str) -> list[Row]:
         info = row.card.evidence.info(measure)
         return info.unit, info.higher_is_better, *sorted(info.thresholds.items())
 
-    votes = Counter(map(declared, _with_a_say(rows, measure)))
+    votes = Counter(map(declared, _deciding(rows, measure)))
     return [row for row in rows if votes[declared(row)] == max(votes.values(), default=0)]
 
 
 def boards_by(boards: Sequence[Board], measure: str, keep_all: bool) -> list[Board]:
     """Unless `keep_all`, a board is left out if none of its cards has the measure."""
     agreeing = {board: _agreeing(board.rows, measure) for board in boards}
-    deciding = _with_a_say([row for rows in agreeing.values() for row in rows], measure)
-    scale = scale_of([row.card for row in deciding or (row for one in boards for row in one.rows)], measure)
+    deciding = _deciding([row for rows in agreeing.values() for row in rows], measure)
+    metric = metric_named(
+        [row.card for row in deciding or (row for one in boards for row in one.rows)], measure
+    )
     found = []
     for board in boards:
         infos = ((row, row.card.evidence.info(measure)) for row in agreeing[board])
         rows = [
             row
             for row, info in infos
-            if (printable(info.unit), info.higher_is_better) == (scale.unit, scale.higher_is_better)
+            if (printable(info.unit), info.higher_is_better) == (metric.unit, metric.higher_is_better)
         ]
-        cards, sound = [row.card for row in _with_a_say(rows, measure)], {row.path for row in rows}
-        if odd := [
-            row.path
-            for row in board.rows
-            if row.path not in sound and row.card.evidence.measured.get(measure)
-        ]:
+        cards, sound = [row.card for row in _deciding(rows, measure)], {row.path for row in rows}
+        having = (row.path for row in board.rows if row.evidence.measured.get(measure))
+        if odd := dict.fromkeys(path for path in having if path not in sound):
             _log.warning(
                 "%s", printable(f"These mean something else by {measure}, and so lack it: {listed(odd)}")
             )
         if not keep_all and not cards:
             _log.warning("%s", printable(f"Left out, as none of its cards has {measure}: {board.protocol}"))
             continue
-        keys = measured_keys(cards, measure, board.keys) or board.keys
-        scored = {row.path: scored_by(row.card, measure if row.path in sound else "") for row in board.rows}
-        found.append(Board(scored, replace(board.info, keys=keys), board.report, scale))
-        found[-1].tasks_left_out = tasks_left_out(board.keys, keys)
+        keys = board.keys if board.own_trials else measured_keys(cards, measure, board.keys) or board.keys
+        kept = {row.path: _without(row.card, measure) if row.path in odd else row.card for row in board.rows}
+        found.append(Board(kept, board.info, board.report, replace(board.rules, keys=keys, metric=metric)))
     return found

@@ -5,24 +5,21 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from hylo.catalogue.catalogue import Catalogue
-from hylo.catalogue.folder import BoardStatus
 from hylo.core.errors import listed
 from hylo.core.scorecard import BoardId, Scorecard
-from hylo.core.text import markdown, markdown_table, printable
-from hylo.results.board import PROBE, Board
-from hylo.results.scale import SCORE, SUCCESS, Scale, score_figure
+from hylo.core.text import printable
+from hylo.results.board import PROBE, Board, Row
+from hylo.results.metric import SUCCESS
 from hylo.results.shapes import BoardResult
+from hylo.results.sheet import Column, Sheet, rank_range_text
 from hylo.store.report import FAILED, UNVERIFIED, Report, meanings
 from hylo.store.tree import Paths, load_cards, trees_of
 
 JUDGED = "A person judged these outcomes, and wrote them into a table of trials."
 OWN_TRIALS = "The trials are not paired, so each policy is rated on its own."
-RANKED_BY_SCORE = (
-    "Ranks and tests go by the mean score. A card with an unscored or aborted episode has no rank."
-)
 VARIANT_DRIFT = (
     "The starts differ between boards whose perturbations do not move them. The simulator changed between "
     "the runs, which may be the cause of a drop. Compare the cards' code.packages, and run them again."
@@ -43,14 +40,20 @@ def leaderboard(
     Returns:
         What `hylo bench leaderboard --format json` prints: a dictionary for each board, with its `rows`.
     """
-    boards, broken = load_boards(dirs, None if verified is None else Report.load(verified))
-    warn_of_trust(boards)
+    return [cast(BoardResult, board.as_json()) for board in load_boards(dirs, verified)]
+
+
+def load_boards(dirs: Paths, verified: str | os.PathLike[str] | None = None) -> list[Board]:
+    """It logs what a reader of them should know."""
+    report, trees = None if verified is None else Report.load(verified), trees_of(dirs)
+    cards, broken = load_cards(trees, report)
+    warn_of_trust(boards := group_boards(cards, Catalogue.around(trees), report))
     for fault in broken:
         _log.warning("Not ranked: %s", fault)
     for board in boards:
         if board.starts_differ:
             _log.warning("%s", printable(f"{board.protocol}: {start_groups_text(board)}"))
-    return [cast(BoardResult, board.as_json()) for board in boards]
+    return boards
 
 
 def warn_of_trust(boards: Sequence[Board]) -> None:
@@ -110,78 +113,50 @@ def group_boards(
     return [board_of(group, catalogue, report) for _, group in sorted(groups.items())]
 
 
-def load_boards(paths: Paths, report: Report | None = None) -> tuple[list[Board], list[str]]:
-    trees = trees_of(paths)
-    cards, broken = load_cards(trees, report)
-    return group_boards(cards, Catalogue.around(trees), report), broken
-
-
-def rank_range_text(span: Sequence[int] | None) -> str:
-    return "–" if span is None else str(span[0]) if span[0] == span[1] else f"{span[0]}–{span[1]}"
-
-
-def score_text(mean: float | None, n_scores: int, n_episodes: int) -> str:
-    """A mean score, which says so if it leaves episodes out."""
-    if mean is None:
-        return "–"
-    figure = score_figure(mean)
-    return figure if n_scores == n_episodes else f"{figure} (only {n_scores} of {n_episodes} episodes)"
-
-
-def board_markdown(board: Mapping[str, Any]) -> str:
-    """One board of `leaderboard` as a heading and a Markdown table."""
-    rows, by_score = board["rows"], any("score_ci95" in row for row in board["rows"])
-    success = {
-        "Success": [SUCCESS.figure(row["success_mean"]) for row in rows],
-        "95% interval": [SUCCESS.interval(row["success_ci95"]) for row in rows],
-    }
-    score = {
-        "Mean score": [score_text(row["score_mean"], row["n_scores"], row["n_episodes"]) for row in rows]
-    }
+def board_sheet(board: Board) -> Sheet:
+    rows, metric, ranking = board.rows, board.metric, board.ranking
+    scores = [row.score_text for row in rows]
+    success = [SUCCESS.figure(row.success_mean) for row in rows]
     columns = {
-        "Rank": [str(row["rank"] or "–") for row in rows],
-        "Rank range": [rank_range_text(row["rank_range"]) for row in rows],
-        "Policy": [
-            markdown(row["policy"])
-            + "".join(f" ({mark})" for mark in ("privileged", "imported") if row[mark])
-            for row in rows
-        ],
+        "Rank": [str(rank or "–") for rank in ranking.ranks],
+        "Rank range": list(map(rank_range_text, ranking.rank_ranges)),
+        "Policy": list(map(_name, rows)),
+        **({"Success": success} if metric.binary else {"Mean score": scores}),
+        "95% interval": [metric.interval(row.mean_ci95) for row in rows],
     }
-    if by_score:
-        columns |= score | {"95% interval": [SCORE.interval(row["score_ci95"]) for row in rows]}
-    if by_score and all(row["success_mean"] is None for row in rows):
-        columns["Episodes"] = [f"{row['n_episodes']}{_unscored(row)}" for row in rows]
-    else:
-        columns |= {"Success": success["Success"]} if by_score else success
-        columns["Episodes"] = [f"{row['n_solved']}/{row['n_episodes']}{_unscored(row)}" for row in rows]
-        columns |= score if any(row["n_scores"] for row in rows) else {}
-        steps = (row["solved_steps_mean"] for row in rows)
+    if board.rules.has_success:
+        columns["Success"] = success
+        columns["Episodes"] = [f"{row.n_solved}/{row.n_episodes}{_unscored(row)}" for row in rows]
+        columns |= {"Mean score": scores} if any(row.n_scores for row in rows) else {}
+        steps = (row.solved_steps_mean for row in rows)
         columns["Mean steps (solved)"] = ["–" if mean is None else f"{mean:.1f}" for mean in steps]
-    if standings := [row["trust"] for row in rows if "trust" in row]:
-        columns["Trust"] = [_trust(row, SCORE if by_score else SUCCESS) for row in rows]
-    head, lines = list(columns), list(zip(*columns.values(), strict=True))
-    caution = starts_caution(board["own_trials"])
-    notes = {"judged_by_person": JUDGED, "own_trials": OWN_TRIALS, "starts_differ": caution}
-    note = " ".join(text for key, text in notes.items() if board[key])
-    if board.get("rank_by", "success") != "success":
-        note = f"{RANKED_BY_SCORE if board['rank_by'] else PROBE + '.'} {note}".rstrip()
-    title = markdown(f"{board['protocol']}, version {board['version']} (digest {board['digest']})")
-    if past := BoardStatus(board["status"]).caution:
-        title += f": {past}"
-    legend = "\n".join(f"- {line}" for line in meanings(standings))
-    return "\n\n".join(filter(None, (f"## {title}", markdown_table(head, lines), note, legend)))
+    else:
+        columns["Episodes"] = [f"{row.n_episodes}{_unscored(row)}" for row in rows]
+    if board.report:
+        columns["Trust"] = [row.trust.standing + f" ({row.claim_text})" * bool(row.claim) for row in rows]
+    about = {
+        f"{PROBE}." if board.rules.probe else metric.rule: board.rules.probe or not metric.binary,
+        JUDGED: board.judged_by_person,
+        OWN_TRIALS: board.own_trials,
+        starts_caution(board.own_trials): board.starts_differ,
+    }
+    past = board.info.status.caution
+    return Sheet(
+        f"{board.protocol}, version {board.version}",
+        [Column(*one) for one in columns.items()],
+        subtitle=f" (digest {board.digest}){f': {past}' if past else ''}",
+        about=list(filter(about.get, about)),
+        notes=[("", line) for line in meanings(row.trust.standing for row in rows if board.report)],
+    )
 
 
-def _trust(row: Mapping[str, Any], scale: Scale) -> str:
-    if "n_differing" not in row:
-        return str(row["trust"])
-    return f"{row['trust']} ({card_claim(scale.figure(row['card_mean']), row['n_differing'])})"
+def _name(row: Row) -> str:
+    return (
+        row.card.policy
+        + " (privileged)" * row.evidence.privileged
+        + " (imported)" * bool(row.evidence.imported)
+    )
 
 
-def card_claim(figure: str, n_differing: int) -> str:
-    """What stands beside a figure of `verify`'s own run."""
-    return f"its card has {figure}; {n_differing:,} episode{' differs' if n_differing == 1 else 's differ'}"
-
-
-def _unscored(row: Mapping[str, Any]) -> str:
-    return f", {row['n_unscored']} unscored" if row["n_unscored"] else ""
+def _unscored(row: Row) -> str:
+    return f", {row.n_unscored} unscored" if row.n_unscored else ""

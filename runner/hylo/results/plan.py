@@ -8,7 +8,8 @@ from statistics import fmean
 
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.scorecard import MAX_EPISODES
-from hylo.results.compare import CardLike, pair_of
+from hylo.results.compare.admission import CardLike, comparison_of
+from hylo.results.metric import SUCCESS
 from hylo.results.shapes import Plan
 from hylo.results.table import File, load_table
 from hylo.stats.estimates import Estimate
@@ -165,22 +166,22 @@ def _is_id(given: CardLike) -> bool:
 
 def _cards_disagree(like: Sequence[CardLike]) -> tuple[float, int]:
     """The share of episodes, with unscored ones as unsolved as verdicts count them, and their number."""
-    comparison = pair_of(like[0], like[1], False).comparison()
-    if comparison.rules.scale.by_score:
+    comparison = comparison_of(like[0], like[1], False)
+    if comparison.metric != SUCCESS:
         raise BadArgument("like: `plan` is for success rates, and these cards' protocol ranks by score")
     test = comparison.counted
     if test.wins is None or test.losses is None:
         raise BadArgument(
             "like needs paired cards, and these do not say where their episodes started; use --rate"
         )
-    return (test.wins + test.losses) / comparison.n_episodes, comparison.n_episodes
+    return (test.wins + test.losses) / test.n_pairs, test.n_pairs
 
 
 def _methods(ids: list[str], dirs: Paths, suite: File | None) -> tuple[Estimate, Estimate]:
     if ids[0] == ids[1]:
         raise BadArgument(f"like takes two different methods, not {ids[0]} twice")
     table = load_table(dirs, suite, methods=ids)
-    if table.mixed or table.scale.by_score:
+    if table.mixed or table.metric != SUCCESS:
         raise BadArgument("like: `plan` is for success rates, and a board of these methods ranks by score")
     found = {row.method: row.estimate for row in table.rows if row.estimate}
     if lacking := [method for method in ids if method not in found]:
@@ -199,6 +200,6 @@ def _methods_disagree(first: Estimate, second: Estimate) -> float:
     return fmean(
         fmean(map(_either, ours.values.mean(axis=0), theirs.values.mean(axis=0)))
         if ours.paired and theirs.paired
-        else _either(float(ours.rate), float(theirs.rate))
+        else _either(float(ours.mean), float(theirs.mean))
         for ours, theirs in zip(first.samples, second.samples, strict=True)
     )

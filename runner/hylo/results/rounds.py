@@ -12,7 +12,8 @@ from hylo.catalogue.round import Result, Round, SealedEntry, utc
 from hylo.core.scorecard import Scorecard
 from hylo.results.board import Board, Row
 from hylo.results.shapes import RoundEntry
-from hylo.stats import fisher, holm, success_ci95
+from hylo.stats.intervals import success_ci95
+from hylo.stats.significance import fisher, holm
 
 DROPPED = (
     "It solved significantly fewer of the fresh episodes than of the public ones (Fisher's one-sided test, "

@@ -19,7 +19,7 @@ from hylo.core.models import validated
 from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.text import printable, slug
 from hylo.engine.interrupts import uninterrupted
-from hylo.results.tables.model import method_of
+from hylo.results.table.methods import method_of
 from hylo.review.check import check
 from hylo.review.reproducible import note_source
 from hylo.store.cards import card_path

@@ -31,7 +31,7 @@ from hylo.runtimes.profile import read_profile
 from hylo.scoring.execution import Execution
 from hylo.scoring.splits import practice_split
 from hylo.scoring.trial import Trial, open_trial, trial_job
-from hylo.stats import success_ci95
+from hylo.stats.intervals import success_ci95
 
 MAX_KEPT = 8  # protocols whose simulators stay loaded: a base and its variants
 

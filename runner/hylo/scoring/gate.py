@@ -11,18 +11,18 @@ from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.core.environment import Task
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.plugins import traits_of
-from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import Scorecard
+from hylo.core.record import Record
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
-from hylo.results.compare import CardLike, pair_of
-from hylo.results.samples import scores_of
+from hylo.results.compare.admission import CardLike, comparison_of
+from hylo.results.episodes import Episodes, Rules
+from hylo.results.metric import metric_of
 from hylo.results.shapes import GatedComparison, GateResult
 from hylo.scoring.execution import Execution
 from hylo.scoring.gate_rule import LookOutcomes, decide
 from hylo.scoring.run import Progress
 from hylo.scoring.trial import Trial, open_trial, trial_job
-from hylo.stats import ALPHA
+from hylo.stats.significance import ALPHA
 
 LOOKS, MAX_LOOKS = 3, 100
 
@@ -74,7 +74,7 @@ def gate(
             stack.enter_context(open_trial(name, first, job, given, execution, apart=True))
             for name, given in policies.items()
         ]
-        result = decide(_rounds(sides, episodes, progress), len(splits), alpha, protocol.rank_by == "score")
+        result = decide(_rounds(sides, episodes, progress), len(splits), alpha, metric_of(protocol))
     result["looks"] = [{"split": splits[i]} | look for i, look in enumerate(result["looks"])]
     result["warnings"] += [
         f"the {side.name} reads the simulator's hidden state" for side in sides if side.loaded.privileged
@@ -95,41 +95,35 @@ def gate_cards(candidate: CardLike, baseline: CardLike, *, across_timing: bool =
     Returns:
         The gate's decision, together with what `compare` returns.
     """
-    pair = pair_of(candidate, baseline, across_timing)
-    cards, keys, protocol = (pair.candidate, pair.baseline), pair.keys, pair.protocol
+    pair = comparison_of(candidate, baseline, across_timing)
+    protocol = pair.protocol
     if "perturb" in pair.differs:
         raise BadInput(
             "the gate needs both cards under the same perturbations; compare them without the gate"
         )
-    for card in cards:
+    for card in pair.cards:
         if not card.paired:
             raise BadInput(
                 f"the starts of {printable(card.policy)} are unknown, and the gate needs paired episodes; "
                 "compare them without the gate"
             )
-    by_score = protocol is not None and protocol.rank_by == "score"
-    result = decide([(_of_card(cards[0], keys), _of_card(cards[1], keys))], 1, ALPHA, by_score)
+    first, second = (
+        LookOutcomes.of(row, row.card.metrics.get("safety_interventions_mean"))
+        for row in (pair.first, pair.second)
+    )
+    result = decide([(first, second)], 1, ALPHA, pair.metric)
     if protocol is None or protocol.benchmark.split == "heldout":
         result["warnings"].append(
             f"these cards {'are' if protocol else 'may be'} on a held-out split. Choosing a policy there "
             "makes its reported score too high. `hylo bench gate` chooses on other episodes"
         )
     _warn(result)
-    return cast(GatedComparison, result | pair.comparison().as_json())
+    return cast(GatedComparison, result | pair.as_json())
 
 
 def _warn(result: dict[str, Any]) -> None:
     for warning in result["warnings"]:
         _log.warning("%s.", printable(warning))
-
-
-def _of_card(card: Scorecard, keys: Sequence[str]) -> LookOutcomes:
-    counts, mean = card.evidence.interventions, card.metrics.get("safety_interventions_mean")
-    total = None if mean is None else mean * len(keys)
-    if counts is not None:
-        total = sum(counts.get(key, 0) for key in keys)
-    scores = scores_of(card, [key for key in keys if card.evidence.status.get(key) != "safety_abort"])
-    return LookOutcomes({key: card.episodes.get(key) for key in keys}, total, scores)
 
 
 def _splits(protocol: Protocol, looks: int | None) -> list[str]:
@@ -189,8 +183,6 @@ def _rounds(
                 done += len(played.records)
                 if progress:
                     progress(done, most)
-            outcomes = {record.key: OUTCOMES[record.status] for record in sorted(records)}
-            whole = (record for record in records if record.status != "safety_abort")
-            scores = {record.key: record.score for record in whole if record.score is not None}
-            results.append(LookOutcomes(outcomes, sum(record.interventions for record in records), scores))
+            rules = Rules([record.key for record in sorted(records)])
+            results.append(LookOutcomes.of(Episodes.played(records, rules)))
         yield results[0], results[1]

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from math import fsum
 from typing import Any, Literal, NamedTuple
 
-from hylo import stats
 from hylo.core.environment import task_of
 from hylo.core.text import p_text
-from hylo.results.scale import SCORE
-from hylo.stats.pairs import PairTest
+from hylo.results.episodes import Episodes
+from hylo.results.metric import SCORE, SUCCESS, Metric
+from hylo.stats.contrast import Contrast
+from hylo.stats.estimates import Sample
+from hylo.stats.pair_tests import contrast
+from hylo.stats.significance import ALPHA, mcnemar
 
 MAX_INTERVENTIONS_RISE = 1.0
 MAX_FALL_PERCENT = 15
@@ -25,6 +28,17 @@ class LookOutcomes(NamedTuple):
     interventions: float | None  # in all; None where a card does not tell
     scores: Mapping[str, float] = {}  # of the episodes that are scored, and were not aborted
 
+    @classmethod
+    def of(cls, run: Episodes, interventions_mean: float | None = None) -> "LookOutcomes":
+        """`interventions_mean` stands in where the episodes do not tell their own."""
+        mean = interventions_mean if run.interventions_mean is None else run.interventions_mean
+        status = run.evidence.status
+        return cls(
+            {key: run.outcomes.get(key) for key in run.keys},
+            None if mean is None else mean * run.n_episodes,
+            {key: score for key, score in run.scores.items() if status.get(key) != "safety_abort"},
+        )
+
 
 def level(look: int, looks: int, alpha: float) -> float:
     """The share of `alpha` that a look spends. The shares add up to it, and so bound false promotions."""
@@ -32,10 +46,10 @@ def level(look: int, looks: int, alpha: float) -> float:
 
 
 def decide(
-    rounds: Iterable[tuple[LookOutcomes, LookOutcomes]], looks: int, alpha: float, by_score: bool = False
+    rounds: Iterable[tuple[LookOutcomes, LookOutcomes]], looks: int, alpha: float, metric: Metric = SUCCESS
 ) -> dict[str, Any]:
     """Take looks from `rounds`, each the candidate's and the baseline's results, until one decides."""
-    total = _Total(_Scores if by_score else _Counts)
+    total = _Total(_Counts if metric.binary else _Scores)
     history = []
     for look, (candidate, baseline) in zip(range(1, looks + 1), rounds, strict=False):
         total.add(candidate, baseline)
@@ -90,7 +104,7 @@ class _Counts:
 
     @property
     def p_value(self) -> float:
-        return float(stats.mcnemar(self.candidate_wins, self.parent_wins))
+        return float(mcnemar(self.candidate_wins, self.parent_wins))
 
     @property
     def leads(self) -> bool:
@@ -109,7 +123,7 @@ class _Counts:
         if 100 * (theirs - ours) <= MAX_FALL_PERCENT * self.n_pairs:
             return None
         text = f"success on {task} falls from {theirs} to {ours} of {self.n_pairs}"
-        return text, float(stats.mcnemar(self.parent_wins, self.candidate_wins))
+        return text, float(mcnemar(self.parent_wins, self.candidate_wins))
 
     def cautions(self) -> Iterator[str]:
         for side, count in (("candidate", self.candidate_unscored), ("baseline", self.baseline_unscored)):
@@ -137,7 +151,7 @@ class _Scores:
 
     @property
     def p_value(self) -> float:
-        return 1.0 if self.candidate_unscored else PairTest.of_scores(self.ours, self.theirs).p_first
+        return 1.0 if self.candidate_unscored else self._test.p_first
 
     @property
     def leads(self) -> bool:
@@ -158,11 +172,15 @@ class _Scores:
         if ours is None or theirs is None or 100 * (theirs - ours) <= MAX_FALL_PERCENT * abs(theirs):
             return None
         text = f"the mean score on {task} falls from {SCORE.figure(theirs)} to {SCORE.figure(ours)}"
-        return text, PairTest.of_scores(self.ours, self.theirs).p_second
+        return text, self._test.p_second
 
     def cautions(self) -> Iterator[str]:
         if count := self.baseline_unscored:
             yield f"{count} of the baseline's {self.n_pairs} episodes are unscored or aborted, and left out"
+
+    @property
+    def _test(self) -> Contrast:
+        return contrast(Sample.of_scores(self.ours), Sample.of_scores(self.theirs))
 
     @property
     def _means(self) -> list[float | None]:
@@ -205,7 +223,7 @@ class _Total:
         for task, counts in self.tasks.items():
             if found := counts.fall(task):
                 fall = f"{found[0]} (p = {p_text(found[1])})"
-                if found[1] <= stats.ALPHA:
+                if found[1] <= ALPHA:
                     vetoes.append(fall)
                 else:
                     warnings.append(f"{fall}, which could be chance")

@@ -4,38 +4,31 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from pathlib import Path
-from statistics import fmean
 from typing import Any, TypedDict
 
-from hylo.catalogue.catalogue import BoardInfo
-from hylo.catalogue.folder import BoardStatus
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent
 from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.catalogue.variants import is_probe
 from hylo.core.environment import episode_key
 from hylo.core.errors import RunFailed, listed
-from hylo.core.record import OUTCOMES, Record
-from hylo.core.scorecard import SCHEMA, Scorecard
+from hylo.core.record import Record
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
 from hylo.engine.job import Job
-from hylo.results.board import PROBE, Board
+from hylo.results.board import PROBE
+from hylo.results.episodes import Episodes, Rules
 from hylo.results.figures import figure_format
-from hylo.results.leaderboard import score_text
-from hylo.results.scale import SCORE
+from hylo.results.verdicts import limit
 from hylo.scoring.checkpoints import Loader, Policies, named_checkpoints
 from hylo.scoring.execution import Execution, with_workers
 from hylo.scoring.run import Progress
 from hylo.scoring.select_plot import draw
 from hylo.scoring.splits import practice_split
 from hylo.scoring.trial import Trial, open_trial, trial_job
-from hylo.stats.pairs import Verdict
-from hylo.stats.power import too_few_text
+from hylo.stats.ranking import Entry, Ranking
 
-_COUNTS = ("n_solved", "n_unscored", "success_mean", "success_ci95", "solved_steps_mean", "score_mean")
-_FIGURES = ("policy", "rank", "rank_range", *_COUNTS, "score_ci95", "privileged")
+_FIGURES = ("success_mean", "success_ci95", "solved_steps_mean", "n_unscored", "n_solved", "score_mean")
 
 _log = logging.getLogger(__name__)
 
@@ -91,7 +84,7 @@ def select(
         figure_format(plot)
     named, job = named_checkpoints(policies, loader), trial_job(chosen, seeds)
     keys = [episode_key(task.id, seed) for task in job.tasks for seed in seeds]
-    cards = {}
+    rules, runs, agents = Rules.of(chosen, keys, probe=is_probe(chosen)), {}, {}
     with ExitStack() as stack:
         trials = _in_turn(stack, chosen, job, named, with_workers(execution, workers), loader is not None)
         for place, (name, agent, trial) in enumerate(trials):
@@ -100,16 +93,13 @@ def select(
                 records += played.records
                 if progress:
                     progress(place * len(keys) + len(records), len(named) * len(keys))
-            card = cards[Path(f"{place:09}")] = _card(chosen, name, agent, records, trial.loaded.privileged)
-            _log.info("%s %s.", printable(name), _progress_text(card, chosen))
-    board = Board(
-        cards, BoardInfo(chosen.board, BoardStatus.UNLISTED, chosen, keys, True, None, is_probe(chosen))
-    )
-    result = _ranking(board, chosen)
+            runs[name], agents[name] = Episodes.played(records, rules, trial.loaded.privileged), agent
+            _log.info("%s %s.", printable(name), _progress_text(runs[name]))
+    result = _selection(chosen, runs, agents)
     if plot is not None:
         rows = {row["policy"]: row for row in result["rows"]}
         title = f"{chosen.name}, {len(keys)} {result['split']} episodes"
-        draw([rows[name] for name in named], result["best"], title, plot, board.scale)
+        draw([rows[name] for name in named], result["best"], title, plot, rules.metric)
     return result
 
 
@@ -138,79 +128,54 @@ def _in_turn(
         yield name, agent, trial
 
 
-def _card(
-    protocol: Protocol, name: str, agent: dict[str, Any], records: list[Record], privileged: bool
-) -> Scorecard:
-    """Only for a board to rank, and never written. It is not validated, since a spec makes a long name."""
-    evidence = {
-        "steps": {record.key: record.steps for record in records},
-        "scores": {record.key: record.score for record in records if record.score is not None},
-        "status": {record.key: record.status for record in records},
-        "privileged": privileged,
-    }
-    return Scorecard.model_construct(
-        schema_version=SCHEMA,
-        protocol=protocol.name,
-        protocol_version=protocol.version,
-        protocol_digest=protocol.digest,
-        policy=name,
-        agent=agent,
-        metrics={},
-        episodes={record.key: OUTCOMES[record.status] for record in records},
-        code={"evidence": evidence},
-    )
+def _progress_text(run: Episodes) -> str:
+    if run.n_scores and not run.metric.binary:
+        return f"has a mean score of {run.score_text}"
+    return f"solved {run.n_solved} of {run.n_episodes}"
 
 
-def _progress_text(card: Scorecard, protocol: Protocol) -> str:
-    if protocol.rank_by == "score" and (scores := card.evidence.scores):
-        return f"has a mean score of {score_text(fmean(scores.values()), len(scores), len(card.episodes))}"
-    return f"solved {card.n_solved} of {len(card.episodes)}"
-
-
-def _ranking(board: Board, protocol: Protocol) -> Selection:
-    usable = [i for i, row in enumerate(board.rows) if row.ranked and row.n_unscored < row.n_episodes]
-    if not usable:
-        if board.rules.probe:
-            raise RunFailed(f"There is no best. {PROBE}.")
-        fault = (
-            "an unscored or aborted episode" if board.scale.by_score else "no episode that could be scored"
-        )
+def _selection(protocol: Protocol, runs: Mapping[str, Episodes], agents: Mapping[str, Any]) -> Selection:
+    names = sorted(runs, key=lambda name: (runs[name].order, name))
+    ordered, rules = [runs[name] for name in names], runs[names[0]].rules
+    if rules.probe:
+        raise RunFailed(f"There is no best. {PROBE}.")
+    ranking = Ranking([Entry(run.estimate, not run.evidence.privileged) for run in ordered])
+    if not (usable := [i for i in ranking.ranked if ordered[i].n_unscored < len(rules.keys)]):
+        fault = "no episode that could be scored" if rules.metric.binary else "an unscored or aborted episode"
         raise RunFailed(f"There is no best: each policy is privileged, or had {fault}.")
-    best = usable[0]
-    tests = {i: board.matrix.pair(best, i) for i in usable[1:]}
-    tied = [i for i, test in tests.items() if test.verdict is not Verdict.ESTABLISHED]
+    best, *others = usable
+    tests = {i: ranking.contrast(best, i) for i in others}
+    tied = [i for i in others if not tests[i].established]
     rows = [
-        {key: value for key, value in row.items() if key in _FIGURES}
+        {
+            "policy": name,
+            "rank": ranking.ranks[i],
+            "rank_range": (span := ranking.rank_ranges[i]) and list(span),
+        }
+        | {key: value for key, value in run.as_json().items() if key in _FIGURES}
+        | {"privileged": run.evidence.privileged, **run.interval_json()}
         | {
             "p_two_sided": tests[i].p_two_sided if i in tests else None,
             "tied_with_best": i == best or i in tied,
-            "agent": board.rows[i].card.agent,
+            "agent": agents[name],
         }
-        for i, row in enumerate(board.as_json()["rows"])
+        for i, (name, run) in enumerate(zip(names, ordered, strict=True))
     ]
-    top = board.rows[best]
-    result = (
-        f"a mean score of {SCORE.figure(top.mean)} over" if board.scale.by_score else f"{top.n_solved} of"
-    )
-    verdict = f"{top.card.policy} is best, with {result} {len(board.keys)} episodes."
+    top = ordered[best]
+    result = f"{top.n_solved} of" if rules.metric.binary else f"a mean score of {top.score_text} over"
+    verdict = f"{names[best]} is best, with {result} {len(rules.keys)} episodes."
     if tied:
-        verdict += f" It cannot be told from {listed(rows[i]['policy'] for i in tied)}"
-        close = tests[tied[0]].verdict is Verdict.NOT_SEPARATED
-        why = (
-            too_few_text(tests[tied[0]], len(board.keys))
-            if close
-            else "its lead does not survive Holm's correction"
-        )
-        verdict += f": {why}."
-    elif tests:
+        why = limit(tests[tied[0]], rules.metric) or "its lead does not survive Holm's correction"
+        verdict += f" It cannot be told from {listed(names[i] for i in tied)}: {why}."
+    elif others:
         verdict += " Its lead over each of the others is established."
     verdict += " The best of many looks better than it is, so report what `hylo bench run` gives for it."
     return {
         "protocol": protocol.name,
         "split": protocol.benchmark.split,
-        "n_episodes": len(board.keys),
-        "best": board.rows[best].card.policy,
-        "tied_with_best": [board.rows[i].card.policy for i in tied],
+        "n_episodes": len(rules.keys),
+        "best": names[best],
+        "tied_with_best": [names[i] for i in tied],
         "verdict": verdict,
         "rows": rows,
     }

@@ -7,25 +7,25 @@ from typing import Any
 
 from hylo.core.text import printable
 from hylo.results.figures import figure
-from hylo.results.scale import Scale
+from hylo.results.metric import Metric
 
 _BEST, _TIED, _OTHER = "#d55e00", "#0b5cad", "#8c8c8c"
 _MAX_LABELS = 30
 
 
 def draw(
-    rows: Sequence[Mapping[str, Any]], best: str, title: str, path: str | os.PathLike[str], scale: Scale
+    rows: Sequence[Mapping[str, Any]], best: str, title: str, path: str | os.PathLike[str], metric: Metric
 ) -> None:
     names = [row["policy"] for row in rows]
     steps = _steps(names)
     places = steps or list(range(len(rows)))
     points = sorted(zip(places, rows, strict=True), key=lambda point: point[0])
-    mean, ci95 = ("score_mean", "score_ci95") if scale.by_score else ("success_mean", "success_ci95")
+    mean, ci95 = f"{metric.kind}_mean", f"{metric.kind}_ci95"
     # A mean score that leaves episodes out has no rank, and would mislead.
     points = [(x, row) for x, row in points if row[ci95] or row["rank"]]
     with figure(path, 6.0, 3.6 if steps else 4.6) as drawn:
         axes = drawn.subplots()
-        axes.plot([x for x, _ in points], [scale.factor * row[mean] for _, row in points], color="#cccccc")
+        axes.plot([x for x, _ in points], [metric.factor * row[mean] for _, row in points], color="#cccccc")
         for label, colour, wanted in (
             ("best", _BEST, lambda row: row["policy"] == best),
             (
@@ -38,9 +38,11 @@ def draw(
             if chosen := [(x, row) for x, row in points if wanted(row)]:
                 xs = [x for x, _ in chosen]
                 ends = [row[ci95] or (row[mean], row[mean]) for _, row in chosen]
-                lows, highs = ([scale.factor * pair[end] for pair in ends] for end in (0, 1))
+                lows, highs = ([metric.factor * pair[end] for pair in ends] for end in (0, 1))
                 axes.vlines(xs, lows, highs, colors=colour, linewidth=1.2)
-                axes.plot(xs, [scale.factor * row[mean] for _, row in chosen], "o", color=colour, label=label)
+                axes.plot(
+                    xs, [metric.factor * row[mean] for _, row in chosen], "o", color=colour, label=label
+                )
         if steps:
             axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         else:
@@ -48,7 +50,7 @@ def draw(
             labels = [printable(name if len(name) <= 30 else f"…{name[-29:]}") for name in names[::every]]
             axes.set_xticks(places[::every], labels, rotation=45, ha="right")
         axes.set(xlabel="Checkpoint", ylabel="Mean score, with 95% intervals")
-        if not scale.by_score:
+        if metric.limits:
             axes.set(ylabel="Success (%), with 95% intervals", ylim=(-3, 103))
         axes.set_title(printable(title), fontsize=10)
         axes.grid(axis="y", color="#e4e4e4", linewidth=0.6)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.variants import with_suffix
 from hylo.core.errors import BadArgument, BadInput
-from hylo.core.scorecard import MAX_NAME
 
 _RSI = ("search", "gate")  # how the names of those splits begin
 _RSI_NAMES = {"train": "search", "validation": "search_val"}
@@ -18,12 +18,7 @@ def own_board_on(protocol: Protocol, split: str | None) -> Protocol:
     """The protocol for a plain run on `split`. Its name keeps such cards off the real board."""
     if split is None or (moved := _moved(protocol, split)) == protocol:
         return protocol
-    suffix = f"@{moved.benchmark.split}"
-    # A variant stays the variant of its base: BASE@SPLIT+AXIS.
-    base, plus, axis = protocol.name.partition("+")
-    moved = moved.model_copy(
-        update={"name": (base[: MAX_NAME - len(suffix)] + suffix + plus + axis)[:MAX_NAME]}
-    )
+    moved = moved.model_copy(update={"name": with_suffix(protocol.name, f"@{moved.benchmark.split}")})
     moved.episodes()
     _log.info("This run goes on a board of its own, %s, whose cards are not for submitting.", moved.name)
     return moved

@@ -25,7 +25,7 @@ from hylo.engine.endings import ending_of
 from hylo.engine.job import Job
 from hylo.engine.pool import Pool
 from hylo.engine.runner import LoadReport
-from hylo.results.stress import StressReport, stress_report
+from hylo.results.stress_report import StressReport, stress_report
 from hylo.scoring.execution import Execution, open_pool, with_workers
 from hylo.scoring.run import (
     Progress,

@@ -8,7 +8,15 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.protocol import SUFFIXES, Protocol
 from hylo.catalogue.suites import suite_meant
-from hylo.catalogue.variants import STRESS, is_probe, standard_variant, standard_variants, variant_differences
+from hylo.catalogue.variants import (
+    STRESS,
+    axis_name,
+    is_probe,
+    standard_variant,
+    standard_variants,
+    variant_differences,
+    variant_name,
+)
 from hylo.core.errors import BadArgument, unknown
 from hylo.scoring.splits import own_board_on
 from hylo.scoring.suite import suite_protocols
@@ -35,8 +43,8 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
             known.pop(label, None)
             if variant_differences(base, one.protocol):
                 known[label] = Part(label, load_protocol(one.protocol.name))
-    if not axes and any(one.suite.name == f"{base.name}+{STRESS}" for one in catalogue.suites):
-        own = suite_meant(f"{base.name}+{STRESS}")
+    if not axes and any(one.suite.name == variant_name(base.name, STRESS) for one in catalogue.suites):
+        own = suite_meant(variant_name(base.name, STRESS))
         boards = [one for one in (suite_protocols(own) if own else ()) if variant_differences(base, one)]
         known |= {_label(base, one): Part(_label(base, one), one) for one in boards}
         probes = [name for name in usual if name in known and is_probe(known[name].protocol, base)]
@@ -45,7 +53,7 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
     moved = own_board_on(base, split)
 
     def beside(variant: Protocol) -> Protocol:
-        name = f"{moved.name}+{_label(base, variant)}"
+        name = variant_name(moved.name, _label(base, variant))
         return (
             variant
             if moved == base
@@ -57,7 +65,7 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
 
 
 def _chosen(base: Protocol, axis: str, known: dict[str, Part]) -> Part:
-    if part := known.get(axis.removeprefix(f"{base.name}+")):
+    if part := known.get(axis_name(base.name, axis)):
         return part._replace(optional=False)
     if Path(axis).suffix.lower() not in SUFFIXES and not Catalogue.around().named(axis):
         raise BadArgument(f"axes: {unknown('axis or probe', axis, known)}", "--axis")
@@ -70,4 +78,4 @@ def _chosen(base: Protocol, axis: str, known: dict[str, Part]) -> Part:
 
 
 def _label(base: Protocol, variant: Protocol) -> str:
-    return variant.name.removeprefix(f"{base.name}+") or variant.name
+    return axis_name(base.name, variant.name)

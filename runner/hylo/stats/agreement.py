@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hylo.core.environment import Floats
-from hylo.stats.estimates import Estimate, Interval, rounded
-from hylo.stats.intervals import Z
+from hylo.stats.estimates import Estimate
+from hylo.stats.intervals import Interval, Z, rounded
 
 MIN_METHODS = 3
 
@@ -54,8 +54,8 @@ def mmrv(simulated: Floats, real: Floats) -> Floats:
 def _fisher_interval(r: float, n: int) -> Interval:
     if n <= MIN_METHODS:
         return -1.0, 1.0
-    centre, reach = math.atanh(min(max(r, -1 + 1e-12), 1 - 1e-12)), Z / math.sqrt(n - 3)
-    return rounded(math.tanh(centre - reach), math.tanh(centre + reach))
+    centre, width = math.atanh(min(max(r, -1 + 1e-12), 1 - 1e-12)), Z / math.sqrt(n - 3)
+    return rounded(math.tanh(centre - width), math.tanh(centre + width))
 
 
 def _drawn(methods: Sequence[Estimate], rng: np.random.Generator) -> Floats:
@@ -63,4 +63,4 @@ def _drawn(methods: Sequence[Estimate], rng: np.random.Generator) -> Floats:
     means, lows, highs = np.array([(float(one.mean), *(one.ci95 or ())) for one in methods]).T[..., None]
     steps = rng.standard_normal((len(methods), _DRAWS)) / Z
     drawn: Floats = means + steps * np.where(steps > 0, highs - means, means - lows)
-    return drawn if methods[0].is_score else drawn.clip(0, 1)
+    return drawn.clip(0, 1) if methods[0].binary else drawn

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hylo.core.environment import Bools, Floats
-from hylo.stats.intervals import wilson
+from hylo.stats.intervals import Interval, rounded, wilson
+from hylo.stats.student import half_width, satterthwaite
 
 Ints = NDArray[np.int64]
-Interval = tuple[float, float]
 
 _NO_VARIANCE = 1e-17  # below any that counts of episodes can give, and above rounding
 
@@ -23,54 +23,69 @@ _NO_VARIANCE = 1e-17  # below any that counts of episodes can give, and above ro
 class Sample:
     """One method on one board, or on several `boards` that share their starts."""
 
-    solved: NDArray[Any]  # (seeds, episodes): 1 or 0, or the scores; summed over the `boards`
+    outcomes: NDArray[Any]  # (seeds, episodes): 1 or 0, or the scores; summed over the `boards`
     seeds: Sequence[int | None]
     tried: Sequence[int]  # by each seed; fewer than all where each is rated on its own trials
     strata: Ints | None  # from `strata_of`; None if the seeds share no episodes
     paired: bool = True  # whether a column is the same start for other methods
-    unscored: Bools | None = None  # shaped as `solved`; None if all are scored
-    is_score: bool = False
+    unscored: Bools | None = None  # shaped as `outcomes`; None if all are scored
+    binary: bool = True  # successes, and not scores
     boards: int = 1
+
+    @classmethod
+    def of_scores(cls, scores: Sequence[float], strata: Ints | None = None, paired: bool = True) -> "Sample":
+        return cls(np.array([scores], np.float64), [None], [len(scores)], strata, paired, binary=False)
+
+    @property
+    def is_count(self) -> bool:
+        """Whether each episode is simply solved or not."""
+        return self.binary and self.boards == 1
+
+    def by_seed(self) -> list["Sample"]:
+        return [
+            replace(self, outcomes=outcomes[None], seeds=[None], tried=[tried], unscored=None)
+            for outcomes, tried in zip(self.outcomes, self.tried, strict=True)
+        ]
 
     def part(self, at: Sequence[int] | Ints) -> "Sample":
         """Only the episodes at these places."""
         strata = None if self.strata is None else strata_of(self.strata[at].tolist())
         tried = [len(at)] * len(self.seeds)
-        return replace(self, solved=self.solved[:, at], tried=tried, strata=strata, unscored=None)
+        return replace(self, outcomes=self.outcomes[:, at], tried=tried, strata=strata, unscored=None)
 
     @cached_property
     def values(self) -> Floats:
         """(seeds, episodes): each episode's mean over the `boards`."""
-        return np.asarray(self.solved / self.boards, np.float64)
+        return np.asarray(self.outcomes / self.boards, np.float64)
 
     @cached_property
-    def counts(self) -> list[Any]:
+    def sums(self) -> list[Any]:
         """Each seed's solved episodes, or the sum of its scores."""
-        return list(map(math.fsum, self.solved) if self.is_score else self.solved.sum(axis=1).tolist())
+        return list(self.outcomes.sum(axis=1).tolist() if self.binary else map(math.fsum, self.outcomes))
 
     @cached_property
-    def rate(self) -> Fraction:
-        """The mean over seeds. It is exact, so that equal counts tie."""
-        rates = (Fraction(count) / tried for count, tried in zip(self.counts, self.tried, strict=True))
-        return sum(rates, Fraction()) / (len(self.seeds) * self.boards)
+    def mean(self) -> Fraction:
+        """Over the seeds. It is exact, so that equal counts tie. A card with no episodes has 0."""
+        means = (Fraction(total) / (tried or 1) for total, tried in zip(self.sums, self.tried, strict=True))
+        return sum(means, Fraction()) / (len(self.seeds) * self.boards)
 
     @cached_property
-    def rates(self) -> Floats:
-        return np.array(self.counts, np.float64) / self.tried / self.boards
+    def seed_means(self) -> Floats:
+        return np.array(self.sums, np.float64) / self.tried / self.boards
 
     @cached_property
     def episode_df(self) -> int:
-        return 0 if self.strata is None else len(self.strata) - int(self.strata.max()) - 1
+        return 0 if self.strata is None else len(self.strata) - int(self.strata.max(initial=-1)) - 1
 
     @cached_property
     def _centred(self) -> Floats:
         """Outcomes less their seed's rate on the task, scaled so that squares add up to a mean's variance."""
         if self.strata is None or not self.episode_df:
-            return np.zeros(self.solved.shape)
+            return np.zeros(self.outcomes.shape)
         sizes = np.bincount(self.strata)
-        means = np.array([np.bincount(self.strata, row) for row in self.solved]) / sizes
+        means = np.array([np.bincount(self.strata, row) for row in self.outcomes]) / sizes
         scale = np.sqrt(sizes / (sizes - 1)) / (len(self.strata) * self.boards)
-        centred: Floats = (self.solved - means[:, self.strata]) * scale[self.strata]
+        centred: Floats = (self.outcomes - means[:, self.strata]) * scale[self.strata]
         return centred
 
     @cached_property
@@ -91,11 +106,12 @@ class Estimate:
 
     def __init__(self, samples: Sequence[Sample], trained: bool = True) -> None:
         self.samples = samples
-        self.mean = sum((sample.rate for sample in samples), Fraction()) / len(samples)
+        self.mean = sum((sample.mean for sample in samples), Fraction()) / len(samples)
         self.n_seeds = min(len(sample.seeds) for sample in samples)
         self.is_checkpoint = all(len(sample.seeds) == 1 for sample in samples)
         self.same_seeds = all(sample.seeds == samples[0].seeds for sample in samples)
-        self.is_score = samples[0].is_score
+        self.binary = samples[0].binary
+        self.is_empty = not all(all(sample.tried) for sample in samples)
         self.any_unscored = any(sample.unscored is not None for sample in samples)
         # With no training, one card is the whole method, and all its error is that of the episodes.
         self.untrained = not trained and self.is_checkpoint and all(one.episode_df for one in samples)
@@ -106,8 +122,10 @@ class Estimate:
         if self.is_checkpoint:
             return 0.0
         if self.same_seeds:
-            return _variance_of_mean(np.mean([sample.rates for sample in self.samples], axis=0))
-        return float(np.mean([math.sqrt(_variance_of_mean(sample.rates)) for sample in self.samples])) ** 2
+            return _variance_of_mean(np.mean([sample.seed_means for sample in self.samples], axis=0))
+        return (
+            float(np.mean([math.sqrt(_variance_of_mean(sample.seed_means)) for sample in self.samples])) ** 2
+        )
 
     @cached_property
     def residual(self) -> float:
@@ -116,55 +134,69 @@ class Estimate:
     @cached_property
     def no_variance(self) -> float:
         """A variance below this is only rounding."""
-        largest = max(np.abs(sample.values).max() for sample in self.samples) if self.is_score else 1.0
+        largest = 1.0 if self.binary else max(np.abs(sample.values).max() for sample in self.samples)
         return _NO_VARIANCE * float(largest) ** 2
+
+    @cached_property
+    def variance(self) -> tuple[Floats, Floats]:
+        """Of its mean, with the degrees of freedom."""
+        episodes = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
+        return satterthwaite(
+            [(self.seed_variance, self.n_seeds - 1), episode_variance(episodes, self.residual)]
+        )
 
     @cached_property
     def ci95(self) -> Interval | None:
         """None if some boards have several seeds and others one, or if a score does not vary at all."""
-        if self.n_seeds == 1 and not self.is_checkpoint:
+        if self.is_empty or (self.n_seeds == 1 and not self.is_checkpoint):
             return None
-        if self.is_checkpoint and not self.is_score:
+        if self.is_checkpoint and self.binary:
             return self._of_one_card()
-        episodes = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
-        variance, df = satterthwaite(
-            [(self.seed_variance, self.n_seeds - 1), episode_variance(episodes, self.residual)]
-        )
-        reach, mean = float(t_reach(variance, df)), float(self.mean)
-        if self.is_score:
-            return (mean - reach, mean + reach) if variance > self.no_variance else None
+        width, mean = float(half_width(*self.variance)), float(self.mean)
+        if not self.binary:
+            return (mean - width, mean + width) if self.variance[0] > self.no_variance else None
         # Near 0% and 100%, Student's interval shrinks to nothing. Wilson's does not.
         low, high = self._of_one_card()
-        return rounded(max(0.0, min(low, mean - reach)), min(1.0, max(high, mean + reach)))
+        return rounded(max(0.0, min(low, mean - width)), min(1.0, max(high, mean + width)))
 
     def _of_one_card(self) -> Interval:
         """Wilson's interval. With boards of one size, that of all their episodes together."""
-        mean, rates = float(self.mean), [(float(sample.rate), min(sample.tried)) for sample in self.samples]
+        mean, rates = float(self.mean), [(float(sample.mean), min(sample.tried)) for sample in self.samples]
         n = len(rates) ** 2 / sum(1 / size for _, size in rates)
         if spread := sum(rate * (1 - rate) / size for rate, size in rates) / len(rates) ** 2:
             n = min(n, mean * (1 - mean) / spread)  # a small board in doubt, beside large ones that are not
         return rounded(*wilson(mean * n, n))
 
 
-def scored_only(first: Sample, second: Sample) -> tuple[Sample, Sample] | None:
-    """Two methods on one board, less each episode that a card of either left unscored. None if none is left.
+def scored_only(first: Sample, second: Sample) -> tuple[Sample, Sample]:
+    """Two methods on one board, less each episode that a card of either left unscored.
 
     Where the episodes do not pair, each card loses only its own.
     """
     gaps = [
-        np.zeros(one.solved.shape, bool) if one.unscored is None else one.unscored for one in (first, second)
+        np.zeros(one.outcomes.shape, bool) if one.unscored is None else one.unscored
+        for one in (first, second)
     ]
-    kept = ~np.vstack(gaps).any(axis=0)
+    if first.paired and second.paired:
+        kept = np.flatnonzero(~np.vstack(gaps).any(axis=0))
+        return first.part(kept), second.part(kept)
+    ours, theirs = (
+        replace(one, tried=(one.tried - unscored.sum(axis=1)).tolist(), unscored=None)
+        for one, unscored in zip((first, second), gaps, strict=True)
+    )
+    return ours, theirs
 
-    def rest(sample: Sample, unscored: Bools) -> Sample:
-        if not (first.paired and second.paired):
-            return replace(sample, tried=(sample.tried - unscored.sum(axis=1)).tolist(), unscored=None)
-        return sample.part(np.flatnonzero(kept))
 
-    if first.paired and second.paired and not kept.any():
-        return None
-    ours, theirs = rest(first, gaps[0]), rest(second, gaps[1])
-    return (ours, theirs) if all(ours.tried) and all(theirs.tried) else None
+def stacked(checkpoints: Sequence[Sample], seeds: Sequence[int | None]) -> Sample:
+    """A method's checkpoints on one board, as one."""
+    outcomes, unscored = np.concatenate([one.outcomes for one in checkpoints]), None
+    if any(one.unscored is not None for one in checkpoints):
+        none = np.zeros((1, outcomes.shape[1]), bool)
+        unscored = np.concatenate([none if one.unscored is None else one.unscored for one in checkpoints])
+    tried, paired = [one.tried[0] for one in checkpoints], all(one.paired for one in checkpoints)
+    return replace(
+        checkpoints[0], outcomes=outcomes, seeds=seeds, tried=tried, paired=paired, unscored=unscored
+    )
 
 
 def averaged(samples: Sequence[Sample]) -> Sample:
@@ -172,7 +204,7 @@ def averaged(samples: Sequence[Sample]) -> Sample:
     gaps = [sample.unscored for sample in samples if sample.unscored is not None]
     return replace(
         samples[0],
-        solved=np.sum([sample.solved for sample in samples], axis=0),
+        outcomes=np.sum([sample.outcomes for sample in samples], axis=0),
         unscored=np.logical_or.reduce(gaps) if gaps else None,
         boards=len(samples),
     )
@@ -196,25 +228,6 @@ def episode_variance(boards: Sequence[tuple[ArrayLike, int]], residual: ArrayLik
     """
     total, df = satterthwaite(boards)
     return np.maximum(total / len(boards) ** 2 - np.asarray(residual), 0.0), df
-
-
-def satterthwaite(parts: Sequence[tuple[ArrayLike, ArrayLike]]) -> tuple[Floats, Floats]:
-    """The sum of variances and its degrees of freedom, from each one's."""
-    total = np.asarray(sum(np.asarray(variance) for variance, _ in parts), np.float64)
-    whole = np.where(total > 0, total, 1.0)
-    doubt = np.asarray(sum(np.square(variance / whole) / np.maximum(df, 1) for variance, df in parts))
-    return total, np.divide(1.0, doubt, out=np.ones_like(total), where=doubt > 0)
-
-
-def t_reach(variance: Floats, df: Floats) -> Floats:
-    """Half the width of Student's 95% interval."""
-    from scipy.special import stdtrit
-
-    return np.asarray(stdtrit(df, 0.975) * np.sqrt(variance), np.float64)
-
-
-def rounded(low: float, high: float) -> Interval:
-    return round(low, 4) + 0.0, round(high, 4) + 0.0
 
 
 def _variance_of_mean(rates: Floats) -> float:

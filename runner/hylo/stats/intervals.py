@@ -2,10 +2,12 @@
 
 import math
 
+Interval = tuple[float, float]
+
 Z = 1.96
 
 
-def wilson(solved: float, n: float) -> tuple[float, float]:
+def wilson(solved: float, n: float) -> Interval:
     """The Wilson 95% interval of a rate, for n > 0."""
     rate, pull = solved / n, Z * Z / n
     centre = (rate + pull / 2) / (1 + pull)
@@ -13,12 +15,12 @@ def wilson(solved: float, n: float) -> tuple[float, float]:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def success_ci95(solved: int, n: int) -> tuple[float, float] | None:
+def success_ci95(solved: int, n: int) -> Interval | None:
     """The Wilson interval as cards and boards give it."""
-    return _rounded(*wilson(solved, n)) if n else None
+    return rounded(*wilson(solved, n)) if n else None
 
 
-def difference_ci95(both: float, wins: float, losses: float, neither: float) -> tuple[float, float]:
+def difference_ci95(both: float, wins: float, losses: float, neither: float) -> Interval:
     """The interval of a difference of paired rates: method 10 of Newcombe (1998)."""
     n = both + wins + losses + neither
     margins = (both + wins) * (losses + neither) * (both + losses) * (wins + neither)
@@ -28,22 +30,20 @@ def difference_ci95(both: float, wins: float, losses: float, neither: float) -> 
     return _combined(both + wins, n, both + losses, n, agreement / math.sqrt(margins) if margins else 0.0)
 
 
-def unpaired_difference_ci95(solved: int, n: int, other_solved: int, other_n: int) -> tuple[float, float]:
+def unpaired_difference_ci95(solved: int, n: int, other_solved: int, other_n: int) -> Interval:
     """The same interval for independent samples."""
     return _combined(solved, n, other_solved, other_n, 0.0)
 
 
-def _combined(
-    solved: float, n: float, other_solved: float, other_n: float, phi: float
-) -> tuple[float, float]:
-    def reach(a: float, b: float) -> float:
+def _combined(solved: float, n: float, other_solved: float, other_n: float, phi: float) -> Interval:
+    def distance(a: float, b: float) -> float:
         return math.sqrt(max(a * a - 2 * phi * a * b + b * b, 0.0))
 
     rate, other = solved / n, other_solved / other_n
     (low, high), (other_low, other_high) = wilson(solved, n), wilson(other_solved, other_n)
-    below, above = reach(rate - low, other_high - other), reach(high - rate, other - other_low)
-    return _rounded(rate - other - below, rate - other + above)
+    below, above = distance(rate - low, other_high - other), distance(high - rate, other - other_low)
+    return rounded(rate - other - below, rate - other + above)
 
 
-def _rounded(low: float, high: float) -> tuple[float, float]:
+def rounded(low: float, high: float) -> Interval:
     return round(low, 4) + 0.0, round(high, 4) + 0.0

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hylo.stats.pairs import PairTest, Total
+from hylo.stats.contrast import Contrast, Total
 from hylo.stats.significance import ALPHA, fisher, mcnemar
 
 POWER = 0.8
@@ -55,28 +55,14 @@ def pairs_needed(gain: float, disagree: float, power: float = POWER) -> int | No
     return next(k for k in range(max(n - 30, 1), n + 1) if paired_power(k, gain, disagree) >= power)
 
 
-def detectable_difference(test: PairTest, n: int) -> float | None:
-    """The smallest true difference in success rate that `test`, on `n` episodes, finds 80% of the time.
+def detectable_difference(test: Contrast) -> float | None:
+    """The smallest true difference in two checkpoints' success rates that `test` finds 80% of the time.
 
-    None if not even 100% against 0% would do. An unpaired test has its own totals, and ignores `n`.
+    None if not even 100% against 0% would do.
     """
     if test.totals:
         return _detectable_unpaired(*test.totals)
-    return _detectable_paired(n, (test.wins or 0) + (test.losses or 0))
-
-
-def too_few_text(test: PairTest, n: int, unit: str = "in score") -> str:
-    """What goes with "not separated": a clause that begins with a number, and has no full stop."""
-    if test.score:
-        if not (ends := test.score.difference_ci95):
-            return f"{n:,} episode{'' if n == 1 else 's'} cannot bound the difference"
-        return f"{n:,} episodes cannot rule out a difference of {max(map(abs, ends)):.3g} {unit}"
-    sizes = dict.fromkeys(total for _, total in test.totals) if test.totals else [n]
-    counted = " and ".join(f"{size:,}" for size in sizes)
-    subject = "1 episode is" if counted == "1" else f"{counted} episodes are"
-    if (difference := detectable_difference(test, n)) is None:
-        return f"{subject} too few to show any difference"
-    return f"{subject} too few to reliably show a difference of less than {100 * difference:.1f} points"
+    return _detectable_paired(test.n_pairs, (test.wins or 0) + (test.losses or 0))
 
 
 @lru_cache(maxsize=4096)
@@ -140,7 +126,7 @@ def _binomial(n: int, p: float) -> tuple[Ints, NDArray[np.float64]]:
     """The counts that have a chance worth adding, and their chances."""
     from scipy.special import gammaln, xlog1py, xlogy
 
-    reach = 7 * math.sqrt(n * p * (1 - p)) + 12
-    k = np.arange(max(math.floor(n * p - reach), 0), min(math.ceil(n * p + reach), n) + 1)
+    width = 7 * math.sqrt(n * p * (1 - p)) + 12
+    k = np.arange(max(math.floor(n * p - width), 0), min(math.ceil(n * p + width), n) + 1)
     ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
     return k, np.exp(ways + xlogy(k, p) + xlog1py(n - k, -p))

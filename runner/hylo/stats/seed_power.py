@@ -1,4 +1,4 @@
-"""What a number of training seeds can show: the power of the test of two methods in `contrasts`."""
+"""What a number of training seeds can show: the power of the test of two methods in `pair_tests`."""
 
 import math
 from bisect import bisect_left
@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from hylo.stats.estimates import Estimate, episode_variance, satterthwaite, t_reach
+from hylo.stats.estimates import Estimate, episode_variance
+from hylo.stats.student import half_width, satterthwaite
 
 MAX_SEEDS = 1000
 
@@ -58,7 +59,7 @@ def _noise(method: Estimate) -> float:
     if all(sample.episode_df for sample in method.samples):
         return method.n_seeds * method.residual
     # Seeds that share no episodes leave no residual to go by.
-    variances = (float(one.rate * (1 - one.rate)) / min(one.tried) for one in method.samples)
+    variances = (float(one.mean * (1 - one.mean)) / min(one.tried) for one in method.samples)
     return sum(variances) / len(method.samples) ** 2
 
 
@@ -75,13 +76,13 @@ def seeds_power(n_seeds: int, gain: float, spread: Spread) -> float:
     if not (true := sides * variance + spread.shared):
         return 1.0
     seeds = variance * chdtri(df, (np.arange(_SEED_STEPS) + 0.5) / _SEED_STEPS) / df
-    doubt = math.sqrt(2 * ((spread.shared + residual) ** 2 + residual**2 / (sides * df)) / episode_df)
-    episodes = spread.shared + doubt * ndtri((np.arange(_EPISODE_STEPS) + 0.5) / _EPISODE_STEPS)
+    error = math.sqrt(2 * ((spread.shared + residual) ** 2 + residual**2 / (sides * df)) / episode_df)
+    episodes = spread.shared + error * ndtri((np.arange(_EPISODE_STEPS) + 0.5) / _EPISODE_STEPS)
     found, pooled = satterthwaite(
         [(seeds[:, None, None], df), (seeds[:, None] * (sides - 1), df), (episodes.clip(0), episode_df)]
     )
-    reach = t_reach(found, np.minimum(pooled, 2 * df) if sides == 2 else np.array(df, np.float64))
-    return float(ndtr((gain - reach) / math.sqrt(true)).mean())
+    width = half_width(found, np.minimum(pooled, 2 * df) if sides == 2 else np.array(df, np.float64))
+    return float(ndtr((gain - width) / math.sqrt(true)).mean())
 
 
 def seeds_needed(gain: float, spread: Spread, power: float) -> int | None:

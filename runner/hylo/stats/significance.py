@@ -1,7 +1,6 @@
 """Exact tests, as pure functions of counts. SciPy is imported on use: a run needs none of it."""
 
 import math
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 ALPHA = 0.05
 STOP_AT = 20  # 1 / ALPHA: the e-value at which a sequential test may stop
-
-
-class Leader(IntEnum):
-    FIRST = 1
-    NEITHER = 0
-    SECOND = -1
 
 
 def mcnemar(wins: ArrayLike, losses: ArrayLike) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import MAX_NAME, SCHEMA, BoardId, MeasureInfo, MethodTag, Scorecard
 from hylo.core.text import board_folders, printable, slug
-from hylo.stats import success_ci95
+from hylo.stats.intervals import success_ci95
 from hylo.store.measures import Measured
 from hylo.store.runfolder import Manifest
 from hylo.store.spec_paths import renamed_artifacts

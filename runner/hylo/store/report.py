@@ -14,6 +14,7 @@ from hylo.core.errors import BadInput
 from hylo.core.files import read_limited, write_atomic, write_json
 from hylo.core.models import Model, validated
 from hylo.core.parsing import MAX_JSON_BYTES, read_json
+from hylo.stats.significance import ALPHA
 from hylo.store.scenery import NAME
 
 Level = Literal["re-run", "replayed", "self-reported"]
@@ -62,6 +63,11 @@ class OwnRun(Model):
     @property
     def success_mean(self) -> float:
         return self.n_solved / self.n_episodes
+
+    @property
+    def is_worse(self) -> bool:
+        """Significantly, than the card."""
+        return self.p_value <= ALPHA
 
     @property
     def card_solved(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
+from hylo.catalogue.variants import split_name, variant_name
 from hylo.core.errors import listed
 from hylo.engine.job import Job
 from hylo.engine.perturbation_trials import Effect, effect, idle_text
@@ -64,7 +65,8 @@ def _changes(effect: Effect, kind: str, name: str) -> str:
     if changed.get("outcome", since) < since:
         raise ContractError(_CHECK, f"{kind} changes the success rule: the same states end in another way")
     told, clean = effect.under.instruction, effect.without.instruction
-    for word in (name, name[name.rfind("+") :] if "+" in name else name):
+    base, axis = split_name(name)
+    for word in (name, variant_name("", axis) if base else name):
         if word in told and word not in clean:
             raise ContractError(_CHECK, f"{kind} tells the policy the variant's name: {told!r:.200}")
     found = [f"the world from step {since} on ({listed(_names(world))})"] if world else []

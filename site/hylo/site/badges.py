@@ -7,15 +7,15 @@ from jinja2 import Template
 from markupsafe import escape
 
 from hylo.core.text import printable
+from hylo.site.lines import Line, ListedRanking
 from hylo.site.listing import ListedCard, Listing
-from hylo.site.ranking import Line, Ranking
 from hylo.store.report import FAILED
 
 
 class Badges:
     """Those of one board. Many differ only in the card's name, so each look is rendered once."""
 
-    def __init__(self, template: Template, listing: Listing, ranking: Ranking) -> None:
+    def __init__(self, template: Template, listing: Listing, ranking: ListedRanking) -> None:
         self._ranking = ranking
 
         @cache
@@ -40,7 +40,7 @@ class Badges:
             if (sharing := self._ranking.sharing[line.rank]) > 1:
                 place += f" ({sharing}-way tie)"
         parts = (
-            ("score " if line.scale.by_score else "") + line.scale.figure(entry.row.mean),
+            line.metric.named(entry.row.mean),
             place,
             "imported" if entry.card.evidence.imported else "",
             entry.standing,

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from hylo.catalogue.authors import Person, names_in, unbraced
 from hylo.core.text import printable
-from hylo.results.latex_text import escape
+from hylo.results.latex_escape import escape
 from hylo.site.listing import day
 
 # BibTeX counts every brace, even one after a backslash.

@@ -1,30 +1,23 @@
 """A board and its cards for reuse elsewhere."""
 
-import csv
-import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hylo.core.errors import listed
-from hylo.results import latex
 from hylo.results.board import PROBE
-from hylo.results.leaderboard import (
-    JUDGED,
-    RANKED_BY_SCORE,
-    rank_range_text,
-    starts_caution,
-)
+from hylo.results.formats import as_csv, latex_layout
+from hylo.results.latex_layout import BETWEEN_PAGES
+from hylo.results.leaderboard import JUDGED, starts_caution
+from hylo.results.metric import SUCCESS, Metric
 from hylo.results.rounds import DROPPED
-from hylo.results.scale import SUCCESS, Scale
-from hylo.results.tables.notes import row_notes
-from hylo.results.tables.text import inert
+from hylo.results.sheet import Column, Field, Sheet, Text, ends, rank_range_text
+from hylo.results.table.notes import row_notes
+from hylo.site.lines import Line, ListedRanking, card_line
 from hylo.site.listing import Checked, ListedCard, Listing, day
-from hylo.site.ranking import Line, Ranking, card_line
 from hylo.store.report import MEANINGS, STANDINGS
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
-_UNSCORED = "Unscored episodes count as unsolved."
 _ABOUT_METHODS = (
     "A method's figures are the means over its training seeds, and its interval also covers the luck of "
     "training. Ranks are the whole board's. Their ranges are from tests of all pairs, with Holm's correction."
@@ -68,7 +61,10 @@ def board_downloads(listing: Listing, url: str | None) -> dict[str, Download]:
     """By ending. The rows are those of `leaderboard --format json`, with what the site knows of each."""
     board, entries = listing.board, listing.entries
     data = {"schema_version": "hylo.board/v0.1", "trust_levels": MEANINGS, **board.as_json()}
-    rows, lines = data.pop("rows"), [card_line(entry, board.rank_ranges[entry.index]) for entry in entries]
+    rows, lines = (
+        data.pop("rows"),
+        [card_line(entry, board.ranking.rank_ranges[entry.index]) for entry in entries],
+    )
     for row, entry, line in zip(rows, entries, lines, strict=True):
         row |= {
             "trust": entry.level,
@@ -86,35 +82,38 @@ def board_downloads(listing: Listing, url: str | None) -> dict[str, Download]:
     names = [
         entry.title if entry.title == entry.name else f"{entry.title} ({entry.name})" for entry in entries
     ]
+    metric, keys = board.metric, dict.fromkeys((*_BOARD_COLUMNS, f"{board.metric.kind}_ci95", *_LATER))
+    about = (
+        f"Each row is one checkpoint, with {metric.interval_name}. {metric.rule} Ranks are the whole "
+        f"board's. Their ranges are from {metric.tests_name} of all pairs, with Holm's correction."
+    )
     return {
         ".json": Download.of(_as_json(data, rows)),
-        ".csv": Download.of(
-            _csv(rows, data, _BOARD_COLUMNS + ("score_ci95",) * board.scale.by_score + _LATER)
-        ),
-        ".tex": _latex(listing, lines, names, _about_cards(listing)),
+        ".csv": Download.of(_csv(rows, data, list(keys))),
+        ".tex": _latex(listing, lines, names, [about]),
     }
 
 
-def ranking_downloads(listing: Listing, ranking: Ranking, url: str | None) -> dict[str, Download]:
+def ranking_downloads(listing: Listing, ranking: ListedRanking, url: str | None) -> dict[str, Download]:
     """Of a board that ranks methods. The files have the page's lines, and the parts also their seeds."""
     lines = ranking.lines + [card_line(entry) for entry in _seeds(ranking)]
     names = [*map(ranking.label, ranking.lines), *(entry.name for entry in _seeds(ranking))]
-    by_score, rows = ranking.scale.by_score, []
+    kind, rows = ranking.metric.kind, []
     for line, name in zip(lines, names, strict=True):
-        entry, own = line.entry, (line.rate, line.ci95 and list(line.ci95))
-        success, score = ((line.success, None), own) if by_score else (own, (line.score_mean, None))
+        entry = line.entry
+        figures: dict[str, Any] = {
+            "success_mean": line.success,
+            "success_ci95": None,
+            "score_mean": line.score_mean,
+            "score_ci95": None,
+        }
+        figures |= {f"{kind}_mean": line.rate, f"{kind}_ci95": line.ci95 and list(line.ci95)}
         rows.append(
             {
                 "policy": name,
                 "rank": line.rank,
                 "rank_range": line.rank_range and list(line.rank_range),
-                **dict(
-                    zip(
-                        ("success_mean", "success_ci95", "score_mean", "score_ci95"),
-                        success + score,
-                        strict=True,
-                    )
-                ),
+                **figures,
                 "trust": line.standing,
                 **_beside(line),
                 "solved_steps_mean": line.steps,
@@ -130,7 +129,7 @@ def ranking_downloads(listing: Listing, ranking: Ranking, url: str | None) -> di
         )
     board = dict(zip(("protocol", "version", "digest"), listing.board.info.id, strict=True))
     data = {"schema_version": "hylo.ranking/v0.1", "trust_levels": STANDINGS, **board}
-    about, top = [_ABOUT_METHODS, RANKED_BY_SCORE if by_score else _UNSCORED], len(ranking.lines)
+    about, top = [_ABOUT_METHODS, ranking.metric.rule], len(ranking.lines)
     for note in row_notes(ranking.table) if ranking.table else ():
         about.append(
             f"{listed((line.name for line in ranking.lines if line.method in note.methods), 5)}: {note.text}"
@@ -144,7 +143,7 @@ def ranking_downloads(listing: Listing, ranking: Ranking, url: str | None) -> di
     }
 
 
-def _seeds(ranking: Ranking) -> list[ListedCard]:
+def _seeds(ranking: ListedRanking) -> list[ListedCard]:
     return [entry for line in ranking.lines if not line.entry for entry in line.entries]
 
 
@@ -169,70 +168,45 @@ def _as_json(data: Mapping[str, Any], rows: list[dict[str, Any]]) -> Parts:
 
 
 def _csv(rows: list[dict[str, Any]], board: Mapping[str, Any], keys: Sequence[str]) -> Parts:
-    spans = ("rank_range", "success_ci95", "score_ci95")
-    table: list[list[Any]] = [
-        [key + end for key in keys for end in (("_low", "_high") if key in spans else ("",))]
-    ]
-    for row in rows:
-        line: list[Any] = []
-        table.append(line)
-        for key, value in zip(keys, map({**board, **row}.get, keys), strict=True):
-            if key in spans:
-                line += value or (None, None)
-            else:
-                line.append(inert(value) if type(value) is str else value)
-    stream = io.StringIO()
-    csv.writer(stream).writerows(table)
-    head, *lines, _ = (text := stream.getvalue()).split("\r\n")
+    def fields() -> Iterator[Field]:
+        for key in keys:
+            values = [row.get(key, board.get(key)) for row in rows]
+            yield from ends(key, values) if key.endswith(("_range", "_ci95")) else [(key, values)]
+
+    head, *lines, _ = (text := as_csv(Sheet("", fields=fields()))).split("\n")
     mark = "" if text.isascii() else "\ufeff"  # without it, Excel does not read UTF-8
     return Parts(f"{mark}{head}\r\n", lines, "\r\n", "\r\n")
 
 
-def _about_cards(listing: Listing) -> list[str]:
-    if listing.board.scale.by_score:
-        interval, counting, tests = "Student's interval", RANKED_BY_SCORE, "paired t tests"
-    else:
-        interval, counting, tests = "its Wilson interval", _UNSCORED, "exact tests"
-    return [
-        f"Each row is one checkpoint, with {interval}. {counting} Ranks are the whole board's. "
-        f"Their ranges are from {tests} of all pairs, with Holm's correction."
-    ]
-
-
 def _latex(listing: Listing, lines: Sequence[Line], names: Sequence[str], about: list[str]) -> Download:
-    board, scale = listing.board, listing.board.scale
+    board, metric = listing.board, listing.board.metric
     stressed, fresh = [line.stressed for line in lines], [line.fresh for line in lines]
-    marks = ("privileged", "imported", "dropped")
-    marked = [
-        [mark for mark in marks if any(tag.text.startswith(mark) for tag in line.tags)] for line in lines
-    ]
+    kinds = ({tag.kind or tag.text for tag in line.tags} for line in lines)
+    marked = [[mark for mark in ("privileged", "imported", "dropped") if mark in own] for own in kinds]
 
-    def checked(figures: list[Checked | None], scale: Scale) -> list[str | latex.Cell]:
+    def checked(figures: list[Checked | None], metric: Metric) -> list[str | Text]:
         return [
-            latex.Cell(
-                scale.figure(one.mean), under="" if _trust(one) == line.standing else f"({_trust(one)})"
-            )
+            Text(metric.figure(one.mean), under="" if _trust(one) == line.standing else f"({_trust(one)})")
             if one
             else "–"
             for one, line in zip(figures, lines, strict=True)
         ]
 
-    scored = not scale.by_score and any(entry.row.n_scores for entry in listing.entries)
-    columns: dict[str, Sequence[str | latex.Cell]] = {
+    scored = metric == SUCCESS and any(entry.row.n_scores for entry in listing.entries)
+    columns: dict[str, Sequence[str | Text]] = {
         "Rank": [str(line.rank or "–") for line in lines],
         "Range": [rank_range_text(line.rank_range) for line in lines],
         "Policy": [
             name + "".join(f" ({mark})" for mark in own) for name, own in zip(names, marked, strict=True)
         ],
-        scale.title: [line.figure for line in lines],
+        metric.title: [line.figure for line in lines],
         "95% interval": [line.interval for line in lines],
-        "Stressed": checked(stressed, scale) if any(stressed) else [],
+        "Stressed": checked(stressed, metric) if any(stressed) else [],
         "Fresh": checked(fresh, SUCCESS) if any(fresh) else [],
         "Mean score": [line.score for line in lines] if scored else [],
         "Unscored": [str(line.n_unscored) for line in lines],
         "Trust": [line.standing for line in lines],
     }
-    columns = {title: cells for title, cells in columns.items() if cells}
     notes = {
         f"{PROBE}.": board.rules.probe,
         "Stressed is the mean over the stress axes.": any(stressed),
@@ -245,25 +219,25 @@ def _latex(listing: Listing, lines: Sequence[Line], names: Sequence[str], about:
         starts_caution(board.own_trials): board.starts_differ,
     }
     over = "each policy's own trials" if board.own_trials else f"{len(board.keys)} episodes"
-    table = latex.layout(
-        list(columns),
-        list(zip(*columns.values(), strict=True)),
+    sheet = Sheet(
+        f"{listing.title}, version {board.version}: {metric.name} over {over}",
+        [Column(title, cells) for title, cells in columns.items() if cells],
         name_column=2,
-        caption=f"{listing.title}, version {board.version}: {scale.title.lower()} over {over}.",
+        boards=[board.info.id],
         label=board.protocol,
-        comments=["{}, version {}, digest {}".format(*board.info.id)],
-        notes=[" ".join([*about, *filter(notes.get, notes)])],
+        about=[*about, *filter(notes.get, notes)],
     )
+    table = latex_layout(sheet)
     ((titles, title_lines, body, heights),) = table.blocks
     opening, again = (f"{start}\n{titles}\n" for start in (table.opening, table.again))
     room = table.room - title_lines - 1
     return Download(
         table.text,
-        Parts(opening, body, "\n", f"\n{table.closing}", heights, room, again, latex.BETWEEN_PAGES),
+        Parts(opening, body, "\n", f"\n{table.closing}", heights, room, again, BETWEEN_PAGES),
     )
 
 
-def rows_data(listing: Listing, ranking: Ranking, downloads: Mapping[str, Download]) -> dict[str, Any]:
+def rows_data(listing: Listing, ranking: ListedRanking, downloads: Mapping[str, Download]) -> dict[str, Any]:
     """What downloads.js joins. `rows` names each as the page does: by its card, or else its method."""
     rows = [entry.slug for entry in listing.entries]
     if ranking.table:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from hylo.core.scorecard import Scorecard
 from hylo.results.failures import reason_of
+from hylo.site.lines import Line
 from hylo.site.listing import ListedCard
-from hylo.site.ranking import Line
 from hylo.store.measures import stated_record
 
 OTHERWISE = "failed otherwise"

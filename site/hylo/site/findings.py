@@ -5,23 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from hylo.catalogue.policy_spec import without_runtime
-from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.variants import variant_differences
 from hylo.core.environment import Floats
-from hylo.results.comparison import Comparison, compare_cards, starts_differ
-from hylo.results.samples import scores_of
-from hylo.results.scale import SCORE
+from hylo.results.board import Row
+from hylo.results.compare.report import Comparison
+from hylo.results.metric import SCORE, SUCCESS
+from hylo.site.lines import Line, ListedRanking
 from hylo.site.listing import ListedCard, Listing
-from hylo.site.ranking import Line, Ranking
-from hylo.stats import ALPHA
-from hylo.stats.matrix import Matrix
-from hylo.stats.pairs import Leader, PairTest, Verdict
-from hylo.stats.power import too_few_text
+from hylo.stats.contrast import Leader, Verdict
 from hylo.store.report import FAILED
 
 TOP = 20  # the rows of the matrix, the heat map and the cost table on a board's page
@@ -31,31 +27,8 @@ _CURVES, _POINTS = 12, 60
 _COSTS = {
     Leader.FIRST: "worse in realtime",
     Leader.SECOND: "better in realtime",
-    Leader.NEITHER: "not separated",
+    Leader.NEITHER: Verdict.NOT_SEPARATED.value,
 }
-
-
-class Cell(NamedTuple):
-    """One pair of the matrix, with the row as the first."""
-
-    test: PairTest
-    sensitive: bool  # to how unscored episodes count
-
-    @classmethod
-    def of(cls, matrix: Matrix, i: int, j: int) -> Self:
-        return cls(matrix.pair(i, j), bool(matrix.sensitive[i, j]))
-
-    @property
-    def counts(self) -> str:
-        """What the test rests on. Empty if there is no test."""
-        if score := self.test.score:
-            return "" if score.difference is None else SCORE.change(score.difference)
-        return "unpaired" if self.test.wins is None else f"{self.test.wins}–{self.test.losses}"
-
-    @property
-    def lead(self) -> int:
-        """For its sign and colour: 2 is established, 1 ahead when tested alone, and negative the column's."""
-        return self.test.leader * (2 if self.test.verdict is Verdict.ESTABLISHED else 1)
 
 
 class TaskCell(NamedTuple):
@@ -65,7 +38,7 @@ class TaskCell(NamedTuple):
 
 def task_cells(listing: Listing, entries: Sequence[ListedCard]) -> list[list[TaskCell]]:
     """For each entry, how it did on each task. The darkest shade takes every episode, or the best score."""
-    if listing.board.scale.by_score:
+    if listing.board.metric != SUCCESS:
         return _score_cells(listing, entries)
     rows = []
     for entry in entries:
@@ -80,23 +53,14 @@ def task_cells(listing: Listing, entries: Sequence[ListedCard]) -> list[list[Tas
 
 def _score_cells(listing: Listing, entries: Sequence[ListedCard]) -> list[list[TaskCell]]:
     rows: list[list[TaskCell]] = [[] for _ in entries]
+    whole = [entry for entry in listing.entries if not entry.row.lacks_scores]
     for keys in listing.tasks.values():
-        whole = (entry for entry in listing.entries if not entry.row.lacks_scores)
-        means = {entry: fmean(scores_of(entry.card, keys).values()) for entry in whole}
+        means = {entry: fmean(map(entry.card.evidence.scores.__getitem__, keys)) for entry in whole}
         low, high = min(means.values(), default=0.0), max(means.values(), default=0.0)
         for cells, mean in zip(rows, map(means.get, entries), strict=True):
             shade = 0 if mean is None else 5 if mean == high else int(5 * (mean - low) / (high - low))
             cells.append(TaskCell(SCORE.figure(mean), shade))
     return rows
-
-
-def holm_cutoff(matrix: Matrix) -> float:
-    """A win between ranked rows is established if its one-sided p is below this.
-
-    It lies halfway between two of Holm's steps, so rounding in a browser cannot move a p across it.
-    """
-    n = int(matrix.ranked.sum())
-    return ALPHA / (n * (n - 1) - int(matrix.established.sum()) + 0.5)
 
 
 class Curve(NamedTuple):
@@ -114,7 +78,7 @@ class Curves(NamedTuple):
 
 def curves_of(listing: Listing, lines: Sequence[Line]) -> Curves | None:
     """For the top lines whose cards give their steps."""
-    if listing.board.scale.by_score:
+    if listing.board.metric != SUCCESS:
         return None
     if listing.protocol and listing.protocol.env.params.get("success_at") == "end":
         return None  # only the last step counts, so the steps do not say when an episode was solved
@@ -175,37 +139,27 @@ class Cost:
 
     sync: ListedCard
     realtime: ListedCard
-    keys: Sequence[str]
-    protocol: Protocol
 
     @property
     def same_spec(self) -> bool:
         return bool(without_runtime(self.sync.card.agent) == without_runtime(self.realtime.card.agent))
 
-    @property
-    def starts_differ(self) -> bool:
-        return starts_differ(self.sync.card, self.realtime.card)
-
     @cached_property
     def comparison(self) -> Comparison:
         """What `compare SYNC REALTIME --across-timing` finds."""
-        return compare_cards(self.sync.card, self.realtime.card, self.keys, self.protocol)
+        sync = self.sync.row
+        realtime = Row(self.realtime.card, sync.rules, trust=self.realtime.trust)
+        return Comparison(sync, realtime, sync.starts_differ(realtime))
 
     @property
     def verdict(self) -> str:
-        if self.comparison.rules.scale.by_score:
-            return (
-                _COSTS[self.comparison.leader]
-                if self.comparison.test
-                else "no test: an episode lacks a score"
-            )
-        counted, scored = _COSTS[self.comparison.counted.leader], _COSTS[self.comparison.scored.leader]
-        return counted if counted == scored else f"{counted}; {scored} with unscored left out"
-
-    @property
-    def limit(self) -> str:
-        test = self.comparison.test
-        return "" if not test or test.leader else too_few_text(test, len(self.keys))
+        found = self.comparison
+        if found.test.why_untested:
+            return "no test: an episode lacks a score"
+        cost = _COSTS[found.test.leader]
+        if found.metric == SUCCESS and found.n_unscored and found.scored.leader != found.test.leader:
+            cost += f"; {_COSTS[found.scored.leader]} with unscored left out"
+        return cost
 
 
 @dataclass(frozen=True)
@@ -222,10 +176,10 @@ def find_twins(listings: Sequence[Listing]) -> Iterator[Twins]:
     in_realtime = [pair for pair in known if pair[1].timing.mode == "realtime"]
     for sync, protocol in (pair for pair in known if pair[1].timing.mode == "sync"):
         for realtime, other in in_realtime:
-            if other.perturb == protocol.perturb and variant_differences(protocol, other):
+            if variant_differences(protocol, other) == ["timing"]:
                 named = {entry.name: entry for entry in reversed(realtime.entries) if _usable(entry)}
                 costs = [
-                    Cost(entry, named[entry.name], sync.board.keys, protocol)
+                    Cost(entry, named[entry.name])
                     for entry in sync.entries
                     if entry.name in named and _usable(entry)
                 ]
@@ -237,7 +191,7 @@ def _usable(entry: ListedCard) -> bool:
     return bool(entry.card.episodes) and not entry.row.failed
 
 
-def watched(ranking: Ranking, motions: Container[Path]) -> list[ListedCard]:
+def watched(ranking: ListedRanking, motions: Container[Path]) -> list[ListedCard]:
     """The best card that can be watched, and the best of another line that has another result."""
     lines = ranking.ranked + [line for line in ranking.lines if line.rank is None]
     found = (next((e for e in line.entries if e.row.path in motions), None) for line in lines)

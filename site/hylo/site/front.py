@@ -8,7 +8,7 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import Listed
 from hylo.core.text import board_folders, printable
 from hylo.site.listing import Listing
-from hylo.site.stress import Stress
+from hylo.site.robustness import Stress
 from hylo.site.suites import SuitePage
 
 

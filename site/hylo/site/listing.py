@@ -13,20 +13,18 @@ from typing import Any, NamedTuple
 from hylo.catalogue.folder import BoardStatus, version_order
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import has_own_weights
-from hylo.catalogue.variants import variant_differences
+from hylo.catalogue.variants import lineage_of
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import percent, slug
 from hylo.results.board import Board, Row
 from hylo.results.importers.settings import settings_of
-from hylo.results.leaderboard import card_claim
 from hylo.results.rounds import FreshEntry
-from hylo.results.tables.rows import method_of, policy_of
+from hylo.results.table.methods import method_of, policy_of
 from hylo.site.commits import KnownCommits, commit_of, stated_repository
 from hylo.site.names import short_names
 from hylo.site.trust import public_reason, reason_lead
-from hylo.stats.significance import ALPHA
 from hylo.store.history import History, read_history
 from hylo.store.report import Report, Standing, Trust, doubt
 
@@ -37,8 +35,10 @@ _MARKS = {1.0: "1", 0.0: "0", None: "-", ".": "."}
 class Tag(NamedTuple):
     text: str
     caution: bool = False
+    kind: str = ""  # where its text varies
 
 
+OUR_RUN = Tag("our run")
 OTHER_POLICY = Tag("not the clean card's policy", caution=True)
 
 
@@ -66,7 +66,7 @@ class Checked(NamedTuple):
 
 @dataclass(eq=False)
 class ListedCard:
-    """A card on its board. `index` is its place in the board's rows and in its matrix."""
+    """A card on its board. `index` is its place in the board's rows and in its ranking."""
 
     index: int
     row: Row
@@ -116,6 +116,7 @@ class Listing:
     entries: list[ListedCard]
     versions: list["Listing"] = field(default_factory=list)  # the boards of this name, by precedence
     base: "Listing | None" = None  # of a variant, if that has a board here
+    axis: str = ""  # what it is called beside that
     variants: list["Listing"] = field(default_factory=list)  # those whose `base` this is
 
     @property
@@ -125,11 +126,6 @@ class Listing:
     @property
     def run_as(self) -> str | None:
         return self.board.info.run_as
-
-    @property
-    def axis(self) -> str:
-        """What a variant is called beside its base."""
-        return self.board.protocol.removeprefix(f"{self.base.board.protocol}+" if self.base else "")
 
     @cached_property
     def title(self) -> str:
@@ -219,32 +215,21 @@ def list_boards(boards: Sequence[Board], report: Report, repository: str | None)
     ordered = sorted(families.values(), key=lambda family: -len(family[0].entries))
     listings = [listing for family in ordered for listing in family]
     for listing in listings:
-        if base := _base_of(listing, listings):
-            _fold(listing, base)
+        _fold(listing, listings)
     titles = Counter(family[0].title for family in ordered)
     for listing in (listing for listing in listings if titles[listing.title] > 1):
         listing.title = listing.board.protocol
     return listings
 
 
-def _base_of(listing: Listing, listings: Iterable[Listing]) -> Listing | None:
-    """The board that BASE+AXIS names, or else the first that lacks only its perturbations."""
-    own, named = listing.protocol, listing.board.protocol.rpartition("+")[0]
-    if not (own and (named or own.perturb)):
-        return None
-    for base in sorted(listings, key=lambda base: base.board.protocol != named):
-        if not base.protocol or base.board.keys != listing.board.keys:
-            continue
-        changed = variant_differences(base.protocol, own)
-        if changed and (
-            base.board.protocol == named or (changed == ["perturb"] and not base.protocol.perturb)
-        ):
-            return base
-    return None
-
-
-def _fold(variant: Listing, base: Listing) -> None:
-    variant.base = base
+def _fold(variant: Listing, listings: Iterable[Listing]) -> None:
+    """Into its base's board, if it is a variant and that is here."""
+    alike = [(one.protocol, one) for one in listings if one.protocol and one.board.keys == variant.board.keys]
+    lineage = variant.protocol and lineage_of(variant.protocol, (protocol for protocol, _ in alike))
+    if not (lineage and lineage.base):
+        return
+    base = next(one for protocol, one in alike if protocol is lineage.base)
+    variant.base, variant.axis = base, lineage.axis
     base.variants.append(variant)
     sound = [entry for entry in reversed(base.entries) if not entry.row.failed]
     named, seeded = ({key(entry): entry for entry in sound} for key in (_named, _seeded))
@@ -275,7 +260,7 @@ def _add_entries(
     order = sorted(range(len(stems)), key=lambda i: (slug(stems[i]) != stems[i], board.rows[i].path.parts))
     names = distinct_slugs((stems[i], board.rows[i].card.policy) for i in order)
     slugs = dict(zip(order, names, strict=True))
-    for index, (row, rank) in enumerate(zip(board.rows, board.ranks, strict=True)):
+    for index, (row, rank) in enumerate(zip(board.rows, board.ranking.ranks, strict=True)):
         history, sha = histories[row.path], commit_of(row.card.code)
         remote = repository or history.remote
         source = stated_repository(row.card.code) or (remote if sha and commits.has(row.path, sha) else None)
@@ -291,22 +276,22 @@ def _tags(row: Row, board: Board, trust: Trust) -> tuple[Tag, ...]:
     if board.judged_by_person:
         tags.append(Tag("judged by a person"))
     elif evidence.imported:
-        tags.append(Tag("imported" if row.card.paired else "imported, unpaired"))
+        tags.append(Tag("imported" if row.card.paired else "imported, unpaired", kind="imported"))
     if has_own_weights(row.card.agent):
         tags.append(Tag("own weights"))
     if row.n_unscored:
         crashed = not evidence.imported and list(evidence.status.values()).count("error") == row.n_unscored
         count = f"all {row.n_unscored:,}" if row.n_unscored == row.n_episodes else f"{row.n_unscored:,}"
-        tags.append(Tag(f"{count} {'crashed' if crashed else 'unscored'}", caution=True))
+        tags.append(Tag(f"{count} {'crashed' if crashed else 'unscored'}", True, "unscored"))
     elif row.lacks_scores:
         tags.append(Tag("aborted" if row.n_scores == row.n_episodes else "lacks scores", caution=True))
     if board.starts_differ and row.starts not in (None, board.start_groups[0][0].starts):
         tags.append(Tag("starts differ", caution=True))
-    if claim := row.claim:
-        tags.append(Tag(f"our run; {card_claim(board.scale.figure(claim[0]), claim[1])}"))
+    if row.claim:
+        tags.append(Tag(f"{OUR_RUN.text}; {row.claim_text}", kind=OUR_RUN.text))
     elif run := trust.own_run:
         score = "" if run.score_mean is None else f" and a score of {run.score_mean:.4g}"
-        tags.append(Tag(f"{percent(run.success_mean)}{score} in our run", caution=run.p_value <= ALPHA))
+        tags.append(Tag(f"{percent(run.success_mean)}{score} in our run", run.is_worse, "in our run"))
     return tuple(tags)
 
 

@@ -1,15 +1,15 @@
 """Each method's report: its results on every board and suite."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hylo.catalogue.methods import Method
+from hylo.results.table.methods import method_titles
 from hylo.site.failures import Division, divisions
+from hylo.site.lines import Line, ListedRanking
 from hylo.site.listing import Listing, distinct_slugs
-from hylo.site.ranking import Line, Ranking
-from hylo.site.stress import Profile, Stress
+from hylo.site.robustness import Profile, Stress
 from hylo.site.suites import SuitePage
 
 
@@ -20,8 +20,8 @@ class MethodPage:
     title: str
     record: Method
     tagged: bool  # it has a record, or a card names it. Else it is only some cards' display name
-    boards: list[tuple[Listing, Ranking, Line]] = field(default_factory=list)
-    suites: list[tuple[SuitePage, Ranking, Line]] = field(default_factory=list)
+    boards: list[tuple[Listing, ListedRanking, Line]] = field(default_factory=list)
+    suites: list[tuple[SuitePage, ListedRanking, Line]] = field(default_factory=list)
     stress: list[tuple[Stress, Profile]] = field(default_factory=list)
 
     @property
@@ -45,7 +45,7 @@ class MethodPage:
         for listing, ranking, line in self.boards:
             lines.append((listing.title + ranking.label(line).removeprefix(line.name), line))
             if (profile := profiles.get(listing)) and profile.clean.entries[0] in line.entries:
-                lines += [(axis.title, fall.line) for axis, fall in profile.worst_first if fall.hurts]
+                lines += [(axis.title, result.line) for axis, result in profile.worst_first if result.hurts]
         return divisions(lines)
 
 
@@ -58,13 +58,9 @@ def list_methods(listings: Sequence[Listing], records: Mapping[str, Method]) -> 
         tagged.union(entry.method_id for entry in entries),
         key=lambda name: (name not in records, name not in tagged, name),
     )
-    titles = {name: (name in records and records[name].title) or name for name in ids}
-    times, blank, pages = Counter(titles.values()), Method(), {}
+    titles, blank, pages = method_titles(ids, records), Method(), {}
     for name, slug in zip(ids, distinct_slugs((name, name) for name in ids), strict=True):
-        title = (
-            f"{titles[name]} ({name})" if times[titles[name]] > 1 and titles[name] != name else titles[name]
-        )
-        pages[name] = MethodPage(name, slug, title, records.get(name, blank), name in tagged)
+        pages[name] = MethodPage(name, slug, titles[name], records.get(name, blank), name in tagged)
     for entry in entries:
         entry.title = pages[entry.method_id].title
     return pages
@@ -72,7 +68,7 @@ def list_methods(listings: Sequence[Listing], records: Mapping[str, Method]) -> 
 
 def add_results(
     methods: Mapping[str, MethodPage],
-    rankings: Mapping[Listing, Ranking],
+    rankings: Mapping[Listing, ListedRanking],
     suites: Iterable[SuitePage],
     stresses: Iterable[Stress],
 ) -> None:
@@ -81,8 +77,8 @@ def add_results(
     for stress in stresses:
         for profile in stress.profiles:
             methods[profile.clean.method].stress.append((stress, profile))
-            beside.update(entry.row.path for one in profile.falls.values() for entry in one.line.entries)
-            beside.update(entry.row.path for one in profile.needs.values() for entry in one.line.entries)
+            beside.update(entry.row.path for one in profile.on_axes.values() for entry in one.line.entries)
+            beside.update(entry.row.path for one in profile.on_probes.values() for entry in one.line.entries)
     fresh = (entry.fresh for listing in rankings for entry in listing.entries)
     beside.update(one.row.path for one in fresh if one and one.row)
     for listing, ranking in rankings.items():

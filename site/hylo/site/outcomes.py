@@ -8,13 +8,14 @@ from hylo.catalogue.variants import level_unit
 from hylo.core.text import printable
 from hylo.results.leaderboard import starts_caution
 from hylo.results.levels import level_places
-from hylo.site.findings import holm_cutoff, task_cells
+from hylo.results.metric import SUCCESS
+from hylo.site.findings import task_cells
+from hylo.site.lines import ListedRanking, card_line
 from hylo.site.listing import ListedCard, Listing
-from hylo.site.ranking import Ranking, card_line
 from hylo.store.report import STANDINGS
 
 
-def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any]) -> dict[str, Any]:
+def outcomes_data(listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any]) -> dict[str, Any]:
     """All that the browser needs to test any pair."""
     rows = [
         {
@@ -23,9 +24,9 @@ def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any
             "slug": entry.slug,
             "rank": entry.rank,
             "standing": entry.standing,
-            "tags": entry.tags,
+            "tags": [(tag.text, tag.caution) for tag in entry.tags],
             "outcomes": listing.outcomes[entry.index],
-            "paired": entry.card.paired and not listing.board.own_trials,
+            "paired": entry.row.paired,
             "seeded": line.entry is None,
             "starts": entry.row.starts,
             "motion": motions.get(entry.row.path),
@@ -34,7 +35,7 @@ def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any
         for line in ranking.lines
         for entry in line.entries
     ]
-    if listing.board.scale.by_score:
+    if listing.board.metric != SUCCESS:
         for row, entry, tasks in zip(
             rows, ranking.entries, task_cells(listing, ranking.entries), strict=True
         ):
@@ -49,7 +50,7 @@ def outcomes_data(listing: Listing, ranking: Ranking, motions: Mapping[Path, Any
             }
     return {
         "cards": f"../../cards/{listing.slug}/",
-        "cutoff": holm_cutoff(listing.board.matrix),
+        "cutoff": listing.board.ranking.cutoff,
         "meanings": STANDINGS,
         "drift": starts_caution(listing.board.own_trials),
         "tasks": [[printable(task), len(keys)] for task, keys in listing.tasks.items()],
@@ -75,7 +76,4 @@ def steps_of(listing: Listing, entry: ListedCard) -> Iterable[int | None] | None
 
 
 def scores_of(listing: Listing, entry: ListedCard) -> Iterable[float | None] | None:
-    if not entry.row.n_scores:
-        return None
-    card = entry.card
-    return [None if card.episodes.get(key) is None else card.evidence.scores.get(key) for key in listing.keys]
+    return list(map(entry.row.scores.get, listing.keys)) if entry.row.n_scores else None

@@ -11,25 +11,28 @@ from threadpoolctl import threadpool_limits
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.parsing import dump_yaml
 from hylo.results.board import PROBE
-from hylo.results.leaderboard import JUDGED, OWN_TRIALS, RANKED_BY_SCORE, start_groups_text
+from hylo.results.formats import FORMATS
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, start_groups_text
+from hylo.results.metric import SCORE, SUCCESS
 from hylo.results.rounds import DROPPED
-from hylo.results.scale import SUCCESS
-from hylo.results.tables import notes, text
+from hylo.results.table import notes
+from hylo.results.table.sheet import sheet_of
+from hylo.results.verdicts import LEADS
 from hylo.site import cardpage, downloads, findings, front, outcomes, reproduce
 from hylo.site.badges import Badges
 from hylo.site.bibtex import bibtex
 from hylo.site.findings import TOP
+from hylo.site.lines import PAIRED_LINES, ListedRanking, card_line, rank_board
 from hylo.site.listing import Listing
 from hylo.site.looks import Look, publish_looks
 from hylo.site.methods import MethodPage, add_results, list_methods
 from hylo.site.models import publish_models
 from hylo.site.playback import publish_motion
-from hylo.site.ranking import PAIRED_LINES, Ranking, card_line, rank_board
 from hylo.site.rendering import templates
+from hylo.site.robustness import Stress, list_stress
 from hylo.site.rounds import publish_rounds
 from hylo.site.script import script
 from hylo.site.settings import Settings
-from hylo.site.stress import Stress, list_stress
 from hylo.site.suites import SuitePage, list_suites
 from hylo.site.theme import Frames, manual_pages
 from hylo.site.trust import CHECKED, public_reason
@@ -66,7 +69,6 @@ class Pages:
                 "judged": JUDGED,
                 "own_trials": OWN_TRIALS,
                 "dropped": DROPPED,
-                "by_score": RANKED_BY_SCORE,
                 "probe": PROBE,
             },
             bibtex=bibtex,
@@ -76,6 +78,8 @@ class Pages:
             PENDING=PENDING,
             PAIRED_LINES=PAIRED_LINES,
             SUCCESS=SUCCESS,
+            SCORE=SCORE,
+            LEADS=LEADS,
             TOP=TOP,
         )
 
@@ -95,7 +99,7 @@ class Pages:
         stresses, rankings = list_stress(listings, suites), {}
         axes = (axis for stress in stresses.values() for axis in stress.axes)
         self._looks |= {axis: looks for axis in axes if (looks := publish_looks(self._out, axis))}
-        for listing in _with_matrices(listings):
+        for listing in _tested_ahead(listings):
             rankings[listing] = ranking = rank_board(listing, self._catalogue.methods)
             self._board(
                 listing,
@@ -139,7 +143,7 @@ class Pages:
             self._file("404.html", self._frames.missing.around(f"Page not found · {title}", content))
         self._file(".nojekyll", "")
 
-    def _board(self, listing: Listing, ranking: Ranking, **context: Any) -> None:
+    def _board(self, listing: Listing, ranking: ListedRanking, **context: Any) -> None:
         board, folder, top = listing.board, f"boards/{listing.slug}", ranking.entries[:TOP]
         self._page(
             f"{folder}/index.html",
@@ -148,7 +152,7 @@ class Pages:
             listing=listing,
             ranking=ranking,
             top=top,
-            cells=[[findings.Cell.of(board.matrix, a.index, b.index) for b in top] for a in top],
+            cells=[[board.ranking.contrast(a.index, b.index) for b in top] for a in top],
             heat=findings.task_cells(listing, top),
             task_titles=_task_titles(listing),
             curves=findings.curves_of(listing, ranking.lines),
@@ -159,7 +163,7 @@ class Pages:
         )
         self._page(f"{folder}/pair.html", f"A pair on {listing.title}", "pair.html", listing=listing)
 
-    def _board_files(self, listing: Listing, ranking: Ranking, motions: Mapping[Path, Any]) -> None:
+    def _board_files(self, listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any]) -> None:
         folder, files = f"boards/{listing.slug}", downloads.board_downloads(listing, self._settings.url)
         for ending, download in files.items():
             self._file(f"{folder}/board{ending}", download.text)
@@ -177,7 +181,7 @@ class Pages:
         if listing.protocol is not None:
             self._file(f"{folder}/protocol.yaml", dump_yaml(reproduce.published_protocol(listing.protocol)))
 
-    def _cards(self, listing: Listing, ranking: Ranking) -> None:
+    def _cards(self, listing: Listing, ranking: ListedRanking) -> None:
         setup, keys = reproduce.setup_of(listing), set(listing.board.keys)
         badges = Badges(self._template("badge.svg"), listing, ranking)
         for line in ranking.lines:
@@ -207,9 +211,9 @@ class Pages:
         (self._out / (folder := f"suites/{page.slug}")).mkdir(parents=True)
         title = f"{page.suite.name}, version {page.suite.version}"
         self._page(f"{folder}/index.html", title, "suite.html", page=page, notes=notes)
-        self._file(f"{folder}/table.tex", text.as_latex(page.table))
-        sheet = text.as_csv(page.table)
-        self._file(f"{folder}/table.csv", sheet if sheet.isascii() else f"\ufeff{sheet}")
+        self._file(f"{folder}/table.tex", FORMATS["latex"](sheet := sheet_of(page.table)))
+        text = FORMATS["csv"](sheet)
+        self._file(f"{folder}/table.csv", text if text.isascii() else f"\ufeff{text}")
 
     def _render(self, template: str, **context: Any) -> str:
         return self._template(template).render(context)
@@ -222,12 +226,12 @@ class Pages:
         self._write(path, content.encode())
 
 
-def _with_matrices(listings: Sequence[Listing]) -> Iterator[Listing]:
-    """NumPy tests the next board's pairs while this one is written. A matrix is large, so none is kept."""
+def _tested_ahead(listings: Sequence[Listing]) -> Iterator[Listing]:
+    """NumPy tests the next board's pairs while this one is written. Its tests are large, so none is kept."""
 
     def test(place: int) -> None:
         for listing in listings[place : place + 1]:
-            _ = listing.board.matrix.established, listing.board.matrix.sensitive
+            _ = listing.board.ranking.beats
 
     with ThreadPoolExecutor(1) as beside, threadpool_limits(1):  # more would spin on the other cores
         ready = beside.submit(test, 0)
@@ -235,7 +239,7 @@ def _with_matrices(listings: Sequence[Listing]) -> Iterator[Listing]:
             ready.result()
             ready = beside.submit(test, place + 1)
             yield listing
-            del listing.board.matrix
+            listing.board.ranking.forget_tests()
 
 
 def _needed(out: Path, listings: Sequence[Listing]) -> int:

@@ -14,9 +14,10 @@ from markupsafe import Markup, escape
 from pydantic_core import to_json
 
 from hylo.core.parsing import dump_yaml
-from hylo.core.text import p_text, percent, printable
-from hylo.results.leaderboard import rank_range_text
-from hylo.results.scale import interval_text
+from hylo.core.text import p_text, printable
+from hylo.results.metric import SUCCESS
+from hylo.results.sheet import rank_range_text
+from hylo.results.verdicts import brief_grounds, lead, limit
 from hylo.site.badges import xml_text
 from hylo.site.listing import day
 from hylo.site.trust import public_reason
@@ -35,13 +36,16 @@ def templates(**shared: Any) -> Callable[[str], Template]:
     )
     jinja.filters.update(
         day=lambda time: day(time) or "–",
-        interval=interval_text,
+        grounds=brief_grounds,
+        interval=SUCCESS.interval,
         json=lambda data: to_json(data).decode(),
+        lead=lead,
+        limit=limit,
         lines=_lines,
         mean=lambda value: "–" if value is None else f"{value:.1f}",
         p=p_value,
         p_is=lambda p: f"p {'' if p < 0.001 else '= '}{p_value(p)}",
-        percent=lambda rate: "–" if rate is None else percent(rate),
+        percent=SUCCESS.figure,
         place=lambda share: f"{100 * share:.4g}",
         public=public_reason,
         quoted=lambda text: shlex.quote(printable(text)),

@@ -10,7 +10,7 @@ from hylo.results.rounds import FreshEntry, RoundReport, fresh_entry, round_repo
 from hylo.site.listing import Checked, ListedCard, Listing, Tag, distinct_slugs
 from hylo.store.report import Standing
 
-DROP = Tag("dropped on fresh episodes", caution=True)
+DROP = Tag("dropped on fresh episodes", True, "dropped")
 
 
 class ListedRound(NamedTuple):

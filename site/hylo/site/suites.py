@@ -9,13 +9,13 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import BoardStatus, ListedSuite
 from hylo.catalogue.suite import Suite
 from hylo.catalogue.suites import stress_suite, suite_boards
-from hylo.catalogue.variants import STRESS
+from hylo.catalogue.variants import STRESS, variant_name
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import BoardId
 from hylo.core.text import printable
-from hylo.results.tables.model import Table
+from hylo.results.table.model import Table
+from hylo.site.lines import ListedRanking, rank_methods
 from hylo.site.listing import Listing, distinct_slugs
-from hylo.site.ranking import Ranking, rank_methods
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class SuitePage:
     slug: str
     retired: bool
     table: Table
-    ranking: Ranking
+    ranking: ListedRanking
     listings: dict[BoardId, Listing]  # its boards that have cards
     standard: bool  # a board's BASE+stress, which is reached through that board
     real: "SuitePage | None" = None  # its real trials, where it has simulated boards too
@@ -73,10 +73,10 @@ def _stress_suites(listings: Sequence[Listing], catalogue: Catalogue) -> Iterato
     taken = {one.suite.name for one in catalogue.suites}
     for listing in listings:
         axes = [variant for variant in listing.variants if not variant.board.rules.probe]
-        if axes and listing.protocol and f"{listing.board.protocol}+{STRESS}" not in taken:
+        if axes and listing.protocol and variant_name(listing.board.protocol, STRESS) not in taken:
             with suppress(BadInput):  # the name is too long for a suite
                 yield stress_suite(listing.protocol, catalogue)
 
 
-def _ranking(table: Table, listings: Mapping[BoardId, Listing]) -> Ranking:
+def _ranking(table: Table, listings: Mapping[BoardId, Listing]) -> ListedRanking:
     return rank_methods(table, (entry for board in table.boards for entry in listings[board].entries))

@@ -20,13 +20,14 @@ def leaderboard(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Rank the cards of each protocol."""
-    from hylo.results import leaderboard as api
+    from hylo.results.formats import as_markdown
+    from hylo.results.leaderboard import board_sheet, load_boards
 
     as_json |= wants_json(format, "markdown")
-    boards = api.leaderboard(dirs or "scorecards", verified=verified)
+    boards = load_boards(dirs or "scorecards", verified)
     if as_json:
-        print_json(boards)
-    elif boards:
-        print("\n\n".join(map(api.board_markdown, boards)))
+        print_json([board.as_json() for board in boards])
+    else:
+        print("\n".join(as_markdown(board_sheet(board)) for board in boards), end="")
     if not boards:
         say("There is no card to rank. `hylo bench run` writes one.")

@@ -54,7 +54,7 @@ def stress(
     from hylo.catalogue.policy_spec import read_policy
     from hylo.catalogue.variants import level_unit
     from hylo.engine.caller import process_restored
-    from hylo.results.stress import stress_text
+    from hylo.results.stress_text import stress_text
     from hylo.scoring.execution import Execution
     from hylo.scoring.run import Request
     from hylo.scoring.stress import play_parts, report_of

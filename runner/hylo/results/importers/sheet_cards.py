@@ -14,7 +14,7 @@ from hylo.core.errors import BadArgument, BadInput, listed, unknown
 from hylo.core.faults import shown
 from hylo.core.scorecard import MAX_EPISODES, MAX_NAME, Imported, Scorecard
 from hylo.core.text import folded, printable, slug
-from hylo.results.board import starts_of
+from hylo.results.board import hash_of_starts
 from hylo.results.importers import cells
 from hylo.results.importers.cards import imported_card
 from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET, SIMULATED_SHEET
@@ -256,7 +256,7 @@ def _warn_of_unlike_trials(folder: Path, imported: Sequence[Scorecard]) -> None:
             printable(listed(map(shown, earlier))),
         )
     if not first.paired:
-        if len({starts_of(card, own_trials=True) for card in cards.values()}) > 1:
+        if len({hash_of_starts(card, own_trials=True) for card in cards.values()}) > 1:
             _log.warning("%s", starts_caution(own_trials=True))
     elif others := [card.policy for card in cards.values() if card.episodes.keys() != first.episodes.keys()]:
         _log.warning(

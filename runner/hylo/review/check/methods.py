@@ -15,7 +15,7 @@ from hylo.core.faults import Fault, shown
 from hylo.core.models import validated
 from hylo.core.scorecard import BoardId, MethodTag, Scorecard
 from hylo.core.text import folded
-from hylo.results.tables.model import method_of
+from hylo.results.table.methods import method_of
 from hylo.store.repository import Base, Change
 from hylo.store.tree import find_cards
 

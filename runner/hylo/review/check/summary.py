@@ -7,21 +7,14 @@ from pathlib import Path
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.faults import Fault
 from hylo.core.scorecard import BoardId, Scorecard
-from hylo.core.text import markdown, markdown_table, p_text, percent
+from hylo.core.text import markdown, markdown_table, p_text
 from hylo.results.board import Board
-from hylo.results.leaderboard import (
-    JUDGED,
-    OWN_TRIALS,
-    board_of,
-    card_claim,
-    rank_range_text,
-    score_text,
-    start_groups_text,
-)
-from hylo.results.scale import interval_text
-from hylo.results.tables.model import Table
-from hylo.stats.pairs import Leader, Verdict
-from hylo.stats.power import too_few_text
+from hylo.results.leaderboard import JUDGED, OWN_TRIALS, board_of, start_groups_text
+from hylo.results.metric import SUCCESS
+from hylo.results.sheet import rank_range_text
+from hylo.results.table.model import Table
+from hylo.results.verdicts import standing
+from hylo.stats.contrast import Leader
 from hylo.store.report import STANDINGS, Report
 from hylo.store.repository import Change
 
@@ -87,16 +80,18 @@ def _fault_list(title: str, faults: list[Fault]) -> list[str]:
 
 def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
     i = next(i for i, row in enumerate(board.rows) if row.path == path)
-    row, ranked = board.rows[i], [j for j, rank in enumerate(board.ranks) if rank is not None]
+    row, ranked = board.rows[i], board.ranking.ranked
     title = markdown(f"{row.card.policy} on {board.protocol}, version {board.version}")
     yield f"### {'New' if change == 'added' else 'Changed'}: {title}"
-    place = f"Rank {board.ranks[i]} of {len(ranked)}, rank range {rank_range_text(board.rank_ranges[i])}"
-    text, scale = f"{row.why_unranked or place}.", board.scale
+    span = rank_range_text(board.ranking.rank_ranges[i])
+    place = f"Rank {board.ranking.ranks[i]} of {len(ranked)}, rank range {span}"
+    text, metric = f"{row.why_unranked or place}.", board.metric
     if board.rules.has_success:
         unscored = f", with {row.n_unscored} unscored" if row.n_unscored else ""
         text += (
             f" It {'claims' if row.failed else 'solved'} {row.n_solved} of {row.n_episodes} episodes "
-            f"({percent(row.success_mean or 0)}, 95% interval {interval_text(row.success_ci95)}){unscored}."
+            f"({SUCCESS.figure(row.success_mean or 0)}, 95% interval "
+            f"{SUCCESS.interval(row.success_ci95)}){unscored}."
         )
     yield text
     if row.failed:
@@ -104,11 +99,13 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
         return
     if board.report:
         yield f"Trust: {row.trust.standing}. {STANDINGS[row.trust.standing]}"
-    if claim := row.claim:
-        yield f"That run takes the card's place: {card_claim(scale.figure(claim[0]), claim[1])}."
+    if row.claim:
+        yield f"That run takes the card's place: {row.claim_text}."
     if row.score_mean is not None:
-        ends = f" (95% interval {scale.interval(row.mean_ci95)})" if scale.by_score and row.mean_ci95 else ""
-        yield f"Its mean score is {score_text(row.score_mean, row.n_scores, row.n_episodes)}{ends}."
+        ends = (
+            f" (95% interval {metric.interval(row.mean_ci95)})" if row.mean_ci95 and not metric.binary else ""
+        )
+        yield f"Its mean score is {row.score_text}{ends}."
     if board.judged_by_person:
         yield JUDGED
     if board.own_trials:
@@ -121,7 +118,7 @@ def _standing(board: Board, path: Path, change: Change) -> Iterator[str]:
         roles[ranked[0]] = "leader"
     if roles and not row.lacks_scores:
         counts = ["Solved", "Only this card solved", "Only the other solved"]
-        if scale.by_score:
+        if not metric.binary:
             counts = ["Mean score", "This card scored higher", "The other scored higher"]
         head = ["Against", *counts, "Two-sided p", "Verdict"]
         yield markdown_table(head, [_pair(board, i, j, roles[j]) for j in sorted(roles)])
@@ -132,30 +129,18 @@ def _method(table: Table, path: Path) -> Iterator[str]:
         if method.n_seeds > 1 and method.mean is not None and any(row.path == path for row in method.rows):
             yield (
                 f"It is one of {method.n_seeds} training seeds of {markdown(method.method)}, whose mean "
-                f"here is {table.scale.figure(method.mean)} (95% interval "
-                f"{table.scale.interval(method.mean_ci95)}). "
+                f"here is {table.metric.figure(method.mean)} (95% interval "
+                f"{table.metric.interval(method.mean_ci95)}). "
                 "A verdict above is on this checkpoint, not on the method."
             )
 
 
 def _pair(board: Board, i: int, j: int, role: str) -> list[str]:
-    test, other = board.matrix.pair(i, j), board.rows[j]
-    who = "this card" if test.leader is Leader.FIRST else "the other"
-    verdict = {
-        Verdict.ESTABLISHED: f"{who} is ahead (established)",
-        Verdict.AHEAD: f"{who} is ahead when tested alone",
-        Verdict.NOT_SEPARATED: "not separated",
-    }[test.verdict]
-    if test.verdict is Verdict.NOT_SEPARATED:
-        verdict += f": {too_few_text(test, other.n_episodes)}"
-    if test.starts_differ:
-        verdict += "; their starts differ"
+    test, other = board.ranking.contrast(i, j), board.rows[j]
     return [
         f"{markdown(other.card.policy)} ({role}{f', {other.trust.standing}' if board.report else ''})",
-        board.scale.figure(other.mean) if board.scale.by_score else f"{other.n_solved}/{other.n_episodes}",
+        f"{other.n_solved}/{other.n_episodes}" if board.metric.binary else board.metric.figure(other.mean),
         *("unpaired" if count is None else str(count) for count in (test.wins, test.losses)),
-        p_text(test.p_two_sided),
-        f"{verdict}; this depends on how unscored episodes count"
-        if board.matrix.sensitive[i, j]
-        else verdict,
+        p_text(test.p_two_sided or 0.0),
+        standing(test, {Leader.FIRST: "this card", Leader.SECOND: "the other"}, board.metric),
     ]

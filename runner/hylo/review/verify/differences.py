@@ -11,7 +11,8 @@ from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.review.check.figures import REMEDY, agrees
 from hylo.review.verify.player import PlayedEpisode
-from hylo.stats.scores import ScoreTest
+from hylo.stats.estimates import Sample
+from hylo.stats.pair_tests import contrast
 from hylo.stats.significance import mcnemar
 from hylo.store.provenance import machine
 from hylo.store.replay import Replay
@@ -92,9 +93,9 @@ def _score_lead(claimed: Mapping[str, float], played: Mapping[str, float]) -> fl
     """The one-sided p that the card's scores are the better. A lead that rounding could give is none."""
     keys = sorted(claimed.keys() & played.keys())
     ours, theirs = [claimed[key] for key in keys], [played[key] for key in keys]
-    test = ScoreTest.paired(ours, theirs)
+    test = contrast(Sample.of_scores(ours), Sample.of_scores(theirs))
     leads = keys and (test.difference or 0) > _SLIGHT_LEAD * float(np.abs(theirs).mean())
-    return test.p_two_sided / 2 if leads and test.p_two_sided is not None else 1.0
+    return test.p_first if leads else 1.0
 
 
 def machine_differences(code: Mapping[str, Any], packages: Mapping[str, str]) -> list[str]:

@@ -2,43 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from hylo.catalogue.methods import Method
 from hylo.catalogue.suite import Suite
-from hylo.catalogue.variants import variant_differences
-from hylo.core.environment import Bools, task_of
+from hylo.catalogue.variants import axis_name, lineage_of, variant_differences
+from hylo.core.environment import task_of
 from hylo.core.scorecard import BoardId
 from hylo.results.board import Board
 from hylo.results.importers.settings import is_trials_board
-from hylo.results.scale import SUCCESS
-from hylo.results.tables.rows import Column, MethodRow, method_rows, task_cell
-from hylo.results.tables.rows import method_of as method_of
+from hylo.results.metric import SUCCESS
+from hylo.results.table.methods import Heading, MethodRow, method_rows, task_cell
 from hylo.stats.agreement import MIN_METHODS, Agreement, agreement
-from hylo.stats.contrasts import Contrasts
-from hylo.stats.estimates import Estimate, Interval, averaged
-
-
-class Pair(NamedTuple):
-    """Method `a` less method `b`. The interval and p are None where there is no test."""
-
-    a: str
-    b: str
-    difference: float
-    difference_ci95: Interval | None
-    p_two_sided: float | None
-    established: bool
-    starts_differ: bool
-    sensitive: bool  # its p crosses 0.05 when unscored episodes are left out
+from hylo.stats.estimates import Estimate, averaged
+from hylo.stats.ranking import Ranking
 
 
 class Table:
-    """`rows` are best first. `ranked` are those with a rank, in the order of `contrasts`.
+    """`rows` are best first. `ranking` goes by their places, and `ranked` are those with a rank.
 
     A `stress` table is one of variants of one protocol. Its mean leaves out the `base`, and its tests first
     average each episode over the boards. A probe is in no mean.
@@ -80,9 +63,9 @@ class Table:
             self.real = Table(boards, trials, suite=part, records=records, by_task=by_task)
             self.ids = [board for board in self.ids if board not in trials]
         self.boards = {board: found[board] for board in self.ids if board in found}
-        scales = {board.scale for board in self.boards.values()}
-        self.scale = next(iter(scales)) if len(scales) == 1 else SUCCESS
-        self.mixed = len(scales) > 1  # rates and scores have no common mean
+        metrics = {board.metric for board in self.boards.values()}
+        self.metric = next(iter(metrics)) if len(metrics) == 1 else SUCCESS
+        self.mixed = len(metrics) > 1  # rates and scores have no common mean
         self.stress = _share_starts(list(self.boards.values()))
         self.base = _base(list(self.boards.values())) if self.stress else None
         probes = {board for board, one in self.boards.items() if one.rules.probe}
@@ -100,15 +83,30 @@ class Table:
                 row.failed,
                 not row.estimate,
                 row.method in self.specialists,
-                -self.scale.sign * row.estimate.mean if row.estimate else 0,
+                -self.metric.sign * row.estimate.mean if row.estimate else 0,
             ),
         )
-        self.ranked = [row for row in self.rows if row.estimate and self._competes(row)]
+        entries = [row.entry(row.estimate if self._competes(row) else None, self.needed) for row in self.rows]
+        self.ranking = ranking = Ranking(entries, self.metric.higher_is_better)
+        self.ranked = [self.rows[place] for place in ranking.ranked]
+        for place, row in enumerate(self.rows):
+            row.rank, row.rank_range = ranking.ranks[place], ranking.rank_ranges[place]
+            row.tied_with_best = ranking.tied_with_best[place]
         self.columns = self._task_columns() if by_task else self._board_columns()
-        self.starts_differ = _starts_differ(self.ranked, self.needed)
-        estimates = [row.estimate for row in self.ranked if row.estimate]
-        self.contrasts = Contrasts(estimates, self.starts_differ, not self.scale.higher_is_better)
-        self._rank()
+
+    @property
+    def all_ids(self) -> list[BoardId]:
+        return [board for side in self.sides for board in side.ids]
+
+    @property
+    def has_seeds(self) -> bool:
+        """Whether some method has several."""
+        return any(row.most_seeds > 1 for row in self.rows)
+
+    @property
+    def shown_columns(self) -> Sequence[Heading]:
+        """Those beside the mean. A single board is its own mean, unless it is a probe."""
+        return self.columns if self.by_task or len(self.ids) > 1 or not self.counted else []
 
     @property
     def mean_title(self) -> str:
@@ -134,33 +132,16 @@ class Table:
         return agreement(simulated, real)
 
     @cached_property
-    def scored(self) -> list[Column]:
+    def scored(self) -> list[Heading]:
         """The boards that have a score."""
         return [one for one in self._headings if any(row.score_on(one) for row in self.rows)]
 
     @cached_property
-    def score_columns(self) -> list[Column]:
+    def score_columns(self) -> list[Heading]:
         """Those that get a further column for it, beside their success."""
-        return [] if self.stress else [one for one in self.scored if not one.scale.by_score]
+        return [] if self.stress else [one for one in self.scored if one.metric == SUCCESS]
 
-    def pair(self, i: int, j: int) -> Pair:
-        """Of two places in `ranked`."""
-        tests = self.contrasts
-        return Pair(
-            self.ranked[i].method,
-            self.ranked[j].method,
-            float(tests.rows[i].mean - tests.rows[j].mean),
-            tests.difference_ci95(i, j),
-            tests.p_two_sided(i, j),
-            bool(tests.established[i, j]),
-            bool(self.starts_differ[i, j]),
-            tests.sensitive(i, j),
-        )
-
-    def pairs(self) -> Iterator[Pair]:
-        return (self.pair(i, j) for i, j in combinations(range(len(self.ranked)), 2))
-
-    def leaders(self, column: Column) -> set[str]:
+    def leaders(self, column: Heading) -> set[str]:
         """The best methods of one column, and those that its own tests cannot tell from them."""
         cells = [(row, row.cells.get(column.key)) for row in self.rows if self._competes(row)]
         found = [
@@ -170,12 +151,11 @@ class Table:
         ]
         if len(found) < 2 or column.board not in self.needed:
             return set()
-        rows, estimates = zip(
-            *sorted(found, key=lambda one: -column.scale.sign * float(one[1].mean)), strict=True
+        found.sort(key=lambda one: -column.metric.sign * one[1].mean)
+        ranking = Ranking(
+            [row.entry(one, [column.board]) for row, one in found], column.metric.higher_is_better
         )
-        barred = _starts_differ(rows, [column.board])
-        tied = Contrasts(estimates, barred, not column.scale.higher_is_better).tied_with_best()
-        return {row.method for row, is_tied in zip(rows, tied, strict=True) if is_tied}
+        return {row.method for (row, _), tied in zip(found, ranking.tied_with_best, strict=True) if tied}
 
     def as_json(self) -> dict[str, Any]:
         """The robot's cells stand among the others too, so that one row holds all of a method's."""
@@ -201,8 +181,8 @@ class Table:
     def _own_json(self) -> dict[str, Any]:
         columns = [
             {"key": key, "title": title, "protocol": name, "version": version, "digest": digest, "task": task}
-            | {"rank_by": scale.kind, "in_mean": (name, version, digest) in self.counted}
-            for key, title, (name, version, digest), task, scale in self.columns
+            | {"rank_by": metric.kind, "in_mean": (name, version, digest) in self.counted}
+            for key, title, (name, version, digest), task, metric in self.columns
         ]
         rows = [row.as_json(self.scored, self.verified) for row in self.rows]
         for found, row in zip(rows, self.rows, strict=True) if self.mean_title == "Stressed" else ():
@@ -213,11 +193,22 @@ class Table:
             "suite": self.suite and {"name": self.suite.name, "version": self.suite.version},
             "columns": columns,
             "rows": rows,
-            "pairs": [
-                pair._asdict() | {"difference_ci95": pair.difference_ci95 and list(pair.difference_ci95)}
-                for pair in self.pairs()
-            ],
+            "pairs": list(self._pairs()),
         }
+
+    def _pairs(self) -> Iterator[dict[str, Any]]:
+        for i, j in combinations(self.ranking.ranked, 2):
+            test = self.ranking.contrast(i, j)
+            yield {
+                "a": self.rows[i].method,
+                "b": self.rows[j].method,
+                "difference": test.difference,
+                "difference_ci95": test.ci95 and list(test.ci95),
+                "p_two_sided": test.p_two_sided,
+                "established": bool(self.ranking.beats[i, j]),
+                "starts_differ": test.starts_differ,
+                "sensitive": test.sensitive,
+            }
 
     def _competes(self, row: MethodRow) -> bool:
         return not (row.privileged or row.failed or row.method in self.specialists)
@@ -240,18 +231,8 @@ class Table:
                 if board != self.base and (protocol := self.boards[board].info.protocol):
                     row.boards[board] = cell.against(clean, protocol)
 
-    def _rank(self) -> None:
-        n, beats = len(self.ranked), self.contrasts.established
-        first: dict[Fraction, int] = {}
-        above, below = beats.sum(axis=0).tolist(), beats.sum(axis=1).tolist()
-        for i, row in enumerate(self.ranked):
-            row.rank = first.setdefault(self.contrasts.rows[i].mean, i + 1)
-            row.rank_range = 1 + above[i], n - below[i]
-        for row, tied in zip(self.ranked, self.contrasts.tied_with_best(), strict=True):
-            row.tied_with_best = tied
-
     @cached_property
-    def _headings(self) -> list[Column]:
+    def _headings(self) -> list[Heading]:
         """A board goes by its name, with as much of its version and digest as tells it from the others."""
         names, versions = (Counter(board[:length] for board in self.ids) for length in (1, 2))
         columns = []
@@ -260,17 +241,17 @@ class Table:
             key = board[0] if names[board[:1]] == 1 else f"{board[0]}@{board[1]}"
             key += f" ({board[2]})" if versions[board[:2]] > 1 else ""
             if self.base and not title:
-                title = "Clean" if board == self.base else key.removeprefix(f"{self.base[0]}+")
-            scale = self.boards[board].scale if board in self.boards else self.scale
-            columns.append(Column(key, title or key, board, None, scale))
+                title = "Clean" if board == self.base else axis_name(self.base[0], key)
+            metric = self.boards[board].metric if board in self.boards else self.metric
+            columns.append(Heading(key, title or key, board, None, metric))
         return columns
 
-    def _board_columns(self) -> list[Column]:
+    def _board_columns(self) -> list[Heading]:
         for row in self.rows:
             row.cells = {one.key: row.boards[one.board] for one in self._headings if one.board in row.boards}
         return self._headings
 
-    def _task_columns(self) -> list[Column]:
+    def _task_columns(self) -> list[Heading]:
         places: dict[BoardId, dict[str, list[int]]] = {board: defaultdict(list) for board in self.boards}
         for board_id, tasks in places.items():
             for place, key in enumerate(self.boards[board_id].keys):
@@ -284,7 +265,7 @@ class Table:
                 title = (name if short[name := task.rpartition("/")[2]] == 1 else task) or "all"
                 key = task if times[task] == 1 else f"{heading.key}: {task}"
                 title = title if len(self.ids) == 1 else f"{heading.title}: {title}"
-                columns.append(Column(key, title, heading.board, task, heading.scale))
+                columns.append(Heading(key, title, heading.board, task, heading.metric))
                 for row in self.rows:
                     whole = row.boards.get(heading.board)
                     if whole and (cell := task_cell(whole, board, at)):
@@ -303,26 +284,10 @@ def _share_starts(boards: Sequence[Board]) -> bool:
 
 
 def _base(boards: Sequence[Board]) -> BoardId | None:
-    """The one board to whose perturbations, usually none, all the others add."""
-    lists = {board.info.id: board.info.protocol.perturb for board in boards if board.info.protocol}
-    for board, own in lists.items():
-        if all(
-            len(more) > len(own) and more[: len(own)] == own for key, more in lists.items() if key != board
-        ):
+    """The one board of which all the others are variants."""
+    protocols = {board.info.id: board.info.protocol for board in boards if board.info.protocol}
+    for board, own in protocols.items():
+        lineages = (lineage_of(other, [own]) for other in protocols.values() if other is not own)
+        if all(lineage and lineage.base for lineage in lineages):
             return board
     return None
-
-
-def _starts_differ(rows: Sequence[MethodRow], boards: Sequence[BoardId]) -> Bools:
-    """The pairs with two cards, one of each method, that began one board's episodes differently."""
-    differ = np.zeros((len(rows), len(rows)), bool)
-    for board in boards:
-        starts = [{one.starts for one in row.boards[board].rows} - {None, ""} for row in rows]
-        codes = {start: code for code, start in enumerate(set().union(*starts), 1)}
-        if len(codes) > 1:
-            # 0 if its cards do not tell, and a code of its own if they disagree.
-            group = np.array(
-                [-1 - i if len(s) > 1 else sum(map(codes.__getitem__, s)) for i, s in enumerate(starts)]
-            )
-            differ |= np.outer(group != 0, group != 0) & (group[:, None] != group)
-    return differ

@@ -9,22 +9,24 @@ from typing import Literal, cast, overload
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import BoardStatus
 from hylo.catalogue.suites import find_suite, suite_boards
-from hylo.catalogue.variants import STRESS, variant_differences
+from hylo.catalogue.variants import STRESS, lineage_of, split_name, variant_name
 from hylo.core.errors import BadArgument, BadInput, listed, unknown
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.board import Board
 from hylo.results.by_measure import boards_by
 from hylo.results.figures import figure_format
+from hylo.results.formats import FORMATS
 from hylo.results.leaderboard import group_boards, warn_of_trust
 from hylo.results.shapes import TableResult
-from hylo.results.tables.model import Table, method_of
-from hylo.results.tables.notes import explanation, row_notes
-from hylo.results.tables.text import as_csv, as_latex, as_markdown
+from hylo.results.table.methods import method_of
+from hylo.results.table.model import Table
+from hylo.results.table.notes import explanation, row_notes
+from hylo.results.table.sheet import sheet_of
 from hylo.store.report import Report
 from hylo.store.tree import Paths, load_cards, trees_of
 
-_FORMATS = ["json", "markdown", "csv", "latex"]
+_FORMATS = ["json", *FORMATS]
 _log = logging.getLogger(__name__)
 
 File = str | os.PathLike[str]
@@ -96,7 +98,7 @@ def table(
         figure_format(plot)
     report = None if verified is None else Report.load(verified)
     found = load_table(dirs, suite, by_task=by == "task", measure=measure, report=report)
-    if sd and not any(len(cell.rows) > 1 for row in found.rows for cell in row.boards.values()):
+    if sd and not found.has_seeds:
         raise BadArgument("errors cannot be sd here, since no method has several training seeds")
     warn_of_trust([board for side in found.sides for board in side.boards.values()])
     notes = row_notes(found)
@@ -104,19 +106,14 @@ def table(
         if note.warning:
             _log.warning("%s: %s", printable(listed(note.methods)), note.text)
     if plot is not None:
-        from hylo.results.tables.plot import draw
-        from hylo.results.tables.stress_plot import draw_levels
+        from hylo.results.table.levels_plot import draw_levels
+        from hylo.results.table.plot import draw
 
         (draw_levels if found.base and not found.by_task else draw)(found, plot)
-    match format:
-        case "markdown":
-            return as_markdown(found, sd)
-        case "latex":
-            return as_latex(found, sd, own_titles=True)
-        case "csv":
-            return as_csv(found)
+    if format in FORMATS:
+        return FORMATS[format](sheet_of(found, sd, own_titles=True))
     remarks = [f"{listed(note.methods)}: {note.text}" for note in notes]
-    about = {} if measure is None else {"measure": found.scale.as_json()}
+    about = {} if measure is None else {"measure": found.metric.as_json()}
     return cast(TableResult, found.as_json() | about | {"notes": explanation(found) + remarks})
 
 
@@ -178,16 +175,11 @@ def _without_variants(boards: list[Board]) -> list[Board]:
     """A mean of clean and perturbed boards is neither figure. Perturbed ones stay if there is no other."""
     protocols = {board: protocol for board in boards if (protocol := board.info.protocol)}
     clean = [protocol for protocol in protocols.values() if not protocol.perturb]
-    variants = [
-        board
-        for board, protocol in protocols.items()
-        if protocol.perturb
-        and ("+" in protocol.name or any(variant_differences(one, protocol) for one in clean))
-    ]
+    variants = [board for board, one in protocols.items() if one.perturb and lineage_of(one, clean)]
     if len(variants) in (0, len(boards)):
         return boards
-    bases = [board.protocol.rpartition("+")[0] for board in variants if "+" in board.protocol]
-    way = f"--suite {bases[0]}+{STRESS}" if bases else "a suite that lists them"
+    base = next(filter(None, (split_name(board.protocol)[0] for board in variants)), None)
+    way = f"--suite {variant_name(base, STRESS)}" if base else "a suite that lists them"
     names = listed((board.protocol for board in variants), 3)
     _log.warning("%s", printable(f"Left out, as perturbed variants: {names}. For their table, give {way}."))
     return [board for board in boards if board not in variants]

@@ -11,7 +11,8 @@ from functools import cache
 from typing import NamedTuple
 
 from hylo.core.text import printable, slug
-from hylo.results.latex_text import escape
+from hylo.results.latex_escape import escape
+from hylo.results.sheet import Text
 
 BETWEEN_PAGES = "\n\\clearpage\n"  # LaTeX holds back only so many floats
 
@@ -31,18 +32,6 @@ _SETUP = r"""\providecommand{\toprule}{\noalign{\hrule height .08em \vskip .5ex}
   \ifdefined\resizebox\else \retry\tiny \def\resizebox##1##2{}\fi
   \ifdim\wd0>\linewidth \resizebox{\linewidth}{!}{\usebox0}\else \usebox0\fi}
 \renewcommand{\arraystretch}{1.4}\smallskip"""
-
-
-class Cell(NamedTuple):
-    """Plain text, or `as_is` in its place. `after` is never bold; `above` and `below` are set small."""
-
-    text: str
-    bold: bool = False
-    after: str = ""
-    above: str = ""
-    below: str = ""
-    under: str = ""  # on a line of its own
-    as_is: str | None = None
 
 
 class Block(NamedTuple):
@@ -91,7 +80,7 @@ class Layout(NamedTuple):
 
 def layout(
     head: Sequence[str],
-    rows: Sequence[Sequence[str | Cell]],
+    rows: Sequence[Sequence[Text]],
     *,
     name_column: int,
     caption: str,
@@ -101,15 +90,12 @@ def layout(
 ) -> Layout:
     """A table. Each block repeats the columns up to that of the names."""
     first, setting = name_column + 1, cache(_set)  # most figures recur
-    titles = [_set(title, _HEADING, "b", "l" if i < first else "r") for i, title in enumerate(head)]
+    titles = [_set(Text(title), _HEADING, "b", "l" if i < first else "r") for i, title in enumerate(head)]
     cells = [
         [setting(cell, _NAME, "t", "l" if i < first else "r") for i, cell in enumerate(row)] for row in rows
     ]
-    columns = list(zip(head, *rows, strict=True))[first:]
-    with_errors = sum(
-        any(isinstance(one, Cell) and (one.above or one.after) for one in column) for column in columns
-    )
-    if (across := len(columns)) > _COLUMNS or with_errors > _WITH_ERRORS:
+    with_errors = sum(any(row[i].above or row[i].after for row in rows) for i in range(first, len(head)))
+    if (across := len(head) - first) > _COLUMNS or with_errors > _WITH_ERRORS:
         across = math.ceil(across / math.ceil(across / _BLOCK))
     blocks = []
     for start in range(first, len(head), across):
@@ -141,13 +127,12 @@ def _line(cells: Sequence[tuple[str, int]]) -> str:
     return " & ".join(text for text, _ in cells) + r" \\"
 
 
-def _set(given: str | Cell, longest: int, anchor: str, side: str) -> tuple[str, int]:
+def _set(cell: Text, longest: int, anchor: str, side: str) -> tuple[str, int]:
     """A cell's LaTeX, and its number of lines."""
-    cell = Cell(given) if isinstance(given, str) else given
-    lines = [cell.as_is] if cell.as_is else list(map(escape, _wrapped(cell.text, longest)))
+    lines = [cell.latex] if cell.latex else list(map(escape, _wrapped(cell.text, longest)))
     if cell.bold:
         lines = [rf"\textbf{{{line}}}" for line in lines]
-    if cell.as_is and cell.bold:
+    if cell.latex and cell.bold:
         lines = [rf"{{\boldmath{lines[0]}}}"]
     if cell.after and len(cell.text + cell.after) > longest:
         lines.append(escape(cell.after.lstrip()))

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from hylo.catalogue.variants import same_starts, variant_differences
 from hylo.core.errors import listed
 from hylo.core.text import p_text
-from hylo.results.board import LACKS_SCORES, PROBE
-from hylo.results.by_measure import RUN_AGAIN
+from hylo.results.board import LACKS_SCORES, PROBE, starts_of
+from hylo.results.by_measure import RUN_AGAIN, tasks_left_out
 from hylo.results.leaderboard import JUDGED, OWN_TRIALS, VARIANT_DRIFT, starts_caution
-from hylo.results.tables.model import Table
-from hylo.results.tables.rows import MethodRow
+from hylo.results.metric import SUCCESS, MeasureMetric
+from hylo.results.table.methods import MethodRow
+from hylo.results.table.model import Table
 from hylo.stats.agreement import MIN_METHODS
-from hylo.stats.contrasts import Contrasts
+from hylo.stats.contrast import Contrast
 from hylo.store.report import FAILED, meanings
 
 SIDES = "Simulation", "Real robot"
@@ -34,10 +35,6 @@ class Note(NamedTuple):
     warning: bool
 
 
-def _seed_counts(row: MethodRow) -> set[int]:
-    return {len(cell.rows) for cell in row.boards.values()}
-
-
 def _untrained(row: MethodRow) -> bool:
     return bool(row.estimate and row.estimate.untrained)
 
@@ -53,19 +50,18 @@ def _lacks_scores(row: MethodRow) -> bool:
 
 def _unsolved(row: MethodRow) -> int:
     """Its unscored episodes on boards that rank by success."""
-    return sum(one.n_unscored for one in row.rows if not one.rules.scale.by_score)
+    return sum(one.n_unscored for one in row.rows if one.metric == SUCCESS)
 
 
 def _drifted(row: MethodRow) -> bool:
-    return any(len({one.starts for one in cell.rows} - {None}) > 1 for cell in row.boards.values())
+    return any(len(starts_of(*cell.rows)) > 1 for cell in row.boards.values())
 
 
 def _drifted_between(table: Table, row: MethodRow) -> bool:
     seen = [
         (protocol, starts)
         for board, cell in row.boards.items()
-        if (protocol := table.boards[board].info.protocol)
-        and (starts := {one.starts for one in cell.rows} - {None})
+        if (protocol := table.boards[board].info.protocol) and (starts := set(starts_of(*cell.rows)))
     ]
     return any(a[1] != b[1] and same_starts(a[0], b[0]) for a, b in combinations(seen, 2))
 
@@ -83,16 +79,17 @@ def _mark(place: int) -> str:
 
 
 def own_notes(table: Table) -> list[Note]:
-    places = {row.method: place for place, row in enumerate(table.ranked)}
-    measured = table.scale.is_measure
+    apart = {
+        row.method
+        for row, differ in zip(table.rows, table.ranking.starts_differ, strict=True)
+        if differ.any()
+    }
+    measured = isinstance(table.metric, MeasureMetric)
     seeded = any(row.n_seeds > 1 for row in table.rows)
     own_trials = any(board.own_trials and board.starts_differ for board in table.boards.values())
 
     def lacks_a_board(row: MethodRow) -> bool:
         return any(board not in row.boards for board in table.needed)
-
-    def apart(row: MethodRow) -> bool:
-        return row.method in places and bool(table.starts_differ[places[row.method]].any())
 
     rules: list[tuple[Callable[[MethodRow], object], bool, str]] = [
         (lambda row: row.failed, True, f"It {FAILED}, so its figures are not confirmed and it has no rank."),
@@ -152,10 +149,10 @@ def own_notes(table: Table) -> list[Note]:
             "Its record says that it is not trained, so it has no training seeds.",
         ),
         (
-            lambda row: seeded and _seed_counts(row) == {1} and not _untrained(row),
+            lambda row: seeded and row.most_seeds == 1 and not _untrained(row),
             False,
-            "One checkpoint: its interval leaves out the luck of training, and it is not tested against "
-            "methods with several seeds.",
+            "One checkpoint: its interval leaves out the luck of training, and its test against a method "
+            "with several seeds takes its own seeds to vary as much as that method's.",
         ),
         (
             lambda row: row.n_seeds == 2,
@@ -163,7 +160,7 @@ def own_notes(table: Table) -> list[Note]:
             "Only two seeds: such intervals cover the true rate 87-93% of the time, not 95%.",
         ),
         (
-            lambda row: row.n_seeds == 1 and _seed_counts(row) != {1},
+            lambda row: row.n_seeds == 1 and row.most_seeds > 1,
             True,
             "It has several seeds on some boards and one on others, so its mean has no interval and no test.",
         ),
@@ -184,27 +181,31 @@ def own_notes(table: Table) -> list[Note]:
             "Some episodes differed when `verify` ran its policy, so that run counts in place of its card.",
         ),
         (lambda row: any(one.failed for one in row.left_out), True, "Its failed cards are left out."),
-        (lambda row: apart(row) or _drifted(row), True, starts_caution(own_trials)),
+        (lambda row: row.method in apart or _drifted(row), True, starts_caution(own_trials)),
     ]
     notes: list[Note] = []
     for applies, warning, text in rules:
         if methods := {row.method: None for row in table.rows if applies(row)}:
             notes.append(Note(_mark(len(notes)), text, methods, warning))
     for text, involved in _hanging_on_unscored(table):
-        methods = {table.ranked[place].method: None for place in sorted(involved)}
+        methods = {table.rows[place].method: None for place in sorted(involved)}
         notes.append(Note(_mark(len(notes)), text, methods, True))
     return notes
 
 
 def _hanging_on_unscored(table: Table) -> Iterator[tuple[str, set[int]]]:
-    """A text for pairs whose test turns on how unscored episodes count, and their places in `ranked`."""
-    tests = table.contrasts
-    pairs = [pair for pair in combinations(range(min(len(table.ranked), _TOP)), 2) if tests.sensitive(*pair)]
+    """A text for pairs whose test turns on how unscored episodes count, and their places."""
+    ranking, top = table.ranking, table.ranking.ranked[:_TOP]
+    pairs = [pair for pair in combinations(top, 2) if ranking.tests.is_sensitive(*pair)]
     for i, j in pairs[:_SPELLED_OUT]:
-        other = tests.without_unscored(i, j)
+        other = ranking.tests.without_unscored(i, j)
         text = "The test of these two depends on unscored episodes. "
-        text += f"With those as unsolved, {_gap(tests, i, j)}. "
-        text += f"With them left out, {_gap(other, 0, 1)}." if other else "No episode was scored for both."
+        text += f"With those as unsolved, {_gap(ranking.contrast(i, j))}. "
+        text += (
+            f"With them left out, {_gap(other.contrast(0, 1))}."
+            if other
+            else "No episode was scored for both."
+        )
         yield text, {i, j}
     if rest := {place for pair in pairs[_SPELLED_OUT:] for place in pair}:
         yield (
@@ -213,10 +214,12 @@ def _hanging_on_unscored(table: Table) -> Iterator[tuple[str, set[int]]]:
         )
 
 
-def _gap(tests: Contrasts, i: int, j: int) -> str:
-    points, p = 100 * float(tests.rows[i].mean - tests.rows[j].mean), tests.p_two_sided(i, j)
-    lead = f"the {'first' if points > 0 else 'second'} leads by {abs(points):.1f} points"
-    return (lead if points else "they are level") + ("" if p is None else f" (two-sided p = {p_text(p)})")
+def _gap(test: Contrast) -> str:
+    gap, p = test.difference or 0.0, test.p_two_sided
+    lead = (
+        f"the {'first' if gap > 0 else 'second'} leads by {SUCCESS.amount(gap)}" if gap else "they are level"
+    )
+    return lead + ("" if p is None else f" (two-sided p = {p_text(p)})")
 
 
 def labels(row: MethodRow, trust: bool = False) -> str:
@@ -227,23 +230,16 @@ def labels(row: MethodRow, trust: bool = False) -> str:
 
 def unit(table: Table) -> str:
     """What its figures are, to begin a sentence."""
-    if (scale := table.scale).is_measure:
-        return f"Mean {scale.measure}{f' in {scale.unit}' if scale.unit else ''} ({scale.direction})"
-    if any(side.mixed or side.scale != table.scale for side in table.sides if side.rows):
+    if any(side.mixed or side.metric != table.metric for side in table.sides if side.rows):
         return "Success in percent, or the mean score"
-    return "Mean score" if table.scale.by_score else "Success in percent"
+    return table.metric.caption
 
 
 def heading(table: Table) -> str:
     if table.suite:
         return f"{table.suite.name}, version {table.suite.version}"
-    ids = [board for side in table.sides for board in side.ids]
+    ids = table.all_ids
     return f"{len(ids)} boards" if ids[1:] else "{}, version {}".format(*ids[0])
-
-
-def digests(table: Table) -> list[str]:
-    """What identifies each board, for a file's comments."""
-    return ["{}, version {}, digest {}".format(*board) for side in table.sides for board in side.ids]
 
 
 def explanation(table: Table, intervals: bool = True) -> list[str]:
@@ -270,7 +266,7 @@ def about_agreement(table: Table) -> str:
     n = len(table.on_both)
     if not (found := table.agreement) or not table.real:
         return f"To say how well they agree takes {MIN_METHODS} methods with a rank in both, not {n}."
-    scale = table.real.scale
+    metric = table.real.metric
     text = f"Over the {n} methods with a rank in both, "
     if found.pearson_r is None or found.pearson_r_ci95 is None:
         text += "there is no correlation, since all are level in one of them. "
@@ -280,10 +276,10 @@ def about_agreement(table: Table) -> str:
         text = text.replace("-", "\N{MINUS SIGN}")
         text += "Three methods are too few to bound it. " * (n == MIN_METHODS)
     text += (
-        f"The mean maximum rank violation (MMRV) is {scale.amount(found.mmrv)}, where 0 is the same order."
+        f"The mean maximum rank violation (MMRV) is {metric.amount(found.mmrv)}, where 0 is the same order."
     )
     if span := found.mmrv_range:
-        text += " Within the methods' own intervals, it could be {} to {}.".format(*map(scale.gap, span))
+        text += " Within the methods' own intervals, it could be {} to {}.".format(*map(metric.gap, span))
     return text
 
 
@@ -312,13 +308,14 @@ def _sentences(table: Table, intervals: bool) -> Iterator[str]:
     if not table.rows:
         yield "There is no card yet."
         return
-    if any(len(cell.rows) > 1 for row in table.rows for cell in row.boards.values()):
+    if table.has_seeds:
         what = "intervals" if intervals else "tests"
         yield f"With several seeds, the {what} cover the luck of training as well as that of the episodes."
     else:
         yield "Each cell is one checkpoint, so this table speaks of checkpoints, not of methods."
     yield from about_the_mean(table)
-    if tasks := sorted({task[:60] for board in table.boards.values() for task in board.tasks_left_out}):
+    boards = table.boards.values()
+    if tasks := sorted({task[:60] for one in boards for task in tasks_left_out(one.info.keys, one.keys)}):
         yield f"Tasks without this measure are left out: {listed(tasks, 3)}."
     if table.score_columns:
         yield "A further score is the mean over the episodes, in the board's unit. It has no part in ranks."
@@ -327,17 +324,17 @@ def _sentences(table: Table, intervals: bool) -> Iterator[str]:
             "Bold marks the best of a column and those that cannot be told from it, with Holm's correction "
             "over all its pairs at 0.05. Beside a rank are the ranks that the row could hold."
         )
-    tied = [place for place, row in enumerate(table.ranked) if place and row.tied_with_best]
-    intervals_of = (table.contrasts.difference_ci95(0, place) for place in tied)
-    if gaps := [max(table.scale.sign * end for end in ends) for ends in intervals_of if ends]:
-        yield f"Bold is no proof of a tie: the best could lead such a row by {table.scale.amount(max(gaps))}."
+    tied = [place for place in table.ranking.ranked[1:] if table.rows[place].tied_with_best]
+    intervals_of = (table.ranking.contrast(table.ranking.ranked[0], place).ci95 for place in tied)
+    if gaps := [max(table.metric.sign * end for end in ends) for ends in intervals_of if ends]:
+        most = table.metric.amount(max(gaps))
+        yield f"Bold is no proof of a tie: the best could lead such a row by {most}."
     if untested := sum(row.tied_with_best is None and row.rank != 1 for row in table.ranked):
         yield f"{untested} of the ranked rows could not be tested against the best, and may be as good."
     if any(row.privileged for row in table.rows):
         yield "A privileged method read the simulator's hidden state: it is shown for reference, not ranked."
     if any(row.imported for row in table.rows):
         yield "Imported results are self-reported: they were not played again."
-    boards = table.boards.values()
     if any(board.judged_by_person for board in boards):
         yield JUDGED
     if any(board.own_trials for board in boards):

@@ -10,11 +10,11 @@ import numpy as np
 
 from hylo.core.text import printable
 from hylo.results.figures import figure
-from hylo.results.tables.model import Table
-from hylo.results.tables.notes import SIDES, digests, heading, labels, unit
-from hylo.results.tables.rows import Cell, Column, MethodRow
-from hylo.results.tables.text import shown_columns
-from hylo.stats.estimates import Interval
+from hylo.results.sheet import Figure, board_names
+from hylo.results.table.methods import Heading, MethodRow
+from hylo.results.table.model import Table
+from hylo.results.table.notes import SIDES, heading, labels, unit
+from hylo.results.table.sheet import figure_of, mean_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 MAX_ROWS, MAX_COLUMNS = 300, 200
 _MAX_PANELS = 4  # more columns than this become a heat map
 _BEST, _OTHER, _UNRANKED = "#0b5cad", "#333333", "#8c8c8c"
-
-Point = tuple[float, Interval | None, Sequence[float]]  # the mean, its interval, and each seed's
 
 
 def draw(table: Table, path: str | os.PathLike[str]) -> None:
@@ -35,7 +33,7 @@ def draw(table: Table, path: str | os.PathLike[str]) -> None:
     ]
     rows, heights = [row for side in sides for row in side.rows], [side.height for side in sides]
     width = max(side.width for side in sides)
-    with figure(path, width, 1.0 + sum(heights), "; ".join(digests(table))) as drawn:
+    with figure(path, width, 1.0 + sum(heights), "; ".join(board_names(table.all_ids))) as drawn:
         parts = drawn.subfigures(len(sides), height_ratios=heights, squeeze=False)[:, 0]
         if rates := [axes for side, part in zip(sides, parts, strict=True) for axes in side.draw(part)]:
             _one_scale(rates)
@@ -55,8 +53,8 @@ class _Side:
 
     def __init__(self, table: Table, name: str) -> None:
         self.table, self.name = table, name
-        self.rows, self.columns = table.rows[:MAX_ROWS], shown_columns(table)[:MAX_COLUMNS]
-        self.is_cut = len(self.rows) < len(table.rows) or len(self.columns) < len(shown_columns(table))
+        self.rows, self.columns = table.rows[:MAX_ROWS], table.shown_columns[:MAX_COLUMNS]
+        self.is_cut = len(self.rows) < len(table.rows) or len(self.columns) < len(table.shown_columns)
         self.names = [
             cut_name(row.title, 40)
             + labels(row, table.verified)
@@ -78,10 +76,10 @@ class _Side:
             _heat_map(panels[0], rows, self.columns, self.titles)
         else:
             for axes, column, title in zip(panels, self.columns, self.titles, strict=True):
-                points = [_point(row.cells.get(column.key)) for row in rows]
-                _intervals(axes, rows, points, _wrapped(title, 18), column.scale.factor)
+                points = [figure_of(row.cells.get(column.key), column) for row in rows]
+                _intervals(axes, rows, points, _wrapped(title, 18), column.metric.factor)
         title = self.name or (table.mean_title if self.columns else "")
-        _intervals(last, rows, list(map(_mean, rows)), title, table.scale.factor)
+        _intervals(last, rows, [mean_of(table, row) for row in rows], title, table.metric.factor)
         for axes in (*panels, last):
             axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
         first = (*panels, last)[0]
@@ -89,21 +87,17 @@ class _Side:
         first.tick_params(axis="y", length=0)
         for label, row in zip(first.get_yticklabels(), rows, strict=True):
             label.set_color(_colour(row))
-        return [] if table.mixed or table.scale.by_score else [last] if self.as_map else [*panels, last]
-
-
-def _point(cell: Cell | None) -> Point | None:
-    return (float(cell.sample.rate), cell.ci95, cell.sample.rates.tolist()) if cell and cell.sample else None
-
-
-def _mean(row: MethodRow) -> Point | None:
-    return None if row.mean is None else (row.mean, row.mean_ci95, row.seed_means)
+        return [] if table.mixed or not table.metric.limits else [last] if self.as_map else [*panels, last]
 
 
 def _intervals(
-    axes: "Axes", rows: Sequence[MethodRow], points: Sequence[Point | None], title: str, factor: int
+    axes: "Axes", rows: Sequence[MethodRow], points: Sequence[Figure], title: str, factor: int
 ) -> None:
-    found = [(y, rows[y], *point) for y, point in enumerate(points) if point]
+    found = [
+        (y, rows[y], one.mean, one.ci95, one.seed_means)
+        for y, one in enumerate(points)
+        if one.mean is not None
+    ]
     bars = [(y, factor * ends[0], factor * ends[1], _colour(row)) for y, row, _, ends, _ in found if ends]
     if bars:
         places, lows, highs, colours = zip(*bars, strict=True)
@@ -138,12 +132,12 @@ def _one_scale(panels: Sequence["Axes"]) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
 
 
-def _heat_map(axes: "Axes", rows: Sequence[MethodRow], columns: Sequence[Column], titles: list[str]) -> None:
+def _heat_map(axes: "Axes", rows: Sequence[MethodRow], columns: Sequence[Heading], titles: list[str]) -> None:
     cells = [[row.cells.get(column.key) for column in columns] for row in rows]
     means = np.array([[cell and cell.mean for cell in line] for line in cells], np.float64)
-    by_score = [column.scale.by_score for column in columns]
+    unbounded = [not column.metric.limits for column in columns]
     low, high = np.fmin.reduce(means), np.fmax.reduce(means)  # a score is shaded from worst to best
-    shades = np.where(by_score, (means - low) / np.where(high > low, high - low, 1.0), means)
+    shades = np.where(unbounded, (means - low) / np.where(high > low, high - low, 1.0), means)
     axes.imshow(shades, cmap="Greens", vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.set_xticks(
         range(len(columns)), [textwrap.fill(title, 56) for title in titles], rotation=90, fontsize=7
@@ -153,7 +147,7 @@ def _heat_map(axes: "Axes", rows: Sequence[MethodRow], columns: Sequence[Column]
     for y, x in np.argwhere(~np.isnan(means)) if means.size <= 2000 else ():  # more take long to draw
         rate = 100 * means[y, x]
         text = f"{min(max(rate, 1), 99) if 0 < rate < 100 else rate:.0f}"  # only all and none read 100 and 0
-        if by_score[x]:
+        if unbounded[x]:
             text = f"{means[y, x]:.3g}" if abs(means[y, x]) < 100 else f"{means[y, x]:.0f}"
         colour = "white" if shades[y, x] > 0.6 else "black"
         axes.text(x, y, text, ha="center", va="center", fontsize=7, color=colour, in_layout=False)

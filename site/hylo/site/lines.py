@@ -5,7 +5,7 @@ methods, as `table` does: else the luckiest seed would take the headline. A suit
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -13,20 +13,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
 from hylo.catalogue.methods import Method
-from hylo.core.environment import Bools
-from hylo.results.leaderboard import score_text
-from hylo.results.scale import SUCCESS, Scale
-from hylo.results.tables.model import Table
-from hylo.results.tables.rows import MethodRow
-from hylo.site.listing import Checked, ListedCard, Listing, Tag, some_seeds
+from hylo.results.episodes import score_text
+from hylo.results.metric import Metric
+from hylo.results.table.methods import MethodRow
+from hylo.results.table.model import Table
+from hylo.site.listing import OUR_RUN, Checked, ListedCard, Listing, Tag, some_seeds
 from hylo.site.trust import CHECKED
-from hylo.stats import ALPHA
-from hylo.stats.estimates import Estimate, Interval
-from hylo.stats.pairs import PairTest, Verdict
-from hylo.stats.power import too_few_text
+from hylo.stats.contrast import Contrast
+from hylo.stats.intervals import Interval
+from hylo.stats.ranking import Ranking
 from hylo.store.report import doubt
 
 PAIRED_LINES = 10  # the methods whose pairs are listed
@@ -46,7 +42,7 @@ class Line:
 
     def __post_init__(self) -> None:
         self.entry = self.entries[0] if len(self.entries) == 1 else None
-        self.scale = self.entries[0].row.rules.scale
+        self.metric = self.entries[0].row.metric
         self.standing = max((entry.standing for entry in self.entries), key=doubt)
         self.time = max((entry.time for entry in self.entries if entry.time is not None), default=None)
         self.n_unscored = sum(entry.row.n_unscored for entry in self.entries)
@@ -69,9 +65,10 @@ class Line:
                 (*self.entry.tags, Tag("repeats a seed", caution=True)) if self.left_out else self.entry.tags
             )
         shared = (tag for entry in self.entries for tag in entry.tags)
-        each = (Tag("our run") if tag.text.startswith("our run;") else tag for tag in shared)
-        tags = dict.fromkeys(tag for tag in each if not tag.text.endswith(("crashed", "unscored")))
-        return (*tags, *([Tag(f"{self.n_unscored:,} unscored", caution=True)] if self.n_unscored else []))
+        tags = dict.fromkeys(
+            OUR_RUN if tag.kind == OUR_RUN.text else tag for tag in shared if tag.kind != "unscored"
+        )
+        return (*tags, *[Tag(f"{self.n_unscored:,} unscored", True, "unscored")] * bool(self.n_unscored))
 
     @property
     def cautions(self) -> tuple[Tag, ...]:
@@ -79,11 +76,11 @@ class Line:
 
     @property
     def figure(self) -> str:
-        return self.scale.figure(self.rate)
+        return self.metric.figure(self.rate)
 
     @property
     def interval(self) -> str:
-        return self.scale.interval(self.ci95)
+        return self.metric.interval(self.ci95)
 
     @property
     def success(self) -> float | None:
@@ -130,31 +127,12 @@ def _mean(values: list[float | None]) -> float | None:
     return values[0] if len(values) == 1 else None if None in values else fmean(v or 0 for v in values)
 
 
-class Margin(NamedTuple):
-    """Two ranked lines, the better first. `p` is two-sided, and None where there is no test."""
+class Pair(NamedTuple):
+    """Two ranked lines, the better first."""
 
     first: Line
     second: Line
-    p: float | None
-    verdict: Verdict
-    starts_differ: bool
-    limit: str = ""  # if they are not separated, how large a difference could have been shown
-    test: PairTest | None = None  # of two cards
-    sensitive: bool = False  # to how unscored episodes count
-    ci95: Interval | None = None  # of two methods' difference
-
-    @property
-    def difference(self) -> float:
-        return (self.first.rate or 0) - (self.second.rate or 0)
-
-    @property
-    def why_untested(self) -> str:
-        means = [line.row.estimate for line in (self.first, self.second) if line.row and line.row.estimate]
-        if any(one.n_seeds == 1 and not one.is_checkpoint for one in means):
-            return "a method has several training seeds on some boards and only one on others"
-        if len({one.n_seeds > 1 for one in means}) > 1:
-            return "only one of the two has several training seeds"
-        return "the scores of the two are too few, or do not vary"
+    test: Contrast
 
 
 @dataclass(frozen=True)
@@ -165,35 +143,28 @@ class Lead:
     tied: int
     rivals: int
     untested: int
-    margin: (
-        Margin | None
-    )  # against the first rival, or else the first line. Only the runner-up may lack a test
+    pair: Pair | None  # with the first rival, or else the next line. Only the runner-up may lack a test
     best_checked: Line | None
 
     @property
     def wins_its_tests(self) -> bool:
-        return bool(
-            self.margin and self.margin.p is not None and self.rivals == self.untested and not self.tied
-        )
+        tested = self.pair is not None and not self.pair.test.why_untested
+        return tested and self.rivals == self.untested and not self.tied
 
 
-class Ranking:
-    """`lines` are in order. `beats` and `margin` go by the places in `ranked`."""
+class ListedRanking:
+    """`lines` are in order, and `ranking` goes by the places of those that have a rank."""
 
     def __init__(
-        self,
-        lines: list[Line],
-        beats: Bools,
-        margin: Callable[[int, int], Margin],
-        table: Table | None = None,
+        self, lines: list[Line], ranking: Ranking, metric: Metric, table: Table | None = None
     ) -> None:
-        self.lines, self.table = lines, table
-        self.scale = table.scale if table else lines[0].scale if lines else SUCCESS
+        self.lines, self.metric, self.table = lines, metric, table
         self.ranked = [line for line in lines if line.rank is not None]
         self.sharing = Counter(line.rank for line in self.ranked)
-        self.lead = self._lead(beats, margin)
-        places = combinations(range(min(len(self.ranked), PAIRED_LINES)), 2)
-        self.pairs = [margin(i, j) for i, j in places] if table else []
+        places = dict(zip(ranking.ranked, self.ranked, strict=True))
+        self.lead = _lead(ranking, places) if places and (self.ranked[0].rate or not metric.limits) else None
+        top = combinations(ranking.ranked[:PAIRED_LINES] if table else (), 2)
+        self.pairs = [Pair(places[i], places[j], ranking.contrast(i, j)) for i, j in top]
 
     @cached_property
     def entries(self) -> list[ListedCard]:
@@ -211,12 +182,8 @@ class Ranking:
     @cached_property
     def span(self) -> Interval:
         """The two ends of its bars and charts."""
-        if not self.scale.by_score:
-            return 0.0, 1.0
-        ends = [end for line in self.lines for end in (line.rate, *(line.ci95 or ()))]
-        ends += [entry.row.mean for entry in self.entries]
-        known = [end for end in ends if end is not None] or [0.0]
-        return (min(known), max(known)) if min(known) < max(known) else (known[0] - 1, known[0] + 1)
+        ends = (end for line in self.lines for end in (line.rate, *(line.ci95 or ())))
+        return self.metric.span([*ends, *(entry.row.mean for entry in self.entries)])
 
     def share(self, mean: float) -> float:
         """From 0 to 1 over the `span`."""
@@ -225,32 +192,31 @@ class Ranking:
 
     def bar(self, line: Line) -> tuple[float | None, Interval | None]:
         """Where its mark and its band go."""
-        if line.rate is None or not self.scale.by_score:
+        if line.rate is None or self.metric.limits:
             return line.rate, line.ci95
         low, high = line.ci95 or (line.rate, line.rate)
         return self.share(line.rate), (self.share(low), self.share(high))
 
-    def _lead(self, beats: Bools, margin: Callable[[int, int], Margin]) -> Lead | None:
-        if not self.ranked or not (self.ranked[0].rate or self.scale.by_score):
-            return None
-        # Of several that share the first rank, the best checked takes the headline.
-        best = min(range(self.sharing[1]), key=lambda place: doubt(self.ranked[place].standing))
-        others = [place for place in range(len(self.ranked)) if place != best]
-        rivals = [place for place in others if not beats[best, place]]
-        untested = {i for i in rivals if self.table and self.table.contrasts.p_two_sided(best, i) is None}
-        # A win over a lesser rival says little while the runner-up cannot be tested.
-        shown = sorted(others, key=lambda i: (i in untested and i != others[0], beats[best, i]))
-        return Lead(
-            self.ranked[best],
-            self.sharing[1] - 1,
-            len(rivals),
-            len(untested),
-            margin(best, shown[0]) if others else None,
-            next((line for line in self.ranked if line.standing in CHECKED), None),
-        )
+
+def _lead(ranking: Ranking, lines: Mapping[int, Line]) -> Lead:
+    # Of several that share the first rank, the best checked takes the headline.
+    first = [place for place, line in lines.items() if line.rank == 1]
+    best = min(first, key=lambda place: doubt(lines[place].standing))
+    others, beaten = [place for place in lines if place != best], ranking.beats[best].tolist()
+    untested = {place for place in others if not ranking.is_tested(best, place)}
+    # A win over a lesser rival says little while the runner-up cannot be tested.
+    rival = min(others, key=lambda i: (i in untested and i != others[0], beaten[i]), default=None)
+    return Lead(
+        lines[best],
+        len(first) - 1,
+        len(others) - sum(beaten),
+        len(untested),
+        None if rival is None else Pair(lines[best], lines[rival], ranking.contrast(best, rival)),
+        next((line for line in lines.values() if line.standing in CHECKED), None),
+    )
 
 
-def rank_board(listing: Listing, records: Mapping[str, Method]) -> Ranking:
+def rank_board(listing: Listing, records: Mapping[str, Method]) -> ListedRanking:
     board = listing.board
     seeds = defaultdict(set)
     for entry in listing.entries:
@@ -258,20 +224,11 @@ def rank_board(listing: Listing, records: Mapping[str, Method]) -> Ranking:
             seeds[entry.method.id].add(entry.method.training_seed)
     if board.keys and any(len(found) > 1 for found in seeds.values()):
         return rank_methods(Table([board], records=records), listing.entries, every_card=True)
-    lines = [card_line(entry, board.rank_ranges[entry.index]) for entry in listing.entries]
-    places = [entry.index for entry in listing.ranked]
-
-    def margin(i: int, j: int) -> Margin:
-        a, b = places[i], places[j]
-        test = board.matrix.pair(a, b)
-        limit = "" if test.leader else too_few_text(test, len(board.keys))
-        found = test.p_two_sided, test.verdict, test.starts_differ, limit, test
-        return Margin(lines[a], lines[b], *found, bool(board.matrix.sensitive[a, b]))
-
-    return Ranking(lines, board.matrix.established[np.ix_(places, places)], margin)
+    lines = [card_line(entry, board.ranking.rank_ranges[entry.index]) for entry in listing.entries]
+    return ListedRanking(lines, board.ranking, board.metric)
 
 
-def rank_methods(table: Table, entries: Iterable[ListedCard], *, every_card: bool = False) -> Ranking:
+def rank_methods(table: Table, entries: Iterable[ListedCard], *, every_card: bool = False) -> ListedRanking:
     """With `every_card`, each card that is in no method's mean gets a line of its own, without a rank."""
     rest: dict[Path, ListedCard] = {entry.row.path: entry for entry in entries}
     lines = []
@@ -284,34 +241,4 @@ def rank_methods(table: Table, entries: Iterable[ListedCard], *, every_card: boo
         lines.append(Line(own, mean, ci95, row.rank, row.rank_range, row))
     if every_card:
         lines += [card_line(entry, left_out=not entry.row.failed) for entry in rest.values()]
-    ranked = [line for line in lines if line.rank is not None]
-
-    def margin(i: int, j: int) -> Margin:
-        pair = table.pair(i, j)
-        ahead = pair.p_two_sided is not None and pair.p_two_sided <= ALPHA
-        verdict = (
-            Verdict.ESTABLISHED if pair.established else Verdict.AHEAD if ahead else Verdict.NOT_SEPARATED
-        )
-        limit = (
-            ""
-            if ahead
-            else _limit(table.contrasts.rows[i], table.contrasts.rows[j], pair.difference_ci95, table.scale)
-        )
-        found = pair.p_two_sided, verdict, pair.starts_differ, limit
-        return Margin(ranked[i], ranked[j], *found, sensitive=pair.sensitive, ci95=pair.difference_ci95)
-
-    return Ranking(lines, table.contrasts.established, margin, table)
-
-
-def _limit(first: Estimate, second: Estimate, ci95: Interval | None, scale: Scale) -> str:
-    """By the test's power where it is McNemar's over all the episodes, and else by the interval."""
-    if ci95 is None:
-        return ""
-    ours, theirs = first.samples, second.samples
-    plain = not first.is_score and ours[0].boards == 1
-    if plain and all(
-        one.paired and one.solved.shape == (1, ours[0].solved.shape[1]) for one in (*ours, *theirs)
-    ):
-        a, b = (np.hstack([sample.solved[0] for sample in side]) for side in (ours, theirs))
-        return too_few_text(PairTest.paired(int((a & ~b).sum()), int((b & ~a).sum())), len(a))
-    return f"these results cannot rule out a difference of {scale.amount(max(map(abs, ci95)))}"
+    return ListedRanking(lines, table.ranking, table.metric, table)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from hylo.core.errors import BadArgument
-from hylo.results.comparison import Comparison
-from hylo.stats.pairs import Leader, PairTest
-from hylo.stats.power import too_few_text
+from hylo.results.compare.report import Comparison
+from hylo.results.metric import SUCCESS
+from hylo.results.verdicts import could_miss, outcome, who_leads
+from hylo.stats.contrast import Contrast, Leader
 from hylo.stats.significance import STOP_AT, e_value
 
 
@@ -17,7 +18,7 @@ class Sequential:
     comparison: Comparison
 
     def __post_init__(self) -> None:
-        if self.comparison.rules.scale.by_score:
+        if self.comparison.metric != SUCCESS:
             raise BadArgument("sequential tests success, and this protocol ranks by score; leave it out")
         if self.comparison.scored.totals:
             raise BadArgument(
@@ -30,36 +31,35 @@ class Sequential:
         return {"e_value": _evidence(test), "can_stop": _leader(test) is not Leader.NEITHER}
 
     def sentence(self) -> str:
-        test, names, n = self.comparison.scored, self.comparison.names, self.comparison.n_pairs
+        test, names = self.comparison.scored, self.comparison.names
         counts = sorted((test.wins or 0, test.losses or 0), reverse=True)
         # Rounded down, so that 19.96 does not read as enough.
         shown = f"{int(10 * e) / 10:g}" if (e := _evidence(test)) < 1000 else f"{e:.3g}"
         grounds = f"{counts[0]} to {counts[1]} on the trials that only one solved, e-value {shown}"
         ahead = Leader.FIRST if test.wins == counts[0] else Leader.SECOND
         if leader := _leader(test):
-            text = f"You can stop: {names[leader]} is ahead of {names[Leader(-leader)]} ({grounds})."
+            text = f"You can stop: {who_leads(leader, names)} ({grounds})."
         else:
             more = next(k for k in range(1, 10**7) if e_value(counts[0] + k, counts[1]) >= STOP_AT)
             who = "either" if counts[0] == counts[1] else names[ahead]
             text = (
-                f"Keep going: {' and '.join(names.values())} are not separated yet ({grounds}; stop at "
+                f"Keep going: {who_leads(leader, names)} yet ({grounds}; stop at "
                 f"{STOP_AT}). It would take {more} more that only {who} solves. So far, "
-                f"{too_few_text(test, n)}."
+                f"{could_miss(test, SUCCESS)}."
             )
         if unscored := self.comparison.n_unscored:
             text += f" This leaves out {unscored} pair(s) with an unscored or missing trial"
             if (other := _leader(self.comparison.counted)) != leader:
-                outcome = f"{names[other]} would be ahead" if other else "they would not be separated"
-                text += f"; with those as unsolved, {outcome}"
+                text += f"; with those as unsolved, {outcome(other, names, would=True)}"
             text += "."
         return text
 
 
-def _evidence(test: PairTest) -> float:
+def _evidence(test: Contrast) -> float:
     return e_value(test.wins or 0, test.losses or 0)
 
 
-def _leader(test: PairTest) -> Leader:
+def _leader(test: Contrast) -> Leader:
     if _evidence(test) < STOP_AT:
         return Leader.NEITHER
     return Leader.FIRST if (test.wins or 0) > (test.losses or 0) else Leader.SECOND

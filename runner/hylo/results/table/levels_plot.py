@@ -11,10 +11,11 @@ import numpy as np
 from hylo.catalogue.variants import level_unit
 from hylo.core.environment import Floats
 from hylo.results.figures import figure
-from hylo.results.tables.model import Table
-from hylo.results.tables.notes import digests, heading, labels, unit
-from hylo.results.tables.plot import cut_name
-from hylo.results.tables.rows import Cell, Column, MethodRow
+from hylo.results.sheet import board_names
+from hylo.results.table.methods import Cell, Heading, MethodRow
+from hylo.results.table.model import Table
+from hylo.results.table.notes import heading, labels, unit
+from hylo.results.table.plot import cut_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +35,7 @@ def draw_levels(table: Table, path: str | os.PathLike[str]) -> None:
     across = math.ceil(len(columns) / down)
     in_a_line = 3 if across > 2 else 2
     size = max(5.2, 0.5 + 1.9 * across), 1 + 1.95 * down + 0.2 * len(rows) / in_a_line
-    with figure(path, *size, "; ".join(digests(table))) as drawn:
+    with figure(path, *size, "; ".join(board_names(table.all_ids))) as drawn:
         from matplotlib.lines import Line2D
 
         panels = drawn.subplots(down, across, sharey=True, squeeze=False).ravel()
@@ -42,7 +43,7 @@ def draw_levels(table: Table, path: str | os.PathLike[str]) -> None:
             _curves(axes, table, rows, column)
         for axes in panels[len(columns) :]:
             axes.set_visible(False)
-        if not table.scale.by_score:
+        if table.metric.limits:
             panels[0].set_ylim(-3, 103)
         drawn.supylabel(unit(table), fontsize=9)
         cut = len(rows) < len(drawable) or len(columns) < len(variants)
@@ -68,7 +69,7 @@ def draw_levels(table: Table, path: str | os.PathLike[str]) -> None:
         )
 
 
-def _curves(axes: "Axes", table: Table, rows: Sequence[MethodRow], column: Column) -> None:
+def _curves(axes: "Axes", table: Table, rows: Sequence[MethodRow], column: Heading) -> None:
     """Levels stand evenly spaced and mildest first, since a factor gets harder as it falls."""
     ticks = ["clean"]
     for place, (row, (colour, marker)) in enumerate(zip(rows, _STYLES, strict=False)):
@@ -76,7 +77,7 @@ def _curves(axes: "Axes", table: Table, rows: Sequence[MethodRow], column: Colum
         if not (cell and cell.drop and table.base):
             continue
         ticks[1:] = [f"{one.level:g}" for one in cell.levels] or ["on"]
-        means, lows, highs = table.scale.factor * _points(row.boards[table.base], cell)
+        means, lows, highs = table.metric.factor * _points(row.boards[table.base], cell)
         x = np.arange(len(means)) + (place - (len(rows) - 1) / 2) * min(0.07, 0.35 / len(rows))
         axes.vlines(x, lows, highs, color=colour, linewidth=0.8, alpha=0.6)
         axes.plot(x, means, color=colour, marker=marker, markersize=3.5, linewidth=1.2)

@@ -13,12 +13,14 @@ from hylo.catalogue.protocol import Protocol
 from hylo.core.nested import rewritten
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.served import served_model
-from hylo.results.board import Board, Row
+from hylo.results.board import Board, Row, starts_of
 from hylo.results.levels import level_places
-from hylo.results.samples import score_sample, success_sample, task_strata
-from hylo.results.scale import SUCCESS, Scale
-from hylo.stats.drops import Drop, drop_of
-from hylo.stats.estimates import Estimate, Interval, Ints, Sample
+from hylo.results.metric import SUCCESS, Metric
+from hylo.stats.contrast import Contrast
+from hylo.stats.drops import drop_of
+from hylo.stats.estimates import Estimate, Sample, stacked
+from hylo.stats.intervals import Interval
+from hylo.stats.ranking import Entry
 from hylo.store.report import Trust, least_trusted
 
 
@@ -39,12 +41,12 @@ def policy_of(card: Scorecard) -> Any:
     return sorted(card.evidence.artifacts.values()), spec, served_model(card.code.get("server"))
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     key: str  # of its cells
     title: str
     board: BoardId
     task: str | None = None
-    scale: Scale = SUCCESS
+    metric: Metric = SUCCESS
 
 
 class Level(NamedTuple):
@@ -73,7 +75,7 @@ class Cell:
     successes: Sample
     sample: Sample | None  # of what its board ranks by; None if that is the score, and a card lacks some
     n_unscored: int
-    drop: Drop | None = None  # from the base, in a table of variants
+    drop: Contrast | None = None  # from the base, in a table of variants
     levels: Sequence[Level] = ()
 
     @property
@@ -82,7 +84,7 @@ class Cell:
 
     @property
     def mean(self) -> float | None:
-        return float(self.sample.rate) if self.sample else None
+        return float(self.sample.mean) if self.sample else None
 
     @cached_property
     def estimate(self) -> Estimate | None:
@@ -99,8 +101,10 @@ class Cell:
         levels = []
         for level, at in level_places(variant, self.rows[0].keys).items():
             own = Estimate([self.sample.part(at)])
-            levels.append(Level(level, len(at), float(own.mean), own.ci95, float(clean.sample.part(at).rate)))
-        return replace(self, drop=drop_of(clean.sample, self.sample), levels=levels)
+            levels.append(Level(level, len(at), float(own.mean), own.ci95, float(clean.sample.part(at).mean)))
+        return replace(
+            self, drop=drop_of(clean.sample, self.sample, self.rows[0].metric.higher_is_better), levels=levels
+        )
 
     @cached_property
     def score(self) -> Score | None:
@@ -108,29 +112,27 @@ class Cell:
         means = [row.score_mean for row in self.rows if row.score_mean is not None]
         if not means:
             return None
-        partial, interval = any(row.n_scores < row.n_episodes for row in self.rows), None
-        if not partial and (strata := self.successes.strata) is not None:
-            cards, seeds = [row.card for row in self.rows], self.successes.seeds
-            interval = Estimate([score_sample(cards, seeds, self.rows[0].keys, strata)]).ci95
-        return Score(fmean(means), interval, partial)
+        whole = _stacked([row.every_score for row in self.rows], self.successes.seeds)
+        partial = any(row.n_scores < row.n_episodes for row in self.rows)
+        return Score(fmean(means), Estimate([whole]).ci95 if whole else None, partial)
 
     def as_json(self) -> dict[str, Any]:
         found = {
             "mean": self.mean,
             "mean_ci95": self.ci95 and list(self.ci95),
             "n_seeds": len(self.rows),
-            "n_solved": sum(self.successes.counts),
+            "n_solved": sum(self.successes.sums),
             "n_episodes": sum(self.successes.tried),
             "n_unscored": self.n_unscored,
             "training_seeds": list(self.successes.seeds),
-            "seed_means": self.sample and self.sample.rates.tolist(),
+            "seed_means": self.sample and self.sample.seed_means.tolist(),
         }
         if self.drop:
             levels = [
                 one._asdict() | {"mean_ci95": one.mean_ci95 and list(one.mean_ci95)} for one in self.levels
             ]
             found |= {
-                "drop": self.drop.mean,
+                "drop": self.drop.difference,
                 "drop_ci95": self.drop.ci95 and list(self.drop.ci95),
                 "levels": levels,
             }
@@ -161,6 +163,10 @@ class MethodRow:
         return min(len(cell.rows) for cell in self.boards.values())
 
     @property
+    def most_seeds(self) -> int:
+        return max(len(cell.rows) for cell in self.boards.values())
+
+    @property
     def trained(self) -> bool:
         return self.record is None or self.record.trained
 
@@ -177,7 +183,7 @@ class MethodRow:
         """Over its boards. Empty unless they have the same seeds."""
         if not (self.estimate and self.estimate.same_seeds):
             return []
-        return list(map(fmean, zip(*(one.rates.tolist() for one in self.estimate.samples), strict=True)))
+        return list(map(fmean, zip(*(one.seed_means.tolist() for one in self.estimate.samples), strict=True)))
 
     @property
     def n_unscored(self) -> int:
@@ -200,6 +206,11 @@ class MethodRow:
     def failed(self) -> bool:
         return any(row.failed for row in self.rows)
 
+    def entry(self, estimate: Estimate | None, boards: Iterable[BoardId]) -> Entry:
+        """For a ranking of this estimate over these boards."""
+        starts = [starts_of(*self.boards[board].rows) if estimate else [] for board in boards]
+        return Entry(estimate, starts=starts)
+
     def mixes_policies(self, boards: Iterable[BoardId]) -> bool:
         """Whether a seed has other weights, code or params on some of these boards."""
         seen: dict[int | None, object] = {}
@@ -207,10 +218,10 @@ class MethodRow:
         cards = (pair for cell in cells for pair in zip(cell.successes.seeds, cell.rows, strict=True))
         return any(seen.setdefault(seed, policy := policy_of(one.card)) != policy for seed, one in cards)
 
-    def score_on(self, column: Column) -> Score | None:
+    def score_on(self, column: Heading) -> Score | None:
         return self.boards[column.board].score if column.board in self.boards else None
 
-    def as_json(self, scored: Sequence[Column], verified: bool) -> dict[str, Any]:
+    def as_json(self, scored: Sequence[Heading], verified: bool) -> dict[str, Any]:
         scores = {column.key: score for column in scored if (score := self.score_on(column))}
 
         def trust(one: Cell | MethodRow) -> dict[str, str]:
@@ -247,15 +258,10 @@ def method_rows(boards: Sequence[Board], records: Mapping[str, Method], same_see
             if row.n_episodes:
                 method, seed = method_of(row.card)
                 cards[method][board].append((seed, row))
-    strata = {board: task_strata(board.keys) for board in boards if not board.own_trials}
-    titles = {method: (method in records and records[method].title) or method for method in cards}
-    times = Counter(titles.values())
+    titles = method_titles(cards, records)
     rows = []
     for method, found in cards.items():
-        title = titles[method]
-        if times[title] > 1 and title != method:
-            title += f" ({method})"
-        rows.append(entry := MethodRow(method, title, records.get(method)))
+        rows.append(entry := MethodRow(method, titles[method], records.get(method)))
         # A stranger's failed card must not cost the method that it names its rank.
         any_sound = not all(row.failed for entries in found.values() for _, row in entries)
         chosen = {}
@@ -269,8 +275,18 @@ def method_rows(boards: Sequence[Board], records: Mapping[str, Method], same_see
         for board, kept in chosen.items():
             matched = {seed: row for seed, row in kept.items() if seed in common} or kept
             entry.unmatched += [row for seed, row in kept.items() if seed not in matched]
-            entry.boards[board.info.id] = _cell(matched, board, strata.get(board))
+            entry.boards[board.info.id] = _cell(matched)
     return rows
+
+
+def method_titles(methods: Iterable[str], records: Mapping[str, Method]) -> dict[str, str]:
+    """Each one's record's, or else its id. No two are the same."""
+    titles = {method: (method in records and records[method].title) or method for method in methods}
+    times = Counter(titles.values())
+    return {
+        method: f"{title} ({method})" if times[title] > 1 and title != method else title
+        for method, title in titles.items()
+    }
 
 
 def _one_a_seed(entries: list[tuple[int | None, Row]]) -> dict[int | None, Row]:
@@ -279,16 +295,16 @@ def _one_a_seed(entries: list[tuple[int | None, Row]]) -> dict[int | None, Row]:
     return {seed: row for seed, row in by_age if seed is not None} or dict(by_age)
 
 
-def _cell(kept: Mapping[int | None, Row], board: Board, strata: Ints | None) -> Cell:
-    rows = list(kept.values())
-    cards, seeds = [row.card for row in rows], list(kept)
-    successes = success_sample(cards, seeds, board.keys, strata)
-    sample: Sample | None = successes
-    if board.scale.by_score:
-        sample = (
-            None if any(row.lacks_scores for row in rows) else score_sample(cards, seeds, board.keys, strata)
-        )
+def _cell(kept: Mapping[int | None, Row]) -> Cell:
+    rows, seeds = list(kept.values()), list(kept)
+    successes = stacked([row.successes for row in rows], seeds)
+    sample = successes if rows[0].metric.binary else _stacked([row.sample for row in rows], seeds)
     return Cell(rows, successes, sample, sum(row.n_unscored for row in rows))
+
+
+def _stacked(samples: Sequence[Sample | None], seeds: Sequence[int | None]) -> Sample | None:
+    known = list(filter(None, samples))
+    return stacked(known, seeds) if len(known) == len(seeds) else None
 
 
 def task_cell(whole: Cell, board: Board, at: list[int]) -> Cell | None:
@@ -305,5 +321,5 @@ def task_cell(whole: Cell, board: Board, at: list[int]) -> Cell | None:
         if row.n_unscored
     )
     successes = replace(whole.successes.part(at), tried=list(map(len, own)))
-    sample = whole.sample and whole.sample.part(at) if board.scale.by_score else successes
+    sample = successes if whole.sample is whole.successes else whole.sample and whole.sample.part(at)
     return Cell(whole.rows, successes, sample, unscored)

@@ -1,1 +1,0 @@
-"""A paper's results table: `model` computes it, and the other modules draw it."""
