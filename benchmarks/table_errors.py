@@ -6,9 +6,11 @@ import numpy as np
 from scipy.special import expit
 from timing import report
 
-from hylo.stats.contrasts import Contrasts
+from hylo.stats.contrast import corrected
 from hylo.stats.drops import drop_of
 from hylo.stats.estimates import Estimate, Sample, averaged
+from hylo.stats.pair_tests import PairTests
+from hylo.stats.ranking import Entry, Ranking
 
 ONE, THREE = [(10, 50)], [(2, 50), (3, 20), (10, 50)]  # each board's tasks, and their episodes
 
@@ -22,6 +24,9 @@ CASES = {
     "3 seeds, unpaired": (THREE, 3, 0.3, "unpaired"),
     "3 seeds, others on each board": (THREE, 3, 0.3, "other seeds"),
     "3 seeds against a script": (ONE, 3, 0.3, "script"),
+    "3 seeds against one, no luck": (ONE, 3, 0.0, "one seed"),
+    "3 seeds against one, much luck": (ONE, 3, 0.5, "one seed"),
+    "5 seeds against one, unequal boards": (THREE, 5, 0.3, "one seed"),
     "checkpoints, unequal boards": (THREE, 1, 0.0, None),
     "checkpoints, unpaired": (THREE, 1, 0.0, "unpaired"),
 }
@@ -72,9 +77,11 @@ def error_rates(boards, seeds, luck, oddity, runs):
     rng, found = np.random.default_rng(0), []
     for _ in range(runs):
         difficulties = [rng.normal(0, DIFFICULTY, shape) for shape in boards]
-        first, second = (trained(rng, difficulties, seeds, luck, oddity) for _ in range(2))
-        tests = Contrasts([first, scripted(rng, difficulties, luck) if oddity == "script" else second])
-        found.append(judged(tests, truth))
+        counts = seeds, 1 if oddity == "one seed" else seeds
+        first, second = (trained(rng, difficulties, count, luck, oddity) for count in counts)
+        found.append(
+            judged([first, scripted(rng, difficulties, luck) if oddity == "script" else second], truth)
+        )
     return shares(found)
 
 
@@ -95,9 +102,9 @@ def stress_error_rates(seeds, luck, level, runs, apart=False):
     for _ in range(runs):
         hard = rng.normal(0, DIFFICULTY, (4, 50))
         methods = [stressed(rng, hard, seeds, luck, level) for _ in range(2)]
-        tests = Contrasts([Estimate(axes if apart else [averaged(axes)]) for _, *axes in methods])
+        rows = [Estimate(axes if apart else [averaged(axes)]) for _, *axes in methods]
         low, high = drop_of(*methods[0][:2]).ci95
-        found.append((*judged(tests, truth), low <= true_rate(level, luck) - truth <= high))
+        found.append((*judged(rows, truth), low <= true_rate(level, luck) - truth <= high))
     return shares(found)
 
 
@@ -106,11 +113,10 @@ def score_error_rates(seeds, luck, runs):
     for _ in range(runs):
         hard = rng.normal(0, 0.5, 50)
         logs = hard + rng.normal(0, 0.4, (2, seeds, 50)) + rng.normal(0, luck, (2, seeds, 1))
-        samples = (
-            Sample(np.exp(one), list(range(seeds)), [50] * seeds, tasks, is_score=True) for one in logs
+        samples = (Sample(np.exp(one), list(range(seeds)), [50] * seeds, tasks, binary=False) for one in logs)
+        found.append(
+            judged([Estimate([sample]) for sample in samples], np.exp((0.5**2 + 0.4**2 + luck**2) / 2))
         )
-        tests = Contrasts([Estimate([sample]) for sample in samples])
-        found.append(judged(tests, np.exp((0.5**2 + 0.4**2 + luck**2) / 2)))
     return shares(found)
 
 
@@ -120,10 +126,11 @@ def true_rate(level, luck):
     return expit(level + nodes * np.linalg.norm([DIFFICULTY, STRENGTHS, luck])) @ weights / weights.sum()
 
 
-def judged(tests, truth):
+def judged(rows, truth):
     """Of two equal methods: whether they are called different, and whether each interval holds the truth."""
-    (low, high), (below, above) = tests.rows[0].ci95, tests.difference_ci95(0, 1)
-    return tests.p_two_sided(0, 1) <= 0.05, low <= truth <= high, below <= 0 <= above
+    test = PairTests(rows).contrast(0, 1)
+    (low, high), (below, above) = rows[0].ci95, test.ci95
+    return test.p_two_sided <= 0.05, low <= truth <= high, below <= 0 <= above
 
 
 def shares(found):
@@ -137,7 +144,18 @@ def false_leads(methods, boards, seeds, luck, runs):
     for _ in range(runs):
         difficulties = [rng.normal(0, DIFFICULTY, shape) for shape in boards]
         rows = [trained(rng, difficulties, seeds, luck, None) for _ in range(methods)]
-        found.append(Contrasts(rows).established.any())
+        found.append(Ranking(list(map(Entry, rows))).beats.any())
+    return np.mean(found)
+
+
+def false_drops(seeds, runs):
+    """The share of methods that have an established drop or gain, under axes that only stir the outcomes."""
+    rng, found, tasks = np.random.default_rng(0), [], np.repeat(np.arange(4), 50)
+    for _ in range(runs):
+        chances = expit(LEVEL + rng.normal(0, DIFFICULTY, 200) + rng.normal(0, 0.3, (seeds, 1)))
+        draws = rng.random((1 + AXES, seeds, 200)) < chances
+        clean, *axes = (Sample(solved, list(range(seeds)), [200] * seeds, tasks) for solved in draws)
+        found.append(any(one.established for one in corrected([drop_of(clean, axis) for axis in axes])))
     return np.mean(found)
 
 
@@ -152,4 +170,8 @@ if __name__ == "__main__":
         ]
     for name, case in TABLES.items():
         rows.append((f"{name}: tables with a false lead, %", 100 * false_leads(*case, runs=1000), "<=", 6))
+    for seeds in (1, 2, 3, 5):
+        rows.append(
+            (f"{seeds} seed(s): methods with a false drop, %", 100 * false_drops(seeds, 1000), "<=", 6)
+        )
     report(*rows)

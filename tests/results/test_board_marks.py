@@ -7,10 +7,10 @@ from scipy import stats
 
 from hylo.bench import compare, leaderboard
 from hylo.catalogue.catalogue import Catalogue
-from hylo.results.compare import pair_of
-from hylo.results.leaderboard import board_markdown, group_boards
+from hylo.results.compare.admission import comparison_of
+from hylo.results.leaderboard import group_boards
 from hylo.store.cards import store_card
-from support import made_up_card
+from support import hylo, made_up_card
 from support.methods import REFUTED, report_of
 
 
@@ -47,8 +47,8 @@ def test_a_lead_over_other_starts_is_never_established(caplog):
         made_up_card(name, marks * 30, evidence={"starts": starts})
         for name, marks, starts in [("a", "1", "x"), ("b", "0", "y"), ("c", "0", "x"), ("d", "0", None)]
     ]
-    matrix = board_of(*cards).matrix
-    assert [(test.verdict, test.starts_differ) for test in (matrix.pair(0, j) for j in (1, 2, 3))] == [
+    matrix = board_of(*cards).ranking
+    assert [(test.verdict, test.starts_differ) for test in (matrix.contrast(0, j) for j in (1, 2, 3))] == [
         ("ahead when tested alone", True),
         ("established", False),
         ("established", False),
@@ -56,7 +56,7 @@ def test_a_lead_over_other_starts_is_never_established(caplog):
     board = ranked(*cards)
     assert board["starts_differ"] and [row["starts"] for row in board["rows"]] == ["x", "y", "x", None]
     assert [row["rank_range"] for row in board["rows"]] == [[1, 2], [1, 4], [2, 4], [2, 4]]
-    assert "starts differ" in board_markdown(board) and "(a, c), (b)" in caplog.text
+    assert "starts differ" in hylo("bench", "leaderboard").stdout and "(a, c), (b)" in caplog.text
     assert compare(*cards[:2])["starts_differ"] and "starts_differ" not in compare(*cards[2:])
 
 
@@ -72,9 +72,12 @@ def test_failed_cards_are_shown_but_change_nothing():
     forged = [made_up_card(f"f{i}", "1" * 40, evidence={"starts": str(i)}) for i in range(9)]
     board = board_of(*forged, pair[0], *pair, failed=range(10))  # the tenth is a misplaced copy of a
     assert [row.failed for row in board.rows] == [False] * 2 + [True] * 9
-    assert (board.ranks, board.rank_ranges) == ([1, 2] + [None] * 9, [(1, 1), (2, 2)] + [None] * 9)
+    assert (board.ranking.ranks, board.ranking.rank_ranges) == (
+        [1, 2] + [None] * 9,
+        [(1, 1), (2, 2)] + [None] * 9,
+    )
     assert (len(board.keys), board.starts_differ) == (23, False)
-    assert board_of(*forged, failed=range(9)).rank_ranges == [None] * 9
+    assert board_of(*forged, failed=range(9)).ranking.rank_ranges == [None] * 9
 
 
 def test_tied_rows_go_by_score_before_steps_and_a_partial_mean_wins_no_tie():
@@ -90,7 +93,7 @@ def test_tied_rows_go_by_score_before_steps_and_a_partial_mean_wins_no_tie():
         ("quick", 2, 0.5),
         ("crasher", 2, 0.95),
     ]
-    assert "0.950 (only 2 of 3 episodes)" in board_markdown(board)
+    assert "0.950 (only 2 of 3 episodes)" in hylo("bench", "leaderboard").stdout
 
 
 def test_compare_tests_scores_by_the_paired_t_test():
@@ -103,5 +106,5 @@ def test_compare_tests_scores_by_the_paired_t_test():
         "difference_ci95": pytest.approx(list(expected.confidence_interval())),
         "p_two_sided": pytest.approx(expected.pvalue),
     }
-    assert "ours has the higher mean score, by 0.17" in pair_of(*cards[::-1], False).comparison().sentence()
+    assert "ours has the higher mean score, by 0.17" in comparison_of(*cards[::-1], False).sentence()
     assert "score" not in compare(cards[0], made_up_card("plain", "000000"))

@@ -4,17 +4,19 @@ import json
 from itertools import starmap
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom, fisher_exact
 
 from hylo.bench import compare, leaderboard, run_protocol
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.results.board import Board
-from hylo.results.compare import pair_of
-from hylo.stats.pairs import Leader
+from hylo.results.compare.admission import comparison_of
+from hylo.stats.contrast import Leader
 from hylo.store.cards import store_card
 from support import changed, double, hylo, ik, made_up_card, small_reach
 
@@ -87,16 +89,19 @@ def test_a_win_must_survive_the_size_of_its_board():
     alone = board_of(
         *pair, *(made_up_card(f"o{i}", "0" * 23, evidence={"privileged": True}) for i in range(9))
     )
-    assert (alone.matrix.pair(0, 1).verdict, alone.rank_ranges[:2]) == ("established", [(1, 1), (2, 2)])
+    assert (alone.ranking.contrast(0, 1).verdict, alone.ranking.rank_ranges[:2]) == (
+        "established",
+        [(1, 1), (2, 2)],
+    )
     crowded = board_of(*pair, *(made_up_card(f"c{i}", "0" * 23) for i in range(9)))
     assert [
-        (test.leader, test.verdict) for test in starmap(crowded.matrix.pair, [(0, 1), (1, 0), (0, 2)])
+        (test.leader, test.verdict) for test in starmap(crowded.ranking.contrast, [(0, 1), (1, 0), (0, 2)])
     ] == [
         (Leader.FIRST, "ahead when tested alone"),
         (Leader.SECOND, "ahead when tested alone"),
         (Leader.FIRST, "established"),
     ]
-    assert crowded.rank_ranges[:3] == [(1, 2), (1, 11), (2, 11)]
+    assert crowded.ranking.rank_ranges[:3] == [(1, 2), (1, 11), (2, 11)]
 
 
 @given(st.lists(st.text("110-", min_size=14, max_size=14), min_size=2, max_size=4), st.booleans())
@@ -105,13 +110,18 @@ def test_the_matrix_agrees_with_compare(outcomes, paired):
     board = board_of(*(made_up_card(f"p{i}", marks, evidence=evidence) for i, marks in enumerate(outcomes)))
     results = [compare(board.rows[i].card, board.rows[j].card) for i, j in [(0, 1), (1, 0)]]
     strict = [result.get("unscored_as_failure", result)["p_value"] for result in results]
-    assert [board.matrix.p_values[0, 1], board.matrix.p_values[1, 0]] == pytest.approx(strict)
+    assert [board.ranking.tests.p_values[0, 1], board.ranking.tests.p_values[1, 0]] == pytest.approx(strict)
+    a, b = (np.array([row.outcomes[key] == 1 for key in board.keys]) for row in board.rows[:2])
+    wins, losses = int((a & ~b).sum()), int((b & ~a).sum())
+    table = [[a.sum(), 14 - a.sum()], [b.sum(), 14 - b.sum()]]
+    exact = binom.sf(wins - 1, wins + losses, 0.5) if paired else fisher_exact(table, "greater").pvalue
+    assert strict[0] == pytest.approx(exact)
     crossed = any(
         (p <= level) != (result["p_value"] <= level)
         for p, result in zip(strict, results, strict=True)
         for level in (0.05, 0.025)
     )
-    assert board.matrix.sensitive[0, 1] == crossed
+    assert board.ranking.contrast(0, 1).sensitive == crossed
 
 
 def test_compare_gives_both_results_when_unscored_episodes_matter():
@@ -131,9 +141,7 @@ def test_compare_gives_both_results_when_unscored_episodes_matter():
         "parent_wins": 2,
         "p_value": pytest.approx(106 / 2**14),
     }
-    for words in (
-        pair_of(*cards, False).comparison().sentence() for cards in ((ours, theirs), (theirs, ours))
-    ):
+    for words in (comparison_of(*cards, False).sentence() for cards in ((ours, theirs), (theirs, ours))):
         assert words.startswith("ours is ahead of theirs (12 to 2")
         assert "left out, they are not separated" in words
 

@@ -9,7 +9,7 @@ import pytest
 from hylo.bench import compare, import_results, leaderboard
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
-from hylo.results.compare import pair_of
+from hylo.results.compare.admission import comparison_of
 from hylo.results.importers.cards import import_faults
 from hylo.review.check.figures import figure_faults
 from support import ROOT, hylo
@@ -117,8 +117,7 @@ def test_lerobots_libero_files_are_never_paired(seeds):
     assert (result["test"], result["n_pairs"], result["candidate_wins"]) == ("fisher", 0, None)
     assert result["p_value"] == pytest.approx((10 * 120 + 45) / math.comb(20, 12))
     assert (
-        "good is ahead of poor (9/10 to 3/10 solved, unpaired"
-        in pair_of(good, poor, False).comparison().sentence()
+        "good is ahead of poor (9/10 to 3/10 solved, unpaired" in comparison_of(good, poor, False).sentence()
     )
 
 

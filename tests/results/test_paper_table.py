@@ -15,8 +15,8 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.methods import read_method
 from hylo.results.importers.sheet_cards import import_trials
 from hylo.results.leaderboard import group_boards
-from hylo.results.tables.model import Table
-from hylo.stats import success_ci95
+from hylo.results.table.model import Table
+from hylo.stats.intervals import success_ci95
 from hylo.store.tree import load_cards
 from support import ROOT, hylo
 from support.latex import assert_fits
@@ -116,10 +116,10 @@ def test_too_few_seeds_are_not_passed_off_as_a_method(caplog):
     trained("uneven", 0.3, 3, "a"), trained("uneven", 0.3, 1, "b")
     found = table()
     tested = {(pair["a"], pair["b"]) for pair in found["pairs"] if pair["p_two_sided"] is not None}
-    assert tested == {("three", "two")} and len(found["pairs"]) == 6
+    assert tested == {("three", "two"), ("three", "one"), ("two", "one")} and len(found["pairs"]) == 6
     _, _, uneven, one = found["rows"]
-    assert (one["rank"], one["rank_range"], one["tied_with_best"]) == (4, [1, 4], None)
-    assert any(note.startswith("2 of the ranked rows could not be tested") for note in found["notes"])
+    assert (one["rank"], one["rank_range"], one["tied_with_best"]) == (4, [3, 4], False)
+    assert any(note.startswith("1 of the ranked rows could not be tested") for note in found["notes"])
     assert uneven["mean_ci95"] is None and uneven["cells"]["a"]["mean_ci95"]
     assert "two: Only two seeds" in caplog.text and "uneven: It has several seeds on some" in caplog.text
 
@@ -266,7 +266,8 @@ def test_the_standard_deviation_over_seeds():
         table(format="latex", errors="sd")
     for seed, (first, second) in enumerate([("1000", "1110"), ("1100", "1100"), ("1110", "1000")]):
         put_card("m", first, seed), put_card("m", second, seed, "b")
-    assert r"50.0 $\pm$ 25.0 & 50.0 $\pm$ 25.0 & 50.0 $\pm$ 0.0 \\" in table(format="latex", errors="sd")
+    latex = table(format="latex", errors="sd").replace(r"\textbf{50.0}", "50.0")
+    assert r"50.0 $\pm$ 25.0 & 50.0 $\pm$ 25.0 & 50.0 $\pm$ 0.0 \\" in latex
     assert table(format="markdown", errors="sd").count("50.0 ± ") == 3
 
 
@@ -287,15 +288,15 @@ def test_a_latex_title_can_only_set_type(title):
         read_method(write_record("m", f"latex_title: '{title}'"))
 
 
-def test_only_an_untrained_method_is_tested_with_one_card_against_several_seeds():
+def test_an_untrained_method_borrows_no_spread_of_seeds():
     trained("learned", 0.9, shape=(2, 50))
     for name, rate in (("script", 0.05), ("other-script", 0.4)):
         trained(name, rate, seeds=1, shape=(2, 50))
     before = table()
-    assert rows()["script"]["rank_range"] == [2, 3]
     write_record("script", "trained: false")
     write_record("other-script", "trained: false")
     assert [row["rank_range"] for row in rows().values()] == [[1, 1], [2, 2], [3, 3]]
+    assert all(table()["pairs"][k]["p_two_sided"] != before["pairs"][k]["p_two_sided"] for k in (0, 1))
     assert table()["pairs"][2] == before["pairs"][2]  # two single cards keep their exact test
 
 

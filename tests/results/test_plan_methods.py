@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hylo.bench import BadInput, plan
-from hylo.stats.contrasts import Contrasts
 from hylo.stats.estimates import Estimate, Sample
+from hylo.stats.pair_tests import PairTests
 from hylo.stats.seed_power import Spread, seeds_power
 from support import hylo
 from support.methods import put_card, write_record
@@ -21,7 +21,7 @@ def method(rng, rate, seed_sd, seeds, episodes, suited=0.0, trained=True):
 
 
 def found(make_pair, times=500):
-    return np.mean([Contrasts(make_pair()).established[0, 1] for _ in range(times)])
+    return np.mean([PairTests(make_pair()).contrast(0, 1).leader > 0 for _ in range(times)])
 
 
 @pytest.mark.slow

@@ -25,7 +25,6 @@ from hylo.bench import (
     table,
 )
 from hylo.results.compare import judge
-from hylo.results.leaderboard import board_markdown
 from support import ROOT, hylo
 from support.methods import by_score, on_protocol
 
@@ -53,7 +52,7 @@ def test_a_board_ranks_and_tests_by_score():
     assert ranks["low"] == (3, [3, 3]) and ranks["high"][1] == ranks["close"][1] == [1, 2]
     assert list(ranks.items())[3:] == [("aborted", (None, None)), ("crashed", (None, None))]
     assert board["rank_by"] == "score" and board["rows"][0]["success_mean"] is None
-    assert "Success" not in (text := board_markdown(board)) and "0.0%" not in text
+    assert "Success" not in (text := hylo("bench", "leaderboard").stdout) and "0.0%" not in text
     assert [(r["method"], r["rank"], r["rank_range"], r["mean_ci95"]) for r in table()["rows"]] == [
         (r["policy"], r["rank"], r["rank_range"], r["score_ci95"]) for r in board["rows"]
     ]

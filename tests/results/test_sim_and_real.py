@@ -82,7 +82,8 @@ def test_each_side_has_its_own_bold_and_rank():
 
 def test_a_leader_that_no_test_chose_is_not_bold():
     put_card("once", "1" * 9 + "0", 0), put_card("thrice", "10" * 5, 0), put_card("thrice", "1" + "0" * 9, 1)
-    assert "**" not in table(format="markdown") and table()["rows"][0]["tied_with_best"] is None
+    put_card("once", "1" * 10, 0, "b"), put_card("thrice", "10" * 5, 0, "b")
+    assert "**once" not in table(format="markdown") and table()["rows"][0]["tied_with_best"] is None
 
 
 @pytest.mark.slow

@@ -6,7 +6,8 @@ import pytest
 
 from hylo.bench import BadInput, compare
 from hylo.catalogue.variants import level_unit
-from hylo.results.stress import stress_report, stress_text
+from hylo.results.stress_report import stress_report
+from hylo.results.stress_text import stress_text
 from support import changed, made_up_card
 
 

@@ -21,8 +21,8 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.suites import find_suite
 from hylo.core.plugins import Spec
 from hylo.results.compare import judge
-from hylo.results.stress import stress_report
-from hylo.stats import success_ci95
+from hylo.results.stress_report import stress_report
+from hylo.stats.intervals import success_ci95
 from support import ik
 from support.latex import assert_fits
 from support.methods import on_protocol, write_suite

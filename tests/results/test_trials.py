@@ -13,7 +13,7 @@ from hylo.catalogue.catalogue import Catalogue
 from hylo.core.errors import BadInput
 from hylo.results.compare import judge
 from hylo.results.importers.sheet_cards import import_trials
-from hylo.results.leaderboard import board_markdown, load_boards
+from hylo.results.leaderboard import load_boards
 from hylo.review.check.card import card_faults
 from support import ROOT, hylo, made_up_card
 
@@ -53,7 +53,7 @@ def test_a_sheet_gives_a_card_for_each_policy_on_one_board():
     assert [card_faults(Path(), card, Catalogue()) for card in cards.values()] == [[], []]
     (board,) = leaderboard()
     assert (board["protocol"], board["judged_by_person"]) == ("imported-csv-kitchen", True)
-    assert "A person judged" in board_markdown(board)
+    assert "A person judged" in hylo("bench", "leaderboard").stdout
     assert [compare(*cards.values())[key] for key in ("n_pairs", "candidate_wins", "n_unscored")] == [2, 1, 1]
 
 
@@ -155,13 +155,13 @@ def test_a_table_of_one_policy_takes_a_name_and_a_method():
 def test_unpaired_cards_are_each_rated_on_their_own_trials():
     trials = {"few": "1" * 9 + "0", "many": "1" * 12 + "0" * 18, "same": "11000"}
     cards = cards_of("policy,success\n" + "".join(f"{p},{m}\n" for p, marks in trials.items() for m in marks))
-    (board,), _ = load_boards(".")
+    (board,) = load_boards(".")
     assert [(row.success_mean, row.n_unscored) for row in board.rows] == [(0.9, 0), (0.4, 0), (0.4, 0)]
-    assert board.ranks == [1, 2, 2]
+    assert board.ranking.ranks == [1, 2, 2]
     expected = stats.fisher_exact([[9, 1], [12, 18]], "greater").pvalue
     result = compare(cards["few"], cards["many"])
-    assert (result["p_value"], board.matrix.p_values[0, 1]) == pytest.approx((expected, expected))
-    assert (result["n_unscored"], board.matrix.pair(0, 1).totals) == (0, ((9, 10), (12, 30)))
+    assert (result["p_value"], board.ranking.tests.p_values[0, 1]) == pytest.approx((expected, expected))
+    assert (result["n_unscored"], board.ranking.contrast(0, 1).totals) == (0, ((9, 10), (12, 30)))
     with pytest.raises(BadInput, match="add a `start` column"):
         compare(cards["few"], cards["many"], sequential=True)
 

@@ -128,13 +128,13 @@ def test_its_board_is_an_ordinary_one_that_never_passes_for_the_public_one(playe
 
 
 def test_a_fresh_score_follows_the_policy_and_not_its_name(played):
-    reports = round_reports(Catalogue(Path.cwd()), load_boards("scorecards")[0])
+    reports = round_reports(Catalogue(Path.cwd()), load_boards("scorecards"))
     assert "drand" in reports[0].origin and reports[0].beacon_url.endswith("/public/1000")
     alias = Scorecard.load(renamed(Path("scorecards/small/slow.json"), "alias"))
     assert fresh_entry(alias, reports)[1].policy == "slow"
     assert fresh_entry(Scorecard.load(scored(ik(0.4), "ik", replay=False)), reports) is None
     edit(CARDS / "slow.json", lambda card: card["episodes"].update(dict.fromkeys(card["episodes"], 1)), True)
-    [report] = round_reports(Catalogue(Path.cwd()), load_boards("scorecards")[0])
+    [report] = round_reports(Catalogue(Path.cwd()), load_boards("scorecards"))
     assert [entry.fresh is None for entry in report.entries] == [False, True]
 
 

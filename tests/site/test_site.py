@@ -19,7 +19,7 @@ from hylo.bench import build_site, compare, leaderboard, load_protocol, run_prot
 from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import percent
-from hylo.results.scale import interval_text
+from hylo.results.metric import SUCCESS
 from hylo.site.bibtex import bibtex
 from hylo.site.names import short_names
 from hylo.site.rendering import p_value
@@ -283,7 +283,7 @@ def test_a_suite_shows_what_table_gives(lab):
             (row["mean"], row["mean_ci95"]),
             *((c["mean"], c["mean_ci95"]) for c in row["cells"].values()),
         ]
-        shown = " ".join(f"{percent(mean)} {interval_text(ends)}" for mean, ends in figures)
+        shown = " ".join(f"{percent(mean)} {SUCCESS.interval(ends)}" for mean, ends in figures)
         assert f"{row['title']} 3 training seeds {shown}" in text
     assert "script: It lacks a board, so it has no mean and no rank." in text
     assert {pair["established"] for pair in expected["pairs"]} == {True, False}
@@ -301,7 +301,7 @@ def test_a_board_ranks_a_methods_seeds_as_one_row(lab):
     text = page(lab, "boards/near-11/index.html").text
     with chdir(lab):
         best = table(lab / "scorecards" / "near")["rows"][0]
-    figures = f"{percent(best['mean'])} {interval_text(best['mean_ci95'])}"
+    figures = f"{percent(best['mean'])} {SUCCESS.interval(best['mean_ci95'])}"
     assert f"Who leads {best['title']} {percent(best['mean'])} That is its mean over 3 training seeds" in text
     assert f"{best['title']} mean of 3 training seeds {figures}" in text
     assert "Rank of its method 1 of 4" in page(lab, f"cards/near-11/{best['method']}-2.html").text

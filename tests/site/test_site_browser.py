@@ -7,16 +7,19 @@ import re
 from contextlib import chdir
 
 import pytest
+from scipy.stats import binomtest
 
-from hylo import stats
 from hylo.bench import build_site, compare, run_protocol
 from hylo.core.text import percent
 from hylo.results.leaderboard import load_boards
+from hylo.results.metric import SUCCESS
+from hylo.results.verdicts import could_miss
 from hylo.site.rendering import p_value as p_text
-from hylo.stats.pairs import PairTest
-from hylo.stats.power import too_few_text
+from hylo.stats import significance as stats
+from hylo.stats.contrast import Contrast
 from hylo.store.report import content_hash
 from support import hylo, ik, made_up_card
+from support.contrasts import of_totals
 from support.firefox import firefox
 from support.latex import assert_fits
 from support.sites import (
@@ -87,7 +90,7 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def boards(lab):
-    return {board.protocol: board for board in load_boards(lab)[0]}
+    return {board.protocol: board for board in load_boards(lab)}
 
 
 @pytest.fixture(scope="module")
@@ -348,11 +351,11 @@ def points(share):
 
 
 def assert_verdict_is_the_matrixs(shown, board, i, j):
-    test = board.matrix.pair(i, j)
+    test = board.ranking.contrast(i, j)
     lead = test.leader * LEADS[test.verdict]
     assert f"two-sided p {p_text(test.p_two_sided)}" in shown["grounds"].replace("p = ", "p ")
     assert ("too few" in shown["grounds"]) == (not lead) and (
-        lead or too_few_text(test, len(board.keys)) in shown["grounds"]
+        lead or could_miss(test, SUCCESS) in shown["grounds"]
     )
     assert ("starts differ" in shown["cautions"]) == test.starts_differ
     first, second = (board.rows[k].card.policy for k in ((j, i) if lead < 0 else (i, j)))
@@ -363,9 +366,9 @@ def assert_verdict_is_the_matrixs(shown, board, i, j):
         f"{first} beats {second}, and the win is established",
     ]
     assert shown["verdict"].startswith(sentences[abs(lead)])
-    assert ("left out" in shown["grounds"]) == board.matrix.sensitive[i, j]
+    assert ("left out" in shown["grounds"]) == test.sensitive
     assert [line[0] for line in shown["figures"][-2:]] == [
-        p_text(board.matrix.p_values[pair]) for pair in ((i, j), (j, i))
+        p_text(board.ranking.tests.p_values[pair]) for pair in ((i, j), (j, i))
     ]
 
 
@@ -395,7 +398,8 @@ def assert_figures_are_compares(shown, a, b):
         faster, slower = steps["candidate_faster"], steps["baseline_faster"]
         assert f"the {steps['n_pairs']} episodes" in shown["steps"]
         assert f"fewer steps on {faster} and {b.policy} on {slower}." in shown["steps"]
-        assert faster < slower or f" {p_text(min(1, 2 * steps['p_value']))})" in shown["steps"]
+        p = binomtest(faster, faster + slower).pvalue if faster + slower else 1.0
+        assert f" {p_text(p)})" in shown["steps"]
 
 
 @pytest.mark.parametrize("name", ["made-up", "small", "drift", "near", "csv-paired", "csv-loose"])
@@ -450,8 +454,8 @@ def test_the_browser_finds_the_same_detectable_difference(page):
     tests = [{"n": n, "wins": k, "losses": 0} for n, k in paired] + [
         {"totals": totals} for totals in unpaired
     ]
-    expected = [too_few_text(PairTest.paired(k, 0), n) for n, k in paired]
-    expected += [too_few_text(PairTest.unpaired(*totals), 0) for totals in unpaired]
+    expected = [could_miss(Contrast.of_counts(k, 0, n), SUCCESS) for n, k in paired]
+    expected += [could_miss(of_totals(*totals), SUCCESS) for totals in unpaired]
     assert page.evaluate("tests => JSON.parse(tests).map(hylo.power.tooFew)", json.dumps(tests)) == expected
 
 

@@ -57,7 +57,7 @@ def board(site, protocol):
 
 
 def test_a_board_goes_by_its_score(site):
-    (row, *_) = load_boards(site.parent / "scorecards" / "returns")[0][0].rows
+    (row, *_) = load_boards(site.parent / "scorecards" / "returns")[0].rows
     text = board(site, "returns").text
     assert f"Who leads {row.card.policy} {row.score_mean:.3f} That is its mean score over 20 episodes" in text
     assert "20 episodes cannot rule out a difference of" in text and "no test" in text

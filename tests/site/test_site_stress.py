@@ -16,12 +16,12 @@ from hylo.bench import Scorecard, build_site, load_protocol, table
 from hylo.catalogue.variants import standard_variants
 from hylo.core.text import percent
 from hylo.results.failures import card_failures
-from hylo.results.scale import SUCCESS, interval_text
-from hylo.results.stress import stress_report
+from hylo.results.metric import SUCCESS
+from hylo.results.stress_report import stress_report
 from hylo.store.report import Trust
 from support import changed, hylo, write_protocol
 from support.latex import assert_fits
-from support.methods import REFUTED, on_protocol, report_of, write_record
+from support.methods import REFUTED, on_protocol, report_of, write_record, write_suite
 from support.sites import CUT, PHONE, Page, broken_links, chromium, download, names, watched_page
 
 BASE = "mujoco-reach"
@@ -106,9 +106,9 @@ def test_the_stress_section_shows_what_table_gives(lab):
     sturdy = rows["sturdy"]
     cells = [sturdy["cells"][f"{BASE}+{axis}"] for axis in AXES]
     drops = " ".join(f"{SUCCESS.change(-cell['drop'])} {percent(cell['mean'])}" for cell in cells)
-    assert f"{percent(sturdy['stressed'])} {interval_text(sturdy['mean_ci95'])} {drops}" in text
+    assert f"{percent(sturdy['stressed'])} {SUCCESS.interval(sturdy['mean_ci95'])} {drops}" in text
     for level in (level for cell in cells for level in cell["levels"]):
-        figures = f"{percent(level['mean'])} (95% CI {interval_text(level['mean_ci95'])})"
+        figures = f"{percent(level['mean'])} (95% CI {SUCCESS.interval(level['mean_ci95'])})"
         assert f"sturdy, {level['level']:g}: {figures}" in text
     assert "gusts*" in text and "without those marked *" in text
     assert len(re.findall('class="fall4"', html)) == 1
@@ -228,14 +228,40 @@ def test_a_stressed_score_of_fewer_seeds_says_so_wherever_it_stands():
     )
 
 
+def test_one_seed_is_tested_against_several():
+    rng = np.random.default_rng(0)
+    for method, rate, seeds in (("first", 0.95, range(5)), ("last", 0.3, [0])):
+        for seed in seeds:
+            put("", method, seed, rate, rng)
+    assert "Is the lead significant? Yes" in Page(board(build_site().parent) / "index.html").text
+
+
 def test_a_win_over_the_last_is_no_lead_while_the_runner_up_cannot_be_tested():
     rng = np.random.default_rng(0)
     for method, rate, seeds in (("first", 0.95, [None]), ("second", 0.7, range(3)), ("last", 0.1, [None])):
         for seed in seeds:
             put("", method, seed, rate, rng)
+        put(load_protocol("mujoco-table"), method, seeds[0], rate, rng)
+    write_suite("both", "[mujoco-reach, mujoco-table]")
     site = build_site().parent
-    assert "Is the lead significant? Not tested" in Page(board(site) / "index.html").text
+    assert "Is the lead significant? Not tested" in Page(site / "suites/both/index.html").text
     assert "Lead not established" in Page(site / "index.html").text
+
+
+@pytest.mark.parametrize(("lost", "hurts"), [(7, False), (12, True)])
+def test_an_axis_hurts_on_the_site_only_if_it_does_in_the_stress_report(lost, hurts):
+    solved = np.ones(len(load_protocol(BASE).episode_keys()))
+    cards = {"": on_protocol(load_protocol(BASE), "m", solved=solved)}
+    for axis in (*AXES, "no-goal", "no-instruction"):
+        own = solved * (np.arange(len(solved)) >= lost * (axis == "delay"))
+        cards[axis] = on_protocol(load_protocol(f"{BASE}+{axis}"), "m", solved=own)
+    clean, *variants = map(Scorecard.load, cards.values())
+    report = stress_report(clean, dict(zip(list(cards)[1:], variants, strict=True)), {})
+    (delay,) = (axis for axis in report["axes"] if axis["axis"] == "delay")
+    assert delay["drop_ci95"][0] > 0 and delay["p_two_sided"] < 0.05 and delay["established"] == hurts
+    page = board(build_site().parent) / "index.html"
+    assert ("It is hurt most by delay" in Page(page).text) == hurts
+    assert len(re.findall('class="fall[1-4]"', page.read_text())) == hurts
 
 
 @pytest.mark.slow

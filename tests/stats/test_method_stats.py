@@ -8,13 +8,15 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from hylo.stats import difference_ci95, success_ci95, wilson
-from hylo.stats.contrasts import Contrasts
+from hylo.stats.contrast import Leader, corrected
+from hylo.stats.drops import drop_of
 from hylo.stats.estimates import Estimate, Sample, strata_of
 from hylo.stats.flips import flips_p, weighted_p
-from hylo.stats.pairs import PairTest
-from hylo.stats.scores import paired_t
+from hylo.stats.intervals import difference_ci95, success_ci95, wilson
+from hylo.stats.pair_tests import PairTests
+from hylo.stats.student import paired_t
 from support import ROOT
+from support.contrasts import of_scores
 
 
 def estimate(*boards, paired=True, seeds=None):
@@ -63,9 +65,49 @@ def test_seeds_follow_the_definition(shapes):
         low, high = wilson(mean * (n := len(a) ** 2 / sum(1 / board[0].size for board in a)), n)
         assert estimate(*a).ci95 == pytest.approx((min(low, interval[0]), max(high, interval[1])), abs=1e-3)
         _, interval, p = by_the_book(a, b)
-        tests = Contrasts([estimate(*a), estimate(*b)])
-        assert tests.difference_ci95(0, 1) == pytest.approx(interval, abs=1e-4)
-        assert tests.p_two_sided(0, 1) == pytest.approx(p)
+        tests = PairTests([estimate(*a), estimate(*b)])
+        assert tests.contrast(0, 1).ci95 == pytest.approx(interval, abs=1e-4)
+        assert tests.contrast(0, 1).p_two_sided == pytest.approx(p)
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+def test_one_seed_borrows_the_spread_of_the_other_methods(seeds):
+    rng = np.random.default_rng(seeds)
+    hard = rng.normal(0, 1.5, (4, 25))
+    a, b = (1.0 * (rng.random((s, 4, 25)) < expit(hard + rng.normal(0, 0.3, (s, 1, 1)))) for s in (seeds, 1))
+    v = a.mean(axis=(1, 2)).var(ddof=1) / seeds
+    rest = a - a.mean(axis=0) - a.mean(axis=2, keepdims=True) + a.mean(axis=(0, 2))[:, None]
+    r = (rest**2).sum() / ((seeds - 1) * 4 * 24) / (seeds * 100)
+    e = (gaps := a.mean(axis=0) - b[0]).var(axis=1, ddof=1).mean() / 100
+    t = stats.t(seeds - 1, scale=(v + seeds * v + max(0, e - r - seeds * r)) ** 0.5)
+    tests = PairTests([estimate(b), estimate(a)])
+    for test, sign in ((tests.contrast(1, 0), 1), (tests.contrast(0, 1), -1)):
+        assert test.p_first == pytest.approx(t.sf(sign * gaps.mean()))
+        expected = np.clip(sign * gaps.mean() + np.array(t.interval(0.95)), -1, 1)
+        assert test.ci95 == pytest.approx(expected, abs=1e-4)
+
+
+def test_one_seed_with_few_trials_of_its_own_does_not_borrow_the_precision_of_many():
+    rng, different = np.random.default_rng(0), []
+
+    def trials(seeds, n):
+        solved = (rng.random((seeds, 200)) < 0.5) & (np.arange(200) < n)
+        return Estimate([Sample(solved, list(range(seeds)), [n] * seeds, None, False)])
+
+    for _ in range(400):
+        different.append(bool(PairTests([trials(5, 200), trials(1, 10)]).contrast(0, 1).leader))
+    assert np.mean(different) < 0.07
+
+
+def test_a_drop_of_several_seeds_is_rarely_established_where_nothing_changed():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(150):
+        chances = expit(rng.normal(0, 1.5, (1, 2, 30)))
+        clean, *axes = (estimate(rng.random((3, 2, 30)) < chances).samples[0] for _ in range(7))
+        found.append(any(one.winner for one in corrected([drop_of(clean, axis) for axis in axes])))
+    assert np.mean(found) <= 0.05
+    hurt = estimate(rng.random((3, 2, 30)) < 0.2 * chances).samples[0]
+    assert corrected([drop_of(clean, axis) for axis in (hurt, *axes)])[0].winner is Leader.FIRST
 
 
 def test_without_an_effect_of_episodes_it_is_welchs_test():
@@ -77,17 +119,19 @@ def test_without_an_effect_of_episodes_it_is_welchs_test():
 
     a, b = (12, 13, 15), (3, 4, 6, 7)
     welch = stats.ttest_ind(np.divide(a, 20), np.divide(b, 20), equal_var=False)
-    tests = Contrasts([estimate(spread(*a)), estimate(spread(*b))])
-    assert tests.p_two_sided(0, 1) == pytest.approx(welch.pvalue)
-    assert tests.difference_ci95(0, 1) == pytest.approx(welch.confidence_interval(), abs=1e-4)
+    tests = PairTests([estimate(spread(*a)), estimate(spread(*b))])
+    assert tests.contrast(0, 1).p_two_sided == pytest.approx(welch.pvalue)
+    assert tests.contrast(0, 1).ci95 == pytest.approx(welch.confidence_interval(), abs=1e-4)
 
 
 def test_no_variance_falls_back_on_one_card():
     always, never = estimate(np.ones((3, 2, 5))), estimate(np.zeros((3, 2, 5)))
     assert always.ci95 == success_ci95(10, 10)
-    tests = Contrasts([always, never, always])
-    assert tests.p_two_sided(0, 1) == pytest.approx(2 / 2**10) and tests.p_two_sided(0, 2) == 1
-    assert tests.difference_ci95(0, 1) == difference_ci95(0, 10, 0, 0)
+    tests = PairTests([always, never, always])
+    assert (
+        tests.contrast(0, 1).p_two_sided == pytest.approx(2 / 2**10) and tests.contrast(0, 2).p_two_sided == 1
+    )
+    assert tests.contrast(0, 1).ci95 == difference_ci95(0, 10, 0, 0)
 
 
 def test_tasks_of_one_episode_are_pooled():
@@ -202,7 +246,7 @@ def test_scores_of_checkpoints_get_the_paired_t_test(unit):
     scores = np.vstack([scores, scores[0], scores[0] + 1])
     p_values, _ = paired_t([unit * scores])
     for i, j in product(range(5), repeat=2):
-        assert PairTest.of_scores(unit * scores[i], unit * scores[j]).p_first == pytest.approx(p_values[i, j])
+        assert of_scores(unit * scores[i], unit * scores[j]).p_first == pytest.approx(p_values[i, j])
     assert p_values[1, 2] == pytest.approx(
         stats.ttest_rel(scores[1], scores[2], alternative="greater").pvalue
     )

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hylo.stats import mcnemar
-from hylo.stats.pairs import PairTest
-from hylo.stats.power import detectable_difference, paired_power, pairs_needed, too_few_text, unpaired_power
-from hylo.stats.scores import ScoreTest
-from hylo.stats.significance import STOP_AT, e_value
+from hylo.results.metric import SUCCESS
+from hylo.results.verdicts import limit
+from hylo.stats.contrast import Contrast
+from hylo.stats.power import detectable_difference, paired_power, pairs_needed, unpaired_power
+from hylo.stats.significance import STOP_AT, e_value, mcnemar
+from support.contrasts import of_scores, of_totals
 
 
 @cache
@@ -50,10 +51,10 @@ def test_a_plan_is_the_fewest_though_power_rises_in_steps(gain, disagree, power)
 
 
 def test_the_detectable_difference_is_a_plan_read_backwards():
-    found = detectable_difference(PairTest.paired(26, 26), 208)
+    found = detectable_difference(Contrast.of_counts(26, 26, 208))
     assert enumerated(208, found - 0.001, 0.25) < 0.8 <= enumerated(208, found, 0.25) and found == 0.1
-    assert too_few_text(PairTest.paired(5, 0), 5) == "5 episodes are too few to show any difference"
-    assert detectable_difference(PairTest.paired(0, 0), 0) is None
+    assert limit(Contrast.of_counts(5, 0, 5), SUCCESS) == "5 episodes are too few to show any difference"
+    assert detectable_difference(Contrast.of_counts(0, 0, 0)) is None
 
 
 def test_unpaired_power_equals_an_enumeration():
@@ -65,14 +66,14 @@ def test_unpaired_power_equals_an_enumeration():
     )
     assert unpaired_power(0.9, 8, 0.3, 6) == pytest.approx(expected)
     # 10 of 10 is ahead of 5 or fewer of 10.
-    found = detectable_difference(PairTest.unpaired((9, 10), (8, 10)), 0)
+    found = detectable_difference(of_totals((9, 10), (8, 10)))
     assert stats.binom.cdf(5, 10, 1.001 - found) < 0.8 <= stats.binom.cdf(5, 10, 1 - found)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("n", [1000, 5000])
 def test_a_large_unpaired_test_agrees_with_the_normal_approximation(n):
-    found = detectable_difference(PairTest.unpaired((n // 2, n), (n // 2, n)), 0)
+    found = detectable_difference(of_totals((n // 2, n), (n // 2, n)))
     assert found == pytest.approx(2.8016 * math.sqrt(0.5 / n), abs=0.002)
 
 
@@ -99,10 +100,10 @@ def test_a_look_after_every_trial_errs_at_most_one_time_in_twenty():
 def test_score_tests_equal_scipys():
     first, second = np.random.default_rng(2).random((2, 12)).tolist()
     for test, expected in [
-        (ScoreTest.paired(first, second), stats.ttest_rel(first, second)),
-        (ScoreTest.unpaired(first, second[:5]), stats.ttest_ind(first, second[:5], equal_var=False)),
+        (of_scores(first, second), stats.ttest_rel(first, second)),
+        (of_scores(first, second[:5], paired=False), stats.ttest_ind(first, second[:5], equal_var=False)),
     ]:
-        assert (test.p_two_sided, *test.difference_ci95) == pytest.approx(
+        assert (test.p_two_sided, *test.ci95) == pytest.approx(
             (expected.pvalue, *expected.confidence_interval())
         )
 
@@ -110,12 +111,17 @@ def test_score_tests_equal_scipys():
 @pytest.mark.slow
 def test_score_tests_call_equal_policies_different_one_time_in_twenty():
     scores = np.random.default_rng(3).beta(2, 0.7, (2000, 2, 20)).tolist()
-    for test in (ScoreTest.paired, ScoreTest.unpaired):
-        assert 0.035 < np.mean([bool(test(*pair).leader) for pair in scores]) < 0.06
+    for paired in (True, False):
+        assert 0.035 < np.mean([bool(of_scores(*pair, paired).leader) for pair in scores]) < 0.06
 
 
 def test_scores_without_spread_are_no_certainty():
-    assert ScoreTest.paired([1, 1], [0.5, 0.5]) == ScoreTest(2, 0.5, None, 0.5)
-    assert ScoreTest.paired([1, 0.5], [1, 0.5]) == ScoreTest(2, 0, (0, 0), 1)
-    assert ScoreTest.paired([1], [0]) == ScoreTest(1, 1) and ScoreTest.paired([], []) == ScoreTest(0)
-    assert ScoreTest.unpaired([1, 1], [0, 0]) == ScoreTest(0, 1)
+    def found(*scores, **more):
+        test = of_scores(*scores, **more)
+        return test.n_pairs, test.difference, test.ci95, test.p_two_sided
+
+    assert found([1, 1], [0.5, 0.5]) == (2, 0.5, None, 0.5)
+    assert found([1, 0.5], [1, 0.5]) == (2, 0, (0, 0), 1)
+    assert found([1], [0]) == (1, 1, None, 1) and found([1], [1]) == (1, 0, None, 1)
+    assert found([], []) == (0, None, None, None)
+    assert found([1, 1], [0, 0], paired=False) == (0, 1, None, None)

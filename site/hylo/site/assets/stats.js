@@ -183,7 +183,7 @@ hylo.stats = (() => {
     if (isPaired) {
       const gaps = ours.flatMap((score, k) => (score === null || theirs[k] === null ? [] : [score - theirs[k]]));
       const [n, [difference, variance]] = [gaps.length, meanOf(gaps)];
-      if (n < 2) return n ? { n, difference } : { n };
+      if (n < 2) return n ? { n, difference, p: 1 } : { n };
       if (Math.sqrt(variance) > 1e-12 * Math.abs(difference)) return tTest(n, difference, Math.sqrt(variance), n - 1);
       return { n, difference, p: difference ? 2 * mcnemar(n, 0) : 1 };
     }
