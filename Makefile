@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 # The tests start hundreds of interpreters, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow dev public-names api-page cards benchmarks
+.PHONY: demo test test-slow dev api-page cards benchmarks
 
 # Score four baselines, rank and compare them, and build their site. Nothing tracked is touched.
 demo: .venv/installed
@@ -36,10 +36,6 @@ test-slow: dev
 	$(PYTEST) -m slow
 
 dev: .venv/installed-dev
-
-# Record new public names and flags in tests/stored/public.txt. From then on they must keep working.
-public-names: dev
-	PYTHONPATH=tests $(BIN)/python tests/release/test_compatibility.py
 
 api-page: dev
 	$(BIN)/python scripts/api_page.py

@@ -1,5 +1,7 @@
 # Released addresses of the manual, and where their content is now.
 # A page that is gone passes on any fragment that is not listed here.
+api#longer-import-paths: api#the-formats-names
+api-reference#setup_libero: api-reference#setup_runtime
 cameras: metaworld#policies-that-see
 cameras#checked-on-another-machine: submitting#a-policy-that-sees
 cameras#the-entries: metaworld#policies-that-see

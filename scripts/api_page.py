@@ -117,18 +117,9 @@ def note_types(hint, results):
 def page():
     parts, results = [HEAD.strip()], []
     for title, names in groups():
-        things = (getattr(bench, name) for name in names)
-        things = (
-            getattr(one, name) if inspect.ismodule(one) else one
-            for name, one in zip(names, things, strict=True)
-        )
-        parts += [
-            f"## {title}",
-            *(
-                entry(name, inspect.unwrap(one), results, title == "Contracts")
-                for name, one in zip(names, things, strict=True)
-            ),
-        ]
+        things = {name: inspect.unwrap(getattr(bench, name)) for name in names}
+        parts.append(f"## {title}")
+        parts += [entry(name, thing, results, title == "Contracts") for name, thing in things.items()]
     parts += [entry(kind.__name__, kind, results) for kind in results]  # the list grows on the way
     return "\n\n".join(parts) + "\n"
 

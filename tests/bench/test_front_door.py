@@ -1,20 +1,16 @@
 """`hylo.bench`: every public name, imported on first use, explained, and with errors in Python's terms."""
 
-import ast
 import inspect
 import pickle
 import re
 import subprocess
 import sys
 from dataclasses import is_dataclass
-from pathlib import Path
 
 import pytest
 
 from hylo import bench
 from support import ROOT, hylo
-
-BOTH = ["check", "gate", "init", "leaderboard", "submit", "train", "verify"]
 
 
 def python(script):
@@ -26,35 +22,11 @@ def test_it_imports_nothing_until_asked():
     assert python(f"import sys, hylo.bench; {loaded}; hylo.bench.Frame; {loaded}") == ["-", "numpy"]
 
 
-def test_type_checkers_and_the_manual_see_the_same_names():
-    tree = ast.parse(Path(bench.__file__).read_text())
-    (typed,) = (node.body for node in tree.body if isinstance(node, ast.If))
-    homes = {alias.asname: node.module for node in typed for alias in node.names}
-    assert sorted(homes) == bench.__all__ == dir(bench)
-    for name, module in homes.items():
-        assert inspect.unwrap(getattr(bench, name)) is inspect.unwrap(getattr(sys.modules[module], name))
-    manual = (ROOT / "docs" / "api.md").read_text()
-    assert [name for name in homes if f"`{name}`" not in manual] == []
+def test_every_name_is_the_function_or_class_itself():
+    assert len(bench.__all__) > 50 and dir(bench) == bench.__all__
+    assert [name for name in bench.__all__ if inspect.ismodule(getattr(bench, name))] == []
+    assert pickle.loads(pickle.dumps(bench.verify)) is bench.verify
     assert not hasattr(bench, "no_such_name")
-
-
-@pytest.mark.parametrize("first", ["from hylo.bench import leaderboard", "import hylo.bench.leaderboard"])
-def test_a_name_that_is_also_a_module_works_both_ways_in_any_order(first):
-    script = f"""{first}
-import hylo.bench.leaderboard as module
-from hylo.bench import leaderboard
-from hylo.bench.leaderboard import leaderboard as function
-print(leaderboard("."), leaderboard.leaderboard("."), module.leaderboard("."), function("."))
-"""
-    assert python(script) == ["[]"] * 4
-
-
-@pytest.mark.parametrize("name", BOTH)
-def test_such_a_name_passes_for_its_function(name):
-    module = getattr(bench, name)
-    function = getattr(module, name)
-    assert (inspect.signature(module), module.__doc__) == (inspect.signature(function), function.__doc__)
-    assert pickle.loads(pickle.dumps(module)) is module
 
 
 def callables():

@@ -32,7 +32,6 @@ def faults(value, kind, where):
 
 
 def held(function, *args, **options):
-    function = getattr(function, function.__name__.rpartition(".")[2], function)  # some are modules too
     kind = typing.get_type_hints(function)["return"]
     assert set(faults(function(*args, **options), kind, function.__name__)) == set()
 

@@ -13,7 +13,7 @@ from support import HYLO, ROOT, RUNTIMES, hylo, require
 
 def test_a_folder_without_meshes_is_refused_before_anything_is_installed(tmp_path):
     (tmp_path / "meshes" / "scenes").mkdir(parents=True)
-    done = hylo("bench", "setup", "libero", "--assets", "meshes", "--dir", "runtime", status=2)
+    done = hylo("bench", "setup", "libero", "--assets", "meshes", "--out", "runtime", status=2)
     assert "lacks the folders articulated_objects, stable_hope_objects" in done.stderr
     assert not (tmp_path / "runtime").exists()
     assert not Path(os.environ["HYLO_PROFILE"]).exists()
@@ -21,7 +21,7 @@ def test_a_folder_without_meshes_is_refused_before_anything_is_installed(tmp_pat
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "project" / "venv").mkdir(parents=True)
-    done = hylo("bench", "setup", "libero", "--dir", "project", status=2)
+    done = hylo("bench", "setup", "libero", "--out", "project", status=2)
     assert "new or empty folder" in done.stderr
     assert list((tmp_path / "project").rglob("*")) == [tmp_path / "project" / "venv"]
 
@@ -34,7 +34,7 @@ def test_a_failed_install_is_one_message_and_registers_nothing(tmp_path):
         "PIP_NO_INDEX": "1",
         "HF_HUB_OFFLINE": "1",
     }
-    done = hylo("bench", "setup", "libero", "--dir", "runtime", status=1, env=nothing_to_install_from)
+    done = hylo("bench", "setup", "libero", "--out", "runtime", status=1, env=nothing_to_install_from)
     assert "error: LIBERO's packages could not be installed" in done.stderr
     assert "Traceback" not in done.stderr
     assert not Path(os.environ["HYLO_PROFILE"]).exists()
@@ -48,7 +48,7 @@ def test_a_second_setup_only_registers_the_runtime():
     profile = Path(os.environ["HYLO_PROFILE"])
     hylo("profile", "set-runtime", "libero-sim", "--python", HYLO, "--env", "LP_NUM_THREADS=2")
     done = subprocess.run(
-        [ROOT / "envs" / "libero" / "setup.sh", "--dir", folder, "--assets", meshes],
+        [ROOT / "envs" / "libero" / "setup.sh", "--out", folder, "--assets", meshes],
         env=os.environ | {"PATH": f"{Path(HYLO).parent}:{os.environ['PATH']}", "MUJOCO_GL": "osmesa"},
         capture_output=True,
         text=True,

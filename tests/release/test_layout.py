@@ -7,8 +7,6 @@ from support import ROOT
 SIMULATOR = re.compile(r"(?i)libero|mujoco|gymnasium|meta-?world|pusht|planar|\barms?\b|qpos")
 # Each keeps a fact about a released name, a released format, an extra or another tool's files.
 MAY_NAME_ONE = {
-    "runner/hylo/bench/__init__.py",
-    "runner/hylo/bench/setup.py",
     "runner/hylo/core/former.py",
     "runner/hylo/results/importers/lerobot.py",
     "runner/hylo/results/importers/openvla.py",

@@ -175,7 +175,10 @@ def test_a_broken_card_is_named_and_the_rest_are_ranked(tmp_path):
     done = hylo("bench", "leaderboard")
     assert "cut.json: not valid JSON" in done.stderr
     assert r"| a\|b \<i\>\\x1b\[31m\\n\*c\* | 50.0%" in done.stdout
-    assert len(json.loads(hylo("bench", "leaderboard", "--json", ".", "scorecards").stdout)[0]["rows"]) == 1
+    assert (
+        len(json.loads(hylo("bench", "leaderboard", "--format", "json", ".", "scorecards").stdout)[0]["rows"])
+        == 1
+    )
 
 
 def test_reading_cards_runs_nothing_that_they_name(tmp_path):

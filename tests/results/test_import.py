@@ -125,7 +125,7 @@ def test_lerobots_libero_files_are_never_paired(seeds):
 def test_the_oldest_lerobot_files_on_the_command_line():
     episodes = [{"episode_ix": n, "seed": 5 + n, "success": x} for n, x in enumerate([True, False, math.nan])]
     (path,) = written({"per_episode": episodes, "aggregated": {"pc_success": math.nan}})
-    done = hylo("bench", "import", path, "--name", "act", "--suite", "xarm")
+    done = hylo("bench", "import", path, "--name", "act", "--benchmark", "xarm")
     printed = json.loads(done.stdout)
     assert Path(printed["scorecard"]).match("scorecards/imported-lerobot-eval-xarm-3ep-????/act.json")
     assert "1/3 (33.3%)" in done.stderr

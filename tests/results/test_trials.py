@@ -130,7 +130,7 @@ def test_a_doubtful_sheet_is_refused_and_writes_nothing(text, message):
 def test_own_headings_and_outcomes_on_the_command_line():
     Path("t.CSV").write_text("Model;Pose;Result;score\na;left;In bin;?\nb;left;dropped;?\nb;right;;?\n")
     columns = [f"--column={pair}" for pair in ("policy=model", "start=Pose", "success=Result", "score=")]
-    done = hylo("bench", "import", "t.CSV", "--suite", "bin", *columns, "--solved", "in bin")
+    done = hylo("bench", "import", "t.CSV", "--benchmark", "bin", *columns, "--solved", "in bin")
     printed = json.loads(done.stdout)
     assert [(one["policy"], one["success_mean"], one["n_unscored"]) for one in printed] == [
         ("a", 1, 1),

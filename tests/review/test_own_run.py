@@ -269,7 +269,7 @@ def test_the_own_run_gives_its_mean_score_too_and_refutes_a_card_that_is_ranked_
 def test_a_budget_reaches_the_end_of_the_own_run_too():
     start_lab()
     naming(scored(Switching(ik(0.3), ik(0.2)), "mine"), ik(0.3))
-    labels = [verify(time_budget=1e-6).levels.popitem()[1].label for _ in range(4)]
+    labels = [verify(time_budget=1e-6).levels.popitem()[1].standing for _ in range(4)]
     assert labels == ["not yet checked"] * 3 + ["re-run"]
 
 

@@ -44,7 +44,7 @@ def merge(branch):
 
 
 def levels(result):
-    return [entry.label for entry in result.levels.values()] if result.passed else errors(result)
+    return [entry.standing for entry in result.levels.values()] if result.passed else errors(result)
 
 
 def test_a_model_with_its_own_order_of_tasks_keeps_it_on_a_variant_and_in_a_round():

@@ -65,7 +65,7 @@ def test_submit_undoes_whatever_git_had_done(hook, number, group):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_setup_takes_its_installer_with_it(number):
     mark, path = waiting("bin/uv"), f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}"
-    status = stopped(["setup", "pusht", "--dir", "runtime"], mark, number, env=os.environ | {"PATH": path})
+    status = stopped(["setup", "pusht", "--out", "runtime"], mark, number, env=os.environ | {"PATH": path})
     assert status == (143 if number == signal.SIGTERM else -number)
 
 

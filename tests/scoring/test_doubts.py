@@ -88,7 +88,7 @@ def test_run_prints_the_boards_rate_beside_the_cards():
     protocol = write_protocol(Path("small.yaml"), small_reach(6))
     words = ["run", protocol, "--policy", json.dumps(double("Faulty")), "--name", "f", "--in-process"]
     printed = json.loads(hylo("bench", *words, status=1).stdout)
-    (row,) = json.loads(hylo("bench", "leaderboard", "--json").stdout)[0]["rows"]
+    (row,) = json.loads(hylo("bench", "leaderboard", "--format", "json").stdout)[0]["rows"]
     assert printed["board_success_mean"] == row["success_mean"] < printed["success_mean"]
     assert printed["board_success_ci95"] == row["success_ci95"]
 

@@ -265,8 +265,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 def test_reading_cards_and_running_import_no_more_than_they_need():
     script = """
 import sys
-from hylo.bench.run import run_protocol
-from hylo.bench.leaderboard import leaderboard
+from hylo.bench import leaderboard, run_protocol
 {}
 print(*sorted({{"mujoco", "scipy", "cloudpickle", "rich"}} & set(sys.modules)))
 """

@@ -1,4 +1,5 @@
-from hylo.catalogue.names import list_protocols, load_protocol, show_protocol
+"""The published name of the protocol format's model."""
+
 from hylo.catalogue.protocol import Protocol
 
-__all__ = ["Protocol", "list_protocols", "load_protocol", "show_protocol"]
+__all__ = ["Protocol"]

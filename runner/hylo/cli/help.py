@@ -53,7 +53,6 @@ def _write(command: Any, ctx: Any, formatter: Any, sections: dict[str, list[tupl
 
 
 def _spelling(param: Any) -> str:
-    """A flag's further spellings are those of earlier releases. They work, and are not shown."""
     if param.param_type_name == "argument":
         name = param.metavar or param.name.upper()
         return str(name if param.required or name.startswith("[") else f"[{name}]")

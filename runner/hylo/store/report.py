@@ -91,11 +91,6 @@ class Trust(Model):
         """Its level, unless its check failed or is unfinished. Show this, and never `level` alone."""
         return self.level if self.status == "checked" else FAILED if self.status == "failed" else PENDING
 
-    @property
-    def label(self) -> str:
-        """The released name of `standing`."""
-        return self.standing
-
 
 def least_trusted(trusts: Iterable[Trust]) -> Trust:
     """The trust of a figure that rests on several cards."""

@@ -17,12 +17,11 @@ def leaderboard(
     ] = None,
     format: Annotated[str, typer.Option(metavar="markdown|json", help="What to print.")] = "markdown",
     verified: Verified = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Rank the cards of each protocol."""
     from hylo.results import leaderboard as api
 
-    as_json |= wants_json(format, "markdown")
+    as_json = wants_json(format, "markdown")
     boards = api.leaderboard(dirs or "scorecards", verified=verified)
     if as_json:
         print_json(boards)

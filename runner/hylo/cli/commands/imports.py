@@ -20,14 +20,9 @@ def import_command(
         str | None, typer.Option(help="The policy's name on the board. A CSV has a column for it.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for scorecards/.")] = Path(),
-    suite: Annotated[
+    benchmark: Annotated[
         str | None,
-        typer.Option(
-            "--benchmark",
-            "--suite",
-            metavar="NAME",
-            help="The benchmark's or experiment's name. A CSV needs one.",
-        ),
+        typer.Option(metavar="NAME", help="The benchmark's or experiment's name. A CSV needs one."),
     ] = None,
     notes: Annotated[str | None, typer.Option(help="Text for the card, such as who measured it.")] = None,
     method: Annotated[
@@ -64,11 +59,11 @@ def import_command(
             raise BadInput(f"{sheets[0]} is a table of trials, and the other files are not; import it apart")
         if max_steps is not None:
             raise BadInput(f"--max-steps is for a text log, which {sheets[0]} is not")
-        if suite is None:
+        if benchmark is None:
             raise BadInput(f"{sheets[0]}: name the experiment with --benchmark, such as --benchmark kitchen")
         stored = import_trials(
             files,
-            suite,
+            benchmark,
             out,
             columns=_columns(column or []),
             solved=solved or (),
@@ -85,7 +80,7 @@ def import_command(
             say("Without a `start` column, each policy is rated on its own trials, unpaired.")
         return
     if name is None or column or solved or simulated:
-        read_results(files[0], suite)  # for a workbook, that is the better message
+        read_results(files[0], benchmark)  # for a workbook, that is the better message
         if name is None:
             raise BadInput(f"{files[0]}: give the policy's name with --name")
         raise BadInput(
@@ -95,7 +90,7 @@ def import_command(
         files,
         name,
         out,
-        suite=suite,
+        suite=benchmark,
         notes=notes,
         method=method,
         training_seed=training_seed,

@@ -17,14 +17,8 @@ Round = Annotated[Path, typer.Argument(metavar="ROUND", help="The file that `rou
 @rounds.command()
 def seal(
     protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or its YAML file.")],
-    episodes: Annotated[
-        int | None,
-        typer.Option(
-            "--total-episodes",
-            "--episodes",
-            help="For each entry, over all tasks.",
-            show_default="the protocol's",
-        ),
+    total_episodes: Annotated[
+        int | None, typer.Option(help="For each entry, over all tasks.", show_default="the protocol's")
     ] = None,
     local: Annotated[
         bool, typer.Option("--local", help="Draw it on your own machine. Readers then have only your word.")
@@ -35,7 +29,7 @@ def seal(
     from hylo.review.rounds import seal_round
 
     with stdout_kept_clean():
-        path = seal_round(protocol, episodes=episodes, local=local, hours=hours)
+        path = seal_round(protocol, episodes=total_episodes, local=local, hours=hours)
     print_json({"round": str(path)})
 
 

@@ -21,7 +21,6 @@ def trace(
         typer.Option(metavar="FILE", help="Also draw the episode, as .png, .svg or .pdf."),
     ] = None,
     format: Annotated[str, typer.Option(metavar="text|json", help="What to print.")] = "text",
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
     states: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,7 +36,7 @@ def trace(
     from hylo.tools import trace as api
     from hylo.tools.episodes import open_episodes
 
-    as_json |= wants_json(format, "text")
+    as_json = wants_json(format, "text")
     if episode is None:
         episodes, failures = api.listing(open_episodes(run))
         if plot is not None or states:

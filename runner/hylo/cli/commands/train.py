@@ -13,7 +13,7 @@ bench = typer.Typer()
 def train(
     family: Annotated[str, typer.Argument(help="A learned reference policy, such as bc or flow.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as bc.npz.")],
-    seed: Annotated[int, typer.Option("--training-seed", "--seed", help="Seeds the training.")] = 0,
+    training_seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
     steps: Annotated[
         int | None, typer.Option(help="Gradient steps.", show_default="as for the shipped weights")
     ] = None,
@@ -31,4 +31,4 @@ def train(
     """Train a reference policy from recorded demonstrations."""
     from hylo.scoring import train as api
 
-    print_json(api.train(family, out, seed=seed, steps=steps, protocol=protocol, episodes=episodes))
+    print_json(api.train(family, out, seed=training_seed, steps=steps, protocol=protocol, episodes=episodes))

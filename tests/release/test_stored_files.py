@@ -1,24 +1,14 @@
-"""What a release offered and stored keeps working. `stored/` is only ever added to.
+"""What any release stored still opens. Its files in `stored/` are never edited."""
 
-After adding a public name or flag, record it with `make public-names`.
-"""
-
-import inspect
 import json
-import pkgutil
-import re
 import shutil
-from dataclasses import is_dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
-from pydantic import BaseModel
 
-from hylo import bench
 from hylo.bench import (
     BadInput,
     build_site,
@@ -31,9 +21,7 @@ from hylo.bench import (
     show_profile,
     verify,
 )
-from hylo.cli.app import build_app
 from hylo.core.build import build_id
-from hylo.core.plugins import registered
 from hylo.core.scorecard import Scorecard
 from hylo.results.importers.cards import import_faults
 from hylo.store.motion import read_motion
@@ -41,94 +29,6 @@ from support import ROOT, hylo
 from support.labs import edit, put
 
 STORED = ROOT / "tests" / "stored"
-PUBLIC = STORED / "public.txt"
-METHODS = {
-    "Scorecard": ["load", "save"],
-    "Protocol": ["digest", "measured", "task_ids", "episode_keys"],
-    "Episode": ["rng"],
-    "ActionSpace": ["dim"],
-    "Perturbation": [
-        "check",
-        "before_reset",
-        "after_reset",
-        "instruction",
-        "actions",
-        "state",
-        "images",
-        "hides",
-        "frame_rng",
-    ],
-    "Policy": ["act"],
-    "BatchedPolicy": ["act_batch"],
-    "Environment": ["describe", "reset", "step", "close"],
-    "Benchmark": ["tasks", "seeds"],
-    "Recipe": ["check_assets", "variables", "finish"],
-    "Venv": ["install", "run", "site_packages"],
-}
-
-
-def commands(command=None, path="hylo"):
-    command = command or typer.main.get_command(build_app())
-    yield path, command
-    for name, child in getattr(command, "commands", {}).items():
-        yield from commands(child, f"{path} {name}")
-
-
-def flags(command):
-    return [flag for param in command.params if param.param_type_name == "option" for flag in param.opts]
-
-
-def signature_lines(name, thing):
-    yield name
-    if isinstance(thing, type) and issubclass(thing, BaseModel):
-        yield from (f"{name}.{field}" for field in thing.model_fields)
-    elif callable(thing) and (inspect.isroutine(thing) or is_dataclass(thing) or name.startswith("type ")):
-        for place, param in enumerate(inspect.signature(thing).parameters.values()):
-            position = "*" if param.kind is param.KEYWORD_ONLY or name.startswith("type ") else place
-            default = "" if param.default is param.empty else f"={param.default!r}"
-            yield f"{name} {position} {param.name}{default}"
-
-
-def surface():
-    for path, command in commands():
-        yield path
-        yield from (f"{path} {flag}" for flag in flags(command))
-        arguments = [param for param in command.params if param.param_type_name == "argument"]
-        yield from (f"{path} argument {place}" for place in range(len(arguments)))
-    longer = re.findall(r"`(hylo\.\w+\.\w+\.\w+)`", (ROOT / "docs" / "api.md").read_text())
-    yield from (f"hylo.bench.{name}" for name in bench.__all__)
-    only_short = set(bench.__all__) - {name.rpartition(".")[2] for name in longer}
-    for name in [*longer, *(f"hylo.bench.{name}" for name in only_short)]:
-        yield from signature_lines(name, thing := pkgutil.resolve_name(name))
-        for method in METHODS.get(name.rpartition(".")[2], []):
-            yield from signature_lines(f"{name}.{method}", getattr(thing, method))
-    for kind in ("policy", "environment", "benchmark", "guard", "perturbation"):
-        for name, info in registered(kind).items():
-            if info.builtin:
-                yield from signature_lines(f"type {kind} {name}", info.load())
-
-
-def test_public_names_and_flags_stay():
-    released, current = set(PUBLIC.read_text().splitlines()), set(surface())
-    now_optional = {line.partition("=")[0] for line in current}
-    assert sorted(released - current - now_optional) == [], "a program written against a release would break"
-    assert sorted(current - released) == [], "record what is new with `make public-names`"
-
-
-def test_the_manual_lists_every_command_and_flag():
-    sections = (ROOT / "docs" / "cli.md").read_text().split("\n## ")
-    for path, command in commands():
-        if not hasattr(command, "commands"):
-            group, name = re.fullmatch(r"(hylo \w+) (.+)", path).groups()
-            (section,) = [section for section in sections if section.startswith(f"`{group}`")]
-            (row,) = re.findall(rf"^\| `{name}[ `].*", section, re.MULTILINE)
-            if "with the options of `run`" in row:
-                row += re.search(r"^\| `run .*", section, re.MULTILINE)[0]
-            options = [param for param in command.params if param.param_type_name == "option"]
-            shown = {param.opts[0] for param in options if not param.hidden}
-            assert [flag for flag in shown if not re.search(f"{flag}[] `]", row)] == [], path
-            former = {flag for param in options for flag in param.opts[1:]}
-            assert [flag for flag in former if re.search(f"{flag}[] `]", row)] == [], path
 
 
 @pytest.fixture
@@ -217,8 +117,3 @@ def test_a_stored_shown_protocol_and_motion_open(tmp_path):
     (script,) = Path("_site").rglob("*.motion.js")
     motion = json.loads(json.loads(script.read_text().partition("JSON.parse(")[2].rstrip(")\n")))
     assert {key: episode["steps"] for key, episode in motion["episodes"].items()} == card.evidence.steps
-
-
-if __name__ == "__main__":
-    known = set(PUBLIC.read_text().splitlines()) if PUBLIC.exists() else set()
-    PUBLIC.write_text("\n".join(sorted(known | set(surface()))) + "\n")

@@ -1,4 +1,0 @@
-from hylo.tools.contract import Finding
-from hylo.tools.doctor import diagnose
-
-__all__ = ["Finding", "diagnose"]

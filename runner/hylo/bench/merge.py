@@ -1,3 +1,0 @@
-from hylo.scoring.merge import merge_runs
-
-__all__ = ["merge_runs"]
