@@ -3,18 +3,12 @@
 set -eu
 root="${HYLO_TEST_RUNTIMES:-$HOME/.cache/hylo-bench/test-runtimes}/lerobot"
 
-# LeRobot needs Python 3.12, and uv unpacks PyTorch several times as fast as pip.
-if [ -x "$root/tools/bin/uv" ]; then
-    :
-elif command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$root/tools" --channel conda-forge python=3.12 uv
-else
-    python -m venv "$root/tools" # uv then finds or fetches that Python
-    "$root/tools/bin/python" -m pip install --quiet uv
+# LeRobot needs Python 3.12. Without micromamba, uv finds or fetches it.
+if [ ! -x "$root/tools/bin/python3.12" ] && command -v micromamba >/dev/null; then
+    rm -rf "$root/tools"
+    micromamba create --quiet --yes --prefix "$root/tools" --channel conda-forge python=3.12
 fi
-hylo=$(command -v hylo)
-export PATH="$root/tools/bin:$PATH"
-HYLO_PROFILE="$root/profile.yaml" "$hylo" bench setup lerobot --out "$root/runtime"
+PATH="$root/tools/bin:$PATH" HYLO_PROFILE="$root/profile.yaml" hylo bench setup lerobot --out "$root/runtime"
 
 # For tests only: what lerobot-eval needs to play PushT, which they compare with. The extra `pusht` would add
 # pygame-ce, which overwrites pygame and draws other pixels.

@@ -4,5 +4,5 @@
 set -eu
 root="${HYLO_TEST_RUNTIMES:-$HOME/.cache/hylo-bench/test-runtimes}/lerobot"
 project="$(dirname "$0")/../.."
-"$root/tools/bin/uv" pip install --quiet --python "$root/runtime/venv/bin/python" --target "$root/training" \
+uv pip install --quiet --python "$root/runtime/venv/bin/python" --target "$root/training" \
     --requirement "$project/pyproject.toml" --extra onnx --constraint "$project/constraints.txt"

@@ -31,12 +31,11 @@ def test_a_failed_install_is_one_message_and_registers_nothing(tmp_path):
     nothing_to_install_from = {
         "UV_OFFLINE": "1",
         "UV_NO_CACHE": "1",
-        "PIP_NO_INDEX": "1",
         "HF_HUB_OFFLINE": "1",
     }
     done = hylo("bench", "setup", "libero", "--out", "runtime", status=1, env=nothing_to_install_from)
     assert "error: LIBERO's packages could not be installed" in done.stderr
-    assert "Traceback" not in done.stderr
+    assert "UV_DEFAULT_INDEX" in done.stderr and "Traceback" not in done.stderr
     assert not Path(os.environ["HYLO_PROFILE"]).exists()
 
 

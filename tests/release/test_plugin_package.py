@@ -28,7 +28,7 @@ def machine(tmp_path, monkeypatch):
     write_wheel(wheels, "puck-physics", "3.1", {"puck_physics.py": PHYSICS})
     for name in ("numpy", "msgpack"):
         repack(wheels, name)
-    settings = {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": wheels, "UV_OFFLINE": 1, "UV_FIND_LINKS": wheels}
+    settings = {"UV_OFFLINE": 1, "UV_FIND_LINKS": wheels}
     for name, value in (settings | {"XDG_DATA_HOME": tmp_path, "XDG_CACHE_HOME": tmp_path}).items():
         monkeypatch.setenv(name, str(value))
     installation = Installation(tmp_path / "venv")

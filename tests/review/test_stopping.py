@@ -64,8 +64,11 @@ def test_submit_undoes_whatever_git_had_done(hook, number, group):
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_setup_takes_its_installer_with_it(number):
-    mark, path = waiting("bin/uv"), f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}"
-    status = stopped(["setup", "pusht", "--out", "runtime"], mark, number, env=os.environ | {"PATH": path})
+    mark = waiting("lib/installer")
+    Path("lib/uv.py").write_text("def find_uv_bin():\n    return 'lib/installer'")
+    status = stopped(
+        ["setup", "pusht", "--out", "runtime"], mark, number, env=os.environ | {"PYTHONPATH": "lib"}
+    )
     assert status == (143 if number == signal.SIGTERM else -number)
 
 

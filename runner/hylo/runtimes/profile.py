@@ -68,8 +68,10 @@ class Runtime(NamedTuple):
 def profile_path() -> Path:
     if named := os.environ.get("HYLO_PROFILE"):
         return Path(named).expanduser()
+    from platformdirs.unix import Unix
+
     usual = Path("~/.config/hylo/profile.yaml").expanduser()
-    chosen = Path(os.environ.get("XDG_CONFIG_HOME", ""), "hylo", "profile.yaml")
+    chosen = Unix("hylo").user_config_path / "profile.yaml"
     return chosen if chosen.is_absolute() and (chosen.exists() or not usual.exists()) else usual
 
 

@@ -1,7 +1,6 @@
 """How a simulator's runtime is built. `hylo bench setup NAME` follows the recipe of that name."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -31,13 +30,24 @@ class Venv:
         """Install more packages.
 
         Args:
-            arguments: as for `pip install`.
+            arguments: as for `uv pip install`.
         """
-        uv = shutil.which("uv")
-        pip: list[str | Path] = (
-            [uv, "pip", "install", "--python", self.python] if uv else [self.python, "-m", "pip", "install"]
+        from uv import find_uv_bin
+
+        self.run(
+            [
+                find_uv_bin(),
+                "pip",
+                "install",
+                "--quiet",
+                "--compile-bytecode",
+                "--python",
+                self.python,
+                *arguments,
+            ],
+            f"{self._title}'s packages could not be installed. uv installs them, and does not read pip's "
+            "settings: if you use a package index of your own, give its address as UV_DEFAULT_INDEX",
         )
-        self.run([*pip, "--quiet", *arguments], f"{self._title}'s packages could not be installed")
 
     def run(
         self,
@@ -69,7 +79,7 @@ class Recipe:
     Attributes:
         runtime: the name under which the profile gets it, and which protocols give as `env.remote.runtime`.
         requirements: the lines of a pip requirements file. Pin them, so that everyone gets the same physics.
-        complete: true if they list every package, NumPy and msgpack too. pip then adds no dependency.
+        complete: true if they list every package, NumPy and msgpack too. No dependency is then added.
         pythons: the versions of Python that they install on, such as "3.12", the best first. Empty means any.
         title: the simulator's name in messages, if not the entry point's.
     """
@@ -98,7 +108,7 @@ class Recipe:
         return earlier
 
     def finish(self, venv: Venv, assets: Path | None, variables: Mapping[str, str]) -> None:
-        """Do what pip cannot, such as fetching meshes or trying the renderer. Every set-up calls this again.
+        """Do the rest, such as fetching meshes or trying the renderer. Every set-up calls this again.
 
         Args:
             venv: the venv, with the requirements installed.

@@ -6,6 +6,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from platformdirs.unix import Unix
+from uv import find_uv_bin
+
 from hylo.core.errors import BadInput, unknown
 from hylo.core.files import exclusive
 from hylo.core.plugins import registered
@@ -41,7 +44,7 @@ def setup_runtime(
     meshes = None if assets is None else Path(assets).expanduser().absolute()
     if meshes is not None:
         recipe.check_assets(meshes)
-    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "hylo", simulator)
+    default = Unix("hylo").user_data_path / simulator
     title = recipe.title or simulator
     venv = Venv(Path(folder or default).expanduser().absolute(), title)
     earlier = read_profile()["runtimes"].get(recipe.runtime, {}).get("env") or {}
@@ -79,24 +82,20 @@ def _install(recipe: Recipe, venv: Venv, title: str) -> None:
     installed, wanted = home / "installed.txt", home / "wanted.txt"
     if venv.python.exists() and installed.exists() and installed.read_text() == pins:
         return
-    base = _base_python(recipe, title)
+    base = _base_python(recipe)
     _log.info("Installing %s in %s", title, home)
     shutil.rmtree(home, ignore_errors=True)
-    if uv := shutil.which("uv"):
-        venv.run([uv, "venv", "--quiet", "--no-project", "--python", base, home], "uv could not make a venv")
-    else:
-        venv.run([base, "-m", "venv", home], "Python could not make a venv. On Debian, install python3-venv")
+    venv.run(
+        [find_uv_bin(), "venv", "--quiet", "--no-project", "--python", base, home],
+        f"uv could not make a venv for {title} with Python {base}",
+    )
     wanted.write_text(pins)
     venv.install("-r", wanted, *(["--no-deps"] if recipe.complete else _EVERY_RUNTIME_NEEDS))
     wanted.rename(installed)
 
 
-def _base_python(recipe: Recipe, title: str) -> str:
+def _base_python(recipe: Recipe) -> str:
+    """This interpreter if it will do, else a version on PATH, else the best version, which uv fetches."""
     if not recipe.pythons or "{}.{}".format(*sys.version_info) in recipe.pythons:
         return sys.executable
-    if shutil.which("uv"):
-        return recipe.pythons[0]  # uv finds or fetches it
-    for version in recipe.pythons:
-        if found := shutil.which(f"python{version}"):
-            return found
-    raise BadInput(f"{title} needs Python {' or '.join(recipe.pythons)}: put one of them, or uv, on PATH")
+    return next((one for one in recipe.pythons if shutil.which(f"python{one}")), recipe.pythons[0])

@@ -6,7 +6,7 @@ from hylo.runtimes.recipe import Recipe, Venv
 
 
 class LeRobotRecipe(Recipe):
-    """The rest is left to pip, since what PyTorch needs differs from platform to platform."""
+    """The rest is not pinned, since what PyTorch needs differs from platform to platform."""
 
     title = "LeRobot"
     runtime = "lerobot"

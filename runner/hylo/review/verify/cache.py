@@ -14,6 +14,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Literal
 
+from platformdirs.unix import Unix
+
 import hylo.core
 from hylo.core.errors import BadInput
 from hylo.core.files import read_limited, write_atomic
@@ -41,8 +43,7 @@ class Cache:
     """What a pull request finds goes into `proposed`, which only other pull requests read."""
 
     def __init__(self, folder: Path | None, *, proposed: bool) -> None:
-        home = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache")
-        folder = folder or home / "hylo-bench" / "verify"
+        folder = folder or Unix("hylo-bench").user_cache_path / "verify"
         self._folders = [folder / name for name in (["proposed", "trusted"] if proposed else ["trusted"])]
         self.scenery = SceneryStore([folder / "scenery" for folder in self._folders])
 
