@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hylo.bench import run_protocol
 from hylo.core.errors import BadInput, RunFailed
-from hylo.core.policy import LoadedPolicy
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.engine.blocks import Block
 from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import episode_trace

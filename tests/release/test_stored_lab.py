@@ -24,7 +24,7 @@ from hylo.bench import (
     verify,
 )
 from hylo.catalogue.methods import read_method
-from hylo.core.policy import LoadedPolicy
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.witness import Witness
 from hylo.store.motion import read_episodes
 from hylo.store.report import Report

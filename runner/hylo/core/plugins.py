@@ -19,8 +19,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from hylo.core.errors import BadInput, PolicyLoadError, unknown
 from hylo.core.former import FORMER_REFERENCES
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.models import Model, explain, validated
-from hylo.core.policy import LoadedPolicy
 from hylo.core.refs import check_params, construct, import_ref, source_file, user_traceback
 from hylo.core.sources import files_hash, find_package, find_source, is_installed
 from hylo.core.traits import PolicyTraits, Traits

@@ -4,17 +4,15 @@ import inspect
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hylo.core.environment import Description
 from hylo.core.errors import BadInput, PolicyFault, listed
+from hylo.core.policy import Batch, Episode
 from hylo.core.rewind import Attributes
 from hylo.core.torch_modes import Networks
-
-if TYPE_CHECKING:
-    from hylo.core.policy import Batch, Episode
 
 _COUNTERS, _SHAPED = ("task", "step"), ("noise", "memory")
 _NO_TASKS = (
@@ -122,7 +120,7 @@ class TorchPolicy:
         unlisted = "task" in self._arguments and not self._tasks and len(self._checked) > 1
         return [_NO_TASKS] * unlisted + [_OPTIONAL_STEP] * (self._arguments.get("step") is False)
 
-    def reset_batch(self, episodes: Sequence["Episode"]) -> None:
+    def reset_batch(self, episodes: Sequence[Episode]) -> None:
         torch, first = sys.modules["torch"], episodes[0]
         tensors = [*self._module.parameters(), *self._module.buffers()]
         self._device = tensors[0].device if tensors else torch.device("cpu")
@@ -135,7 +133,7 @@ class TorchPolicy:
             shape = len(episodes), *self._module.memory_shape
             self._memory = torch.zeros(shape, dtype=self._dtype, device=self._device)
 
-    def act_batch(self, obs: "Batch") -> Any:
+    def act_batch(self, obs: Batch) -> Any:
         actions, *more = self._forward(obs)
         if "memory" in self._inputs:
             if not more:
@@ -143,7 +141,7 @@ class TorchPolicy:
             self._memory[obs.rows.tolist()] = more[0].to(self._memory.dtype)  # autocast returns another
         return actions
 
-    def _forward(self, obs: "Batch") -> Sequence[Any]:
+    def _forward(self, obs: Batch) -> Sequence[Any]:
         named = {name: self._value(source, obs) for name, source in self._inputs.items()}
         with sys.modules["torch"].no_grad():
             returned = self._module(*[named.pop(name) for name in self._positional], **named)
@@ -151,8 +149,6 @@ class TorchPolicy:
 
     def _try(self, description: Description) -> None:
         """A call on zeros shows what it returns. Its own errors are left for the episodes to report."""
-        from hylo.core.policy import Batch, Episode
-
         state = {name: np.zeros((1, *shape)) for name, shape in description.state.items()}
         images = {name: np.zeros((1, *shape), np.uint8) for name, shape in description.cameras.items()}
         networks, outputs = Networks(self._module), 1
@@ -172,7 +168,7 @@ class TorchPolicy:
                 "that back as the argument `memory`"
             )
 
-    def _value(self, source: str, obs: "Batch") -> Any:
+    def _value(self, source: str, obs: Batch) -> Any:
         torch = sys.modules["torch"]
         if source in obs.state:
             return torch.as_tensor(obs.state[source]).to(self._dtype).to(self._device)

@@ -14,8 +14,9 @@ import numpy as np
 
 from hylo.core.environment import Floats
 from hylo.core.errors import InfraFault
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.noise import Noise, generators_of
-from hylo.core.policy import Batch, Episode, LoadedPolicy
+from hylo.core.policy import Batch, Episode
 from hylo.core.rewind import Attributes
 from hylo.core.sample import MATERIAL, ROUNDING, Sample, copied, gaps, size_of
 from hylo.core.torch_modes import torch_unseeded

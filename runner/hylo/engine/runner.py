@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from hylo.core.environment import Description
 from hylo.core.errors import InfraFault, PolicyFault
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.plugins import Spec, load_policy
-from hylo.core.policy import Acting, Batch, LoadedPolicy
+from hylo.core.policy import Acting, Batch
 from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.core.served import served_model

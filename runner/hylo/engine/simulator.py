@@ -7,9 +7,10 @@ from typing import cast
 
 from hylo.core.environment import SCORE, Arrays, Description, Environment
 from hylo.core.errors import BadInput, InfraFault
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.perturbation import Perturbed
 from hylo.core.plugins import Spec, build
-from hylo.core.policy import Acting, LoadedPolicy
+from hylo.core.policy import Acting
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job

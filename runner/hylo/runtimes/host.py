@@ -12,8 +12,9 @@ from typing import Any
 
 from hylo.core.environment import Description, Environment, Frame
 from hylo.core.film import Filmed
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.perturbation import Perturbed
-from hylo.core.policy import Acting, LoadedPolicy
+from hylo.core.policy import Acting
 from hylo.core.refs import check_params, construct, import_ref
 from hylo.core.witness import Witness
 from hylo.runtimes.serving import serve

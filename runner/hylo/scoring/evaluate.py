@@ -18,9 +18,9 @@ from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.catalogue.rerun import why_not_rerun
 from hylo.core.environment import episode_key, task_of
 from hylo.core.errors import BadArgument
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.nested import texts
 from hylo.core.plugins import Spec
-from hylo.core.policy import LoadedPolicy
 from hylo.core.record import OUTCOMES, Record
 from hylo.core.refs import named_sources
 from hylo.core.sources import Origin, is_installed

@@ -15,8 +15,9 @@ from hylo.catalogue.catalogue import installed_catalogue
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadArgument, BadInput, InfraFault, unknown
 from hylo.core.files import write_atomic
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.plugins import is_builtin, load_policy, registered
-from hylo.core.policy import Batch, Episode, LoadedPolicy
+from hylo.core.policy import Batch, Episode
 from hylo.results.shapes import Trained
 from hylo.scoring.execution import Execution
 from hylo.scoring.trial import PlayedBlock, open_trial, trial_job

@@ -6,7 +6,8 @@ import numpy as np
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import PolicyFault
-from hylo.core.policy import Batch, LoadedPolicy, Recorded
+from hylo.core.loaded_policy import LoadedPolicy
+from hylo.core.policy import Batch, Recorded
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
 from hylo.engine.simulator import LoadedEnvironment

@@ -13,8 +13,9 @@ from hylo.catalogue.policy_spec import names_home_folder, public_agent, read_pol
 from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import Description, Floats, Task
 from hylo.core.errors import BadArgument, BadInput, InfraFault
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.plugins import Spec, load_policy, traits_of
-from hylo.core.policy import Batch, LoadedPolicy
+from hylo.core.policy import Batch
 from hylo.core.refs import user_traceback
 from hylo.core.witness import Witness
 from hylo.engine.blocks import Block

@@ -18,9 +18,8 @@ from hylo.core.errors import InfraFault
 from hylo.core.stage import Stage
 from hylo.envs.libero.canvas import Canvas
 from hylo.envs.libero.measures import Progress
-from hylo.envs.libero.simulator import CAMERAS, HZ, IMAGE_SIZE
 from hylo.envs.libero.starts import read_starts
-from hylo.envs.libero.tasks import N_STARTS
+from hylo.envs.libero.tasks import CAMERAS, HZ, IMAGE_SIZE, N_STARTS
 from hylo.envs.mujoco_variation import Hand
 from hylo.envs.variation import Variation
 

@@ -10,15 +10,11 @@ from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints,
 from hylo.core.errors import BadInput
 from hylo.core.stage import Stage
 from hylo.envs.libero.measures import MEASURES
-from hylo.envs.libero.tasks import instruction_of, suites
+from hylo.envs.libero.tasks import CAMERAS, HZ, IMAGE_SIZE, instruction_of, suites
 from hylo.envs.variation import Variable
 
 if TYPE_CHECKING:
     from hylo.envs.libero.loaded_task import LoadedTask
-
-HZ = 20
-IMAGE_SIZE = 256
-CAMERAS = {"agentview": "agentview", "wrist": "robot0_eye_in_hand"}
 
 _STATE = {"eef_pos": (3,), "eef_quat": (4,), "eef_axis_angle": (3,), "gripper_qpos": (2,), "joint_pos": (7,)}
 _PACKAGES = ("hf-libero", "robosuite", "bddl", "mujoco", "numpy", "numba", "scipy")

@@ -1,4 +1,4 @@
-"""LIBERO's suites and their splits. Listing them needs no simulator."""
+"""LIBERO's suites, their splits, and what all its tasks share. None of it needs the simulator."""
 
 import json
 import re
@@ -13,7 +13,9 @@ from hylo.envs.libero.paraphrases import paraphrases
 from hylo.envs.splits import check_scheme, split_seeds
 
 N_STARTS = 50
-
+HZ = 20
+IMAGE_SIZE = 256
+CAMERAS = {"agentview": "agentview", "wrist": "robot0_eye_in_hand"}
 
 _RSI = {"search": range(20), "search_val": range(20, 30), "gate": range(30, 40), "heldout": range(40, 50)}
 

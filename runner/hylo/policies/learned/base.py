@@ -16,6 +16,7 @@ from hylo.policies.learned.store import Weights, pack
 # The realtime protocol drops a chunk's first 10 actions, and its next chunk comes 11 steps after that.
 CHUNK = 24
 FEATURES = 7
+_ARM_STATE = ("qpos", "qvel", "tip_pos", "target_pos")
 
 REACH = "mujoco-reach"
 EXPERT = {"type": "baseline.planar_ik", "params": {"kp": 0.3}}
@@ -56,12 +57,15 @@ class Learned(ABC):
 
     def to_onnx(self, tasks: Sequence[str] | None) -> bytes:
         """A model that acts alike. If it is told its task, it knows these, or else all that it learned."""
-        from hylo.policies.learned.export import to_onnx
+        from hylo.policies.learned.graph import Graph
 
-        return to_onnx(self, tasks)
+        graph = Graph()
+        chunks = np.minimum(np.maximum(self._plan_in_graph(graph, tasks), -1.0), 1.0)
+        actions: Any = self._rounded(chunks) + 0.0
+        return graph.model(actions, f"policy.{self.family} of hylo-bench")
 
     def check(self, description: Description) -> None:
-        check_arm(description, "qpos", "qvel", "tip_pos", "target_pos")
+        check_arm(description, *_ARM_STATE)
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
         self._episodes = episodes
@@ -84,6 +88,10 @@ class Learned(ABC):
     def _plan(self, obs: Batch) -> Floats:
         """A chunk for each row."""
 
+    @abstractmethod
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        """`_plan` on the inputs of a `Graph`, whose module needs ONNX and so is imported only to export."""
+
     @staticmethod
     @abstractmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
@@ -98,6 +106,10 @@ def _one_thread() -> Any:
 @cache
 def _libraries() -> Any:
     return ThreadpoolController()
+
+
+def arm_inputs(graph: Any, names: Sequence[str] = _ARM_STATE) -> dict[str, Any]:
+    return {name: graph.input(name, 2) for name in names}
 
 
 def turned(points: Floats, angle: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Behaviour cloning: a network from an observation to the chunk that the expert would run."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from hylo.policies.learned.base import (
     Demonstration,
     Learned,
     Lesson,
+    arm_inputs,
     chunk_examples,
     features,
 )
@@ -29,6 +31,9 @@ class BehaviourCloning(Learned):
 
     def _plan(self, obs: Batch) -> Floats:
         return self._network(features(obs.state)).reshape(-1, CHUNK, 2)
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        return self._network(features(arm_inputs(graph))).reshape(-1, CHUNK, 2)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

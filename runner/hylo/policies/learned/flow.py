@@ -5,7 +5,7 @@ A small network learns this far better than the velocity itself, which is mostly
 """
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,7 @@ from hylo.policies.learned.base import (
     Demonstration,
     Learned,
     Lesson,
+    arm_inputs,
     chunk_examples,
     features,
 )
@@ -40,6 +41,10 @@ class Flow(Learned):
     def _plan(self, obs: Batch) -> Floats:
         noise = self._normal(obs.rows, _SIZE)
         return follow_flow(self._network, features(obs.state), noise, self._steps).reshape(-1, CHUNK, 2)
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        seen, noise = features(arm_inputs(graph)), graph.input("noise", 2 * CHUNK)
+        return follow_flow(self._network, seen, noise, self._steps).reshape(-1, CHUNK, 2)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

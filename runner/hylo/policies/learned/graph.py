@@ -25,7 +25,7 @@ _OPERATORS = {
     np.sqrt: "Sqrt",
     np.tanh: "Tanh",
 }
-DOUBLE = helper.np_dtype_to_tensor_dtype(np.dtype(np.float64))
+_DOUBLE = helper.np_dtype_to_tensor_dtype(np.dtype(np.float64))
 
 
 class Graph:
@@ -53,7 +53,7 @@ class Graph:
 
     def model(self, actions: "Value", about: str) -> bytes:
         nodes = [*self._nodes, helper.make_node("Identity", [actions.name], ["actions"])]
-        output = helper.make_tensor_value_info("actions", DOUBLE, ["N", *actions.shape[1:]])
+        output = helper.make_tensor_value_info("actions", _DOUBLE, ["N", *actions.shape[1:]])
         graph = helper.make_graph(nodes, "policy", self._inputs, [output], self._arrays)
         opsets = [helper.make_opsetid("", 18)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=9, doc_string=about)
@@ -69,7 +69,7 @@ class Graph:
             half = array.dtype == np.float64 and array.size > 16 and (array.astype(np.float16) == array).all()
             self._arrays.append(numpy_helper.from_array(array.astype(np.float16) if half else array, name))
             stored = Value(self, name, array.shape)
-            self._constants[key] = self.node("Cast", array.shape, stored, to=DOUBLE).name if half else name
+            self._constants[key] = self.node("Cast", array.shape, stored, to=_DOUBLE).name if half else name
         return self._constants[key]
 
 
@@ -112,6 +112,9 @@ class Value(NDArrayOperatorsMixin):
     def reshape(self, _batch: int, *shape: int) -> "Value":
         shape = np.empty(self.shape).reshape(1, *shape).shape
         return self.graph.node("Reshape", shape, self, np.array([-1, *shape[1:]], np.int64))
+
+    def as_double(self) -> "Value":
+        return self.graph.node("Cast", self.shape, self, to=_DOUBLE)
 
     def round(self, decimals: int = 0) -> Any:
         return np.rint(self * 10.0**decimals) / 10.0**decimals

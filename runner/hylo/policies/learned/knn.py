@@ -1,7 +1,7 @@
 """Nearest demonstrations: replay what the expert did in the most similar states."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from hylo.policies.learned.base import (
     Demonstration,
     Learned,
     Lesson,
+    arm_inputs,
     chunk_examples,
     features,
 )
@@ -41,6 +42,14 @@ class NearestDemonstrations(Learned):
         nearest = (distance <= np.partition(distance, self._k - 1)[self._k - 1]).nonzero()[0]
         chunk: Floats = np.average(self._chunks[nearest], axis=0, weights=1 / (distance[nearest] + 1e-6))
         return chunk
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        gaps = (features(arm_inputs(graph)) * _METRIC).reshape(1, 1, -1) - self._seen
+        distance = np.sqrt((gaps * gaps).sum(2))
+        near = distance <= distance.least(self._k)[0][:, -1:]
+        weights = near.as_double() / (distance + 1e-6)
+        blend = weights @ self._chunks.reshape(-1, 2 * CHUNK) / weights.sum(1, keepdims=True)
+        return blend.reshape(-1, CHUNK, 2)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

@@ -1,13 +1,14 @@
 """Behaviour cloning and flow matching for Meta-World: one network for all tasks, which is told the task."""
 
+import json
 from collections.abc import Callable, Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from hylo.core.environment import Arrays, Description, Floats
-from hylo.core.errors import BadInput, PolicyFault
+from hylo.core.errors import BadArgument, BadInput, PolicyFault, listed
 from hylo.core.policy import Batch, Episode
 from hylo.envs.metaworld.tasks import PREFIX, SUITES
 from hylo.policies.learned.base import Demonstration, Learned, Lesson
@@ -80,6 +81,19 @@ class _MetaWorldPolicy(Learned):
     def _seen(self, obs: Batch) -> Floats:
         return np.hstack([features(obs.state["observation"]), np.tile(self._code, (len(obs.rows), 1))])
 
+    def _seen_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        """A model is told a task by its position in the list that it carries."""
+        if tasks is None:
+            suites = ([PREFIX + name for name in names] for names in SUITES.values())
+            tasks = next((ids for ids in suites if set(ids) == self._codes.keys()), list(self._codes))
+        if unknown := [task for task in tasks if task not in self._codes]:
+            raise BadArgument(f"protocol: these weights were not trained on its tasks {listed(unknown, 3)}")
+        graph.metadata["hylo.tasks"] = json.dumps(list(tasks))
+        codes = np.array([self._codes[task] for task in tasks])
+        observation: Any = graph.input("observation", 39)
+        code: Any = graph.node("Gather", (1, codes.shape[1]), codes, graph.input("task", dtype=np.int64))
+        return np.hstack([features(observation), code])
+
     @staticmethod
     def _rounded(chunks: Floats) -> Floats:
         return (chunks * _GRID).round() / _GRID
@@ -93,6 +107,9 @@ class MetaWorldCloning(_MetaWorldPolicy):
 
     def _plan(self, obs: Batch) -> Floats:
         return self._network(self._seen(obs)).reshape(-1, CHUNK, 4)
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        return self._network(self._seen_in_graph(graph, tasks)).reshape(-1, CHUNK, 4)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:
@@ -121,6 +138,10 @@ class MetaWorldFlow(_MetaWorldPolicy):
         return follow_flow(self._network, seen, self._normal(obs.rows, _SIZE), self._steps).reshape(
             -1, CHUNK, 4
         )
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        seen, noise = self._seen_in_graph(graph, tasks), graph.input("noise", 4 * CHUNK)
+        return follow_flow(self._network, seen, noise, self._steps).reshape(-1, CHUNK, 4)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

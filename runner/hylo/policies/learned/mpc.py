@@ -1,18 +1,19 @@
 """Model-predictive control: the cross-entropy method, in a learned model of how the arm moves."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.policy import Batch
-from hylo.policies.learned.base import EXPERT, REACH, Demonstration, Learned, Lesson, turned
+from hylo.policies.learned.base import EXPERT, REACH, Demonstration, Learned, Lesson, arm_inputs, turned
 from hylo.policies.learned.mlp import BATCH, Mlp, fit
 
 # The model's outputs are the joints' turn, their next velocity, and the tip as the upper link sees it.
 _INPUTS, _UNITS = 6, np.array([0.05, 0.05, 1.0, 1.0, 0.05, 0.05])
+_STATE = ("qpos", "qvel", "target_pos")
 _ELITE_SHARE = 8
 _REPEAT = 2  # steps that each planned action lasts, which halves the space to search
 
@@ -47,15 +48,40 @@ class ModelPredictive(Learned):
 
     def _costs(self, state: Arrays, plans: Floats) -> Floats:
         """For each episode and plan, the tip's distances from the target, summed over the horizon."""
-        qpos, qvel, target = (
-            np.repeat(state[name], self._samples, axis=0) for name in ("qpos", "qvel", "target_pos")
-        )
+        qpos, qvel, target = (np.repeat(state[name], self._samples, axis=0) for name in _STATE)
         actions, costs = plans.reshape(len(qpos), -1, 2), np.zeros(len(qpos))
         for step in range(self._horizon):
             predicted = self._model(_inputs(qpos, qvel, actions[:, step // _REPEAT])) * _UNITS
             qpos, qvel = qpos + predicted[:, :2], predicted[:, 2:4]
             costs += np.hypot(*(turned(target, qpos[:, 0]) - predicted[:, 4:]).T)
         return costs.reshape(plans.shape[:2])
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        state, samples = arm_inputs(graph, _STATE), self._samples
+        size, n_elite = 2 * -(-self._horizon // _REPEAT), max(samples // _ELITE_SHARE, 2)
+        noise = graph.input("noise", self._iterations, samples, size)
+
+        def flat(value: Any) -> Any:
+            """With the samples in the batch axis, which then counts episodes times samples."""
+            return graph.node("Reshape", (1, value.shape[2]), value, np.array([-1, value.shape[2]]))
+
+        starts = [flat(value.reshape(1, 1, 2) + np.zeros((samples, 2))) for value in state.values()]
+        mean: Any = 0.0
+        spread: Any = 1.0
+        for iteration in range(self._iterations):
+            plans = np.minimum(np.maximum(mean + spread * noise[:, iteration], -1.0), 1.0)
+            (qpos, qvel, target), actions, costs = starts, flat(plans), 0.0
+            for step in range(self._horizon):
+                first = 2 * (step // _REPEAT)
+                predicted = self._model(_inputs(qpos, qvel, actions[:, first : first + 2])) * _UNITS
+                qpos, qvel = qpos + predicted[:, :2], predicted[:, 2:4]
+                gap = turned(target, qpos[:, 0]) - predicted[:, 4:]
+                costs = costs + np.sqrt((gap * gap).sum(1))
+            best = graph.node("Reshape", (1, samples), costs, np.array([-1, samples])).least(n_elite)[1]
+            elite = graph.node("GatherND", (1, n_elite, size), plans, best.reshape(1, -1, 1), batch_dims=1)
+            mean = elite.sum(1, keepdims=True) / n_elite
+            spread = np.sqrt(((elite - mean) * (elite - mean)).sum(1, keepdims=True) / n_elite)
+        return mean.reshape(1, -1, 2)[:, np.arange(min(self._steps, self._horizon)) // _REPEAT]
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

@@ -1,7 +1,7 @@
 """Action tokens: each joint's action is one of a few bins, sampled step after step along the chunk."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from hylo.policies.learned.base import (
     Demonstration,
     Learned,
     Lesson,
+    arm_inputs,
     chunk_examples,
     features,
 )
@@ -47,6 +48,24 @@ class Tokens(Learned):
             chunk[:, place] = last = _BINS[scores.argmax(axis=2)]
             total += last
         return chunk
+
+    def _plan_in_graph(self, graph: Any, tasks: Sequence[str] | None) -> Any:
+        seen, chunk, bins = features(arm_inputs(graph)), [], _BINS
+        if self._temperature:
+            # Half the sum of two squared normals is exponential, and minus its logarithm is Gumbel noise.
+            normal = graph.input("noise", CHUNK, 2, len(bins), 2)
+            gumbel = -1 * np.log((normal * normal).sum(4) / 2)
+        last: Any = np.zeros((1, 2))
+        total = last
+        for place in range(CHUNK):
+            logits: Any = self._network(_inputs(seen, np.full(1, place), last, total))
+            scores = logits.reshape(1, 2, -1)
+            if self._temperature:
+                scores = scores + self._temperature * gumbel[:, place]
+            last = graph.node("Gather", (1, 2), bins, (-1 * scores).least(1)[1][..., 0])
+            chunk.append(last)
+            total = total + last
+        return np.hstack(chunk).reshape(-1, CHUNK, 2)
 
     @staticmethod
     def _learn(demonstrations: Sequence[Demonstration], rng: np.random.Generator, steps: int) -> Arrays:

@@ -7,7 +7,8 @@ import numpy as np
 
 from hylo.core.environment import Floats
 from hylo.core.errors import InfraFault
-from hylo.core.policy import Batch, Episode, LoadedPolicy, Recorded
+from hylo.core.loaded_policy import LoadedPolicy
+from hylo.core.policy import Batch, Episode, Recorded
 from hylo.core.sample import ROUNDING, gaps
 from hylo.engine.shield import Shield
 from hylo.store.playback import Playback

@@ -9,8 +9,8 @@ from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, task_of
 from hylo.core.errors import InfraFault
 from hylo.core.film import Film, Filmed
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.plugins import traits_of
-from hylo.core.policy import LoadedPolicy
 from hylo.core.record import Record
 from hylo.core.refs import user_traceback
 from hylo.core.scene import draw_trace

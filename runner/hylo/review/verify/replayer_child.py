@@ -8,8 +8,8 @@ from typing import Any
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, episode_key
 from hylo.core.errors import BadInput
+from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.plugins import Spec, load_policy
-from hylo.core.policy import LoadedPolicy
 from hylo.core.record import Record
 from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.deaths import is_death
