@@ -24,7 +24,7 @@ from hylo.bench import (
 from hylo.core.build import build_id
 from hylo.core.scorecard import Scorecard
 from hylo.results.importers.cards import import_faults
-from hylo.store.motion import read_motion
+from hylo.store.motion import motion_file, read_episodes
 from support import ROOT, hylo
 from support.labs import edit, put
 
@@ -78,7 +78,7 @@ def test_a_stored_profile_spec_and_weights_open(release, monkeypatch):
 
 def test_a_first_releases_motion_becomes_shapes(release):
     for file in Path("report/motion").iterdir():
-        old, new = json.loads(file.read_text()), json.loads(read_motion(file))
+        old, new = json.loads(file.read_text()), json.loads(motion_file(read_episodes(file)))
         assert list(new["episodes"]) == list(old["episodes"]) == list(release.episodes)
         for before, after in zip(old["episodes"].values(), new["episodes"].values(), strict=True):
             (target,), (disc, links, _) = before["targets"], after["shapes"]

@@ -179,7 +179,8 @@ def test_a_new_version_retires_the_old_board(card):
         "locked small, version 2",
     ]
     newer = scored(ik(0.3), "mine")
-    assert newer.name == card_names(Scorecard.load(newer))[1]
+    card = Scorecard.load(newer)
+    assert newer.name == card_names(card.board, card.policy)[1]
     assert check(base="main").passed
 
     spare.write_text(late)
@@ -275,3 +276,11 @@ def test_any_value_in_any_field_gives_an_answer(card):
             assert stated.metrics["success_mean"] == pytest.approx(true["metrics"]["success_mean"], abs=1e-4)
 
     answers()
+
+
+def test_a_decomposed_name_gives_the_composed_ones_file_and_an_older_file_stays(card):
+    path = scored(ik(0.3), "re\u0301seau", replay=False)
+    assert path.name == card_names(Scorecard.load(path).board, "r\xe9seau")[0] == "r-seau.json"
+    assert check().passed
+    older = path.rename(path.with_name("re-seau.json"))
+    assert check().passed and scored(ik(0.2), "re\u0301seau", replay=False) == older

@@ -133,7 +133,7 @@ def test_a_private_site_is_deployed_only_on_request_and_a_crash_of_verify_stops_
     assert list((tools.parent / "site/boards").glob("small*/index.html"))
 
 
-def test_verify_sets_up_just_the_runtimes_that_pending_cards_need(monkeypatch, capsys):
+def test_verify_sets_up_just_the_runtimes_that_pending_cards_need(monkeypatch, capsys, caplog):
     start_lab()
     scored(ik(0.3), "arm", replay=False)
     protocol = load_protocol("libero-10-heldout")
@@ -150,7 +150,7 @@ def test_verify_sets_up_just_the_runtimes_that_pending_cards_need(monkeypatch, c
     monkeypatch.setattr("hylo.tools.setup.setup_runtime", unreachable)
     submissions.verify(setup=True, cache=Path("cache"))
     printed = capsys.readouterr()
-    assert asked == ["libero"] and "could not be set up" in printed.err and "re-run" in printed.out
+    assert asked == ["libero"] and "could not be set up" in caplog.text and "re-run" in printed.out
 
 
 def test_a_lab_starts_with_every_version_pinned():

@@ -45,8 +45,8 @@ from hylo.results.plan import plan as plan
 from hylo.results.table import table as table
 from hylo.review.check import check as check
 from hylo.review.init import init as init
-from hylo.review.rounds import draw_round as draw_round
-from hylo.review.rounds import seal_round as seal_round
+from hylo.review.rounds.draw import draw_round as draw_round
+from hylo.review.rounds.seal import seal_round as seal_round
 from hylo.review.submit import submit as submit
 from hylo.review.verify import pending as pending
 from hylo.review.verify import verify as verify

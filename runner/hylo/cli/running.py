@@ -1,4 +1,4 @@
-"""The options that the commands which play episodes share, and what they do."""
+"""The arguments and options that several commands share, and what they do."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -18,6 +18,11 @@ def long_runs(help: str, *names: str, **options: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Long runs", **options)
 
 
+ProtocolName = Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")]
+Run = Annotated[Path, typer.Argument(help="A run folder, or a card whose run or replay is here.")]
+RunProtocol = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The run's protocol, if `list` does not name it.")
+]
 Policy = Annotated[
     str,
     typer.Option(

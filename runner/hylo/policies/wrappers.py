@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from hylo.core.environment import Arrays, Description, Floats, Ints
+from hylo.core.environment import Description, Floats, Ints
 from hylo.core.errors import BadInput
 from hylo.core.models import Model
 from hylo.core.plugins import as_spec, load_policy
 from hylo.core.policy import MAX_CHUNK_STEPS, Batch, Episode
+from hylo.core.sample import copied
 
 MAX_SAMPLES = 256  # for one chunk, all nested wrappers together
 
@@ -110,7 +110,7 @@ class Steered(_Wrapper):
         super().__init__(sampler, "sampler", self._steering.n_samples)
 
     def act_batch(self, obs: Batch) -> Floats:
-        drawn = [self._inner.act_batch(_copy(obs)) for _ in range(self._steering.n_samples)]
+        drawn = [self._inner.act_batch(copied(obs)) for _ in range(self._steering.n_samples)]
         steps = self._steering.execution_steps
         if self._steering.selector == "first":
             return drawn[0][:, :steps]
@@ -131,18 +131,3 @@ def _medoids(samples: Floats) -> Ints:
         total += np.linalg.norm(samples - samples[:, other, None], axis=2) * sound[:, other, None]
     chosen: Ints = np.where(sound, total, np.inf).argmin(axis=1)
     return chosen
-
-
-def _copy(obs: Batch) -> Batch:
-    """A policy may write into its observation, and the next draw must not see that."""
-
-    def copied(arrays: Arrays) -> Arrays:
-        return {name: array.copy() for name, array in arrays.items()}
-
-    return replace(
-        obs,
-        rows=obs.rows.copy(),
-        state=copied(obs.state),
-        images=copied(obs.images),
-        privileged=copied(obs.privileged),
-    )

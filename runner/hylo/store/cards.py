@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -124,18 +125,15 @@ def repeated_starts(card: Scorecard) -> str | None:
     )
 
 
-def card_names(card: Scorecard) -> tuple[str, str]:
-    """The file name of a card, and the one that it takes where that belongs to another card."""
-    return _file_names(card.board, card.policy)
-
-
-def _file_names(board: BoardId, name: str) -> tuple[str, str]:
-    return f"{slug(name)}.json", f"{slug(name)}-{digest([name, *board])[:8]}.json"
+def card_names(board: BoardId, name: str) -> list[str]:
+    """The file name of a card, the one that it takes where that is another card's, and any of older cards."""
+    stems = dict.fromkeys(slug(form) for form in (unicodedata.normalize("NFC", name), name))
+    return [f"{stem}{suffix}.json" for stem in stems for suffix in ("", f"-{digest([name, *board])[:8]}")]
 
 
 def stored_card(tree: Path, board: BoardId, name: str) -> tuple[Scorecard, Path] | None:
     """The card of this name and board in a `scorecards` tree."""
-    files = {file.casefold() for file in _file_names(board, name)}
+    files = {file.casefold() for file in card_names(board, name)}
     for folder in board_folders(board[0]):
         for path in sorted(path for path in (tree / folder).glob("*") if path.name.casefold() in files):
             with suppress(BadInput):
@@ -148,7 +146,8 @@ def card_path(card: Scorecard, tree: Path) -> Path:
     """Where `card` goes in a `scorecards` tree: over its earlier self, and never over another card."""
     if earlier := stored_card(tree, card.board, card.policy):
         return earlier[1]
-    folder, (plain, suffixed) = tree / board_folders(card.protocol)[0], card_names(card)
+    folder = tree / board_folders(card.protocol)[0]
+    plain, suffixed, *_ = card_names(card.board, card.policy)
     taken = {path.name.casefold() for path in folder.glob("*")}
     for name in (plain, suffixed):
         if name.casefold() not in taken:
@@ -160,15 +159,15 @@ def card_path(card: Scorecard, tree: Path) -> Path:
 
 def check_keeps_other_seeds(out: Path, board: BoardId, name: str, tag: MethodTag | None) -> None:
     """A loop over training seeds that forgets to vary the name would keep only its last card."""
-    path = out / "scorecards" / board_folders(board[0])[0] / f"{slug(name)}.json"
-    if tag is None or tag.training_seed is None:
+    if (
+        tag is None
+        or tag.training_seed is None
+        or not (stored := stored_card(out / "scorecards", board, name))
+    ):
         return
-    try:
-        other = Scorecard.load(path)
-    except BadInput:
-        return
+    other, path = stored
     seed = other.method.training_seed if other.method and other.method.id == tag.id else None
-    if (other.board, other.policy) == (board, name) and seed not in (None, tag.training_seed):
+    if seed not in (None, tag.training_seed):
         raise BadArgument(
             f"name {printable(name)} would replace {path}, the card of the training seed {seed}. "
             "Give each seed a name of its own, or delete that card"

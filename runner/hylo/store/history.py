@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hylo.store.provenance import find_repository, origin_address
+from hylo.store.provenance import find_repository, origin_address, shallow_commits
 
 if TYPE_CHECKING:
     from git import Repo
@@ -65,9 +65,7 @@ def _fill(repo: "Repo", names: dict[str, History]) -> None:
         times = _times(repo.git.rev_list("--first-parent", "--timestamp", "HEAD"))
     except GitCommandError:  # no commit yet, or a repository that git does not trust
         return
-    # The oldest commit of a shallow clone only seems to add every file.
-    shallow = Path(repo.common_dir) / "shallow"
-    cut = set(shallow.read_text().split()) if shallow.exists() else set()
+    cut = shallow_commits(repo)
     for commit, status, paths in _changes(log, times):
         if commit.sha in cut or paths[-1] not in names:
             continue

@@ -142,11 +142,6 @@ def read_episodes(path: Path) -> dict[str, str]:
         ) from None
 
 
-def read_motion(path: Path) -> str:
-    """A motion file's text in the current format."""
-    return motion_file(read_episodes(path))
-
-
 def _first(old: Mapping[str, Any], hz: float) -> str:
     drawing, trace = from_first_motion(old)
     return episode_motion(drawn(drawing, len(trace["step"])), trace, hz)

@@ -47,6 +47,12 @@ def origin_address(repo: "Repo") -> str | None:
     return web_address(repo.git.config("--get", "remote.origin.url", with_exceptions=False))
 
 
+def shallow_commits(repo: "Repo") -> set[str]:
+    """The oldest commits of a shallow clone, which only seem to add every file."""
+    listing = Path(repo.common_dir) / "shallow"
+    return set(listing.read_text().split()) if listing.exists() else set()
+
+
 def describe_code(
     out: Path, packages: Mapping[str, str], files: Iterable[tuple[str, str]] = ()
 ) -> dict[str, Any]:

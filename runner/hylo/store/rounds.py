@@ -14,7 +14,7 @@ from hylo.core.models import validated
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import board_folders
 from hylo.store.models import submitted_model
-from hylo.store.provenance import find_repository
+from hylo.store.provenance import find_repository, shallow_commits
 from hylo.store.tree import load_cards
 
 if TYPE_CHECKING:
@@ -92,8 +92,7 @@ def _commits(repo: "Repo", span: list[str], folder: str) -> Iterator[tuple[str, 
     listing = repo.git.rev_list(
         "--reverse", "--topo-order", "--timestamp", *span, "--", f":(literal){folder}"
     )
-    shallow = Path(repo.common_dir) / "shallow"
-    cut = shallow.read_text().split() if shallow.exists() else []
+    cut = shallow_commits(repo)
     for stamp, sha in map(str.split, listing.splitlines()):
         yield sha, None if sha in cut else int(stamp)
 

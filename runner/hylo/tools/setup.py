@@ -9,13 +9,13 @@ from pathlib import Path
 from platformdirs.unix import Unix
 from uv import find_uv_bin
 
-from hylo.core.errors import BadInput, unknown
+from hylo.core.errors import BadInput, InfraFault, unknown
 from hylo.core.files import exclusive
 from hylo.core.plugins import registered
 from hylo.core.text import slug
 from hylo.engine.caller import process_restored
 from hylo.runtimes.profile import read_profile
-from hylo.runtimes.recipe import Recipe, Venv, load_recipe
+from hylo.runtimes.recipe import Recipe, Venv, load_recipe, recipe_for
 from hylo.tools.profile import set_runtime
 
 _EVERY_RUNTIME_NEEDS = ("numpy>=1.26", "msgpack")
@@ -54,6 +54,17 @@ def setup_runtime(
         recipe.finish(venv, meshes, variables)
     set_runtime(recipe.runtime, venv.python, variables)
     return venv.python
+
+
+def setup_missing(runtimes: set[str | None]) -> None:
+    """Build those that the profile lacks and that have a recipe."""
+    for runtime in sorted(filter(None, runtimes - read_profile()["runtimes"].keys())):
+        try:
+            if recipe := recipe_for(runtime):
+                _log.info("Setting up the runtime %s.", runtime)
+                setup_runtime(recipe)
+        except (BadInput, InfraFault) as error:  # the other cards must still be played
+            _log.warning("the runtime %s could not be set up: %s", runtime, error)
 
 
 def find_recipe(simulator: str) -> Recipe:

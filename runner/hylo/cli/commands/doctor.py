@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from hylo.cli import running
 from hylo.cli.output import PREPARE, stdout_kept_clean
 from hylo.core.text import printable
 
@@ -12,7 +13,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PREPARE)
 def doctor(
-    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
+    protocol: running.ProtocolName,
     policy: Annotated[
         str | None, typer.Option(metavar="SPEC", help="Also try this policy, given as for run.")
     ] = None,

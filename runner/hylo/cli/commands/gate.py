@@ -14,7 +14,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=SCORE)
 def gate(
-    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
+    protocol: running.ProtocolName,
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The candidate, given as for run.")],
     baseline: Annotated[str, typer.Option(metavar="SPEC", help="The policy that it would replace.")],
     looks: Annotated[

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from hylo.cli import running
 from hylo.cli.output import SCORE, card_summary, explain_unscored, print_json, say
 from hylo.core.errors import BadInput
 
@@ -25,12 +26,8 @@ def import_command(
         typer.Option(metavar="NAME", help="The benchmark's or experiment's name. A CSV needs one."),
     ] = None,
     notes: Annotated[str | None, typer.Option(help="Text for the card, such as who measured it.")] = None,
-    method: Annotated[
-        str | None, typer.Option(metavar="ID", help="The recipe that this checkpoint comes from.")
-    ] = None,
-    training_seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Which of the method's training runs it comes from.")
-    ] = None,
+    method: running.Method = None,
+    training_seed: running.TrainingSeed = None,
     column: Annotated[
         list[str] | None,
         typer.Option(

@@ -1,7 +1,6 @@
-from typing import Annotated
-
 import typer
 
+from hylo.cli import running
 from hylo.cli.output import SCORE, say
 
 ORDER = 10
@@ -35,9 +34,7 @@ def list_command() -> None:
 
 
 @bench.command(rich_help_panel=SCORE)
-def show(
-    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
-) -> None:
+def show(protocol: running.ProtocolName) -> None:
     """Print a protocol as YAML, with its digest first, or a suite. It can be saved as a file of your own."""
     from hylo.catalogue.names import show_protocol
 

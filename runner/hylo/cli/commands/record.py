@@ -14,9 +14,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=PREPARE)
 def record(
-    protocol: Annotated[
-        str, typer.Argument(help="A name from `hylo bench list`, a variant, or a YAML file.")
-    ],
+    protocol: running.ProtocolName,
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The demonstrator, given as for run.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the demonstrations.")],
     split: Annotated[str, typer.Option(metavar="NAME", help="The split to play; never heldout.")] = "train",

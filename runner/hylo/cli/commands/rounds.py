@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from hylo.catalogue.beacon import SERVER
+from hylo.cli import running
 from hylo.cli.output import PUBLISH, print_json, progress_bar, say, stdout_kept_clean
 
 ORDER = 52
@@ -16,7 +17,7 @@ Round = Annotated[Path, typer.Argument(metavar="ROUND", help="The file that `rou
 
 @rounds.command()
 def seal(
-    protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or its YAML file.")],
+    protocol: running.ProtocolName,
     total_episodes: Annotated[
         int | None, typer.Option(help="For each entry, over all tasks.", show_default="the protocol's")
     ] = None,
@@ -26,7 +27,7 @@ def seal(
     hours: Annotated[float, typer.Option(help="Until the beacon. Publish the seal before then.")] = 1.0,
 ) -> None:
     """Fix a new round's entries, and name the drand beacon that will choose its episodes."""
-    from hylo.review.rounds import seal_round
+    from hylo.review.rounds.seal import seal_round
 
     with stdout_kept_clean():
         path = seal_round(protocol, episodes=total_episodes, local=local, hours=hours)
@@ -43,7 +44,7 @@ def draw(
     wait: Annotated[bool, typer.Option("--wait", help="Wait until the beacon is published.")] = False,
 ) -> None:
     """Check a sealed round's beacon, and record it."""
-    from hylo.review.rounds import draw_round
+    from hylo.review.rounds.draw import draw_round
 
     print_json(draw_round(round, beacon=beacon, server=server, wait=wait))
 
@@ -51,7 +52,7 @@ def draw(
 @rounds.command()
 def play(
     round: Round,
-    workers: Annotated[int | None, typer.Option(help="Processes. They never change the result.")] = None,
+    workers: running.Workers = None,
     time_limit: Annotated[
         float | None,
         typer.Option(
@@ -80,8 +81,8 @@ def play(
 def _set_up(round: Path) -> None:
     from hylo.catalogue.catalogue import Catalogue
     from hylo.catalogue.round import open_round
-    from hylo.cli.commands.submissions import set_up
+    from hylo.tools.setup import setup_missing
 
     path, sealed = open_round(round)
     if public := Catalogue(path.parent.parent).find(sealed.public):
-        set_up({public.protocol.runtime})
+        setup_missing({public.protocol.runtime})

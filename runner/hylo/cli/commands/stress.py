@@ -13,7 +13,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=SCORE)
 def stress(
-    protocol: Annotated[str, typer.Argument(help="A protocol from `hylo bench list`, or a YAML file.")],
+    protocol: running.ProtocolName,
     policy: running.Policy,
     name: running.Name,
     axes: Annotated[

@@ -91,7 +91,9 @@ def verify(
             print_line(shown(path))
         return
     if setup:
-        set_up(set(api.pending_runtimes(paths, base, cache, runtime).values()))
+        from hylo.tools.setup import setup_missing
+
+        setup_missing(set(api.pending_runtimes(paths, base, cache, runtime).values()))
     with progress_bar("Episodes") as progress:
         result = api.verify(
             paths,
@@ -119,21 +121,6 @@ def verify(
     _finish(
         f"Looked at {_counted(len(result.levels), 'new or changed card' if base else 'card')}", result.faults
     )
-
-
-def set_up(runtimes: set[str | None]) -> None:
-    from hylo.core.errors import BadInput, InfraFault
-    from hylo.runtimes.profile import read_profile
-    from hylo.runtimes.recipe import recipe_for
-    from hylo.tools.setup import setup_runtime
-
-    for runtime in sorted(filter(None, runtimes - read_profile()["runtimes"].keys())):
-        try:
-            if recipe := recipe_for(runtime):
-                say(f"Setting up the runtime {runtime}.")
-                setup_runtime(recipe)
-        except (BadInput, InfraFault) as error:  # the other cards must still be verified
-            say(f"warning: the runtime {runtime} could not be set up: {error}")
 
 
 def _finish(done: str, faults: "list[Fault]") -> None:

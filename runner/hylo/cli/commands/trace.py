@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from hylo.cli import running
 from hylo.cli.output import READ, print_json, say, stdout_kept_clean, wants_json
 from hylo.core.errors import BadInput
 
@@ -12,7 +13,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=READ)
 def trace(
-    run: Annotated[Path, typer.Argument(help="A run folder, or a card whose run or replay is here.")],
+    run: running.Run,
     episode: Annotated[
         str | None, typer.Argument(help="An episode's key, or its end, such as random#20003.")
     ] = None,
@@ -27,10 +28,7 @@ def trace(
             "--state", metavar="NAME", help="Show this state, or a part such as 'observation[4:7]'."
         ),
     ] = None,
-    protocol: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="The protocol for a replay, if `list` does not name it."),
-    ] = None,
+    protocol: running.RunProtocol = None,
 ) -> None:
     """List a run's episodes, or show one step by step."""
     from hylo.tools import trace as api

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from hylo.cli import running
 from hylo.cli.output import READ, print_line, progress_bar, stdout_kept_clean
 
 ORDER = 39
@@ -11,7 +12,7 @@ bench = typer.Typer()
 
 @bench.command(rich_help_panel=READ)
 def video(
-    run: Annotated[Path, typer.Argument(help="A run folder, or a card whose run or replay is here.")],
+    run: running.Run,
     episodes: Annotated[
         list[str] | None,
         typer.Argument(
@@ -34,9 +35,7 @@ def video(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write, if not under runs/.")
     ] = None,
-    protocol: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The run's protocol, if `list` does not name it.")
-    ] = None,
+    protocol: running.RunProtocol = None,
 ) -> None:
     """Film episodes of a finished run, and print the videos' paths."""
     from hylo.tools.video import write_videos

@@ -1,14 +1,14 @@
 """LIBERO's simulator. It runs in a venv of its own: import only NumPy here."""
 
 from collections.abc import Sequence
-from functools import cache
-from importlib import metadata, util
+from importlib import util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput
 from hylo.core.stage import Stage
+from hylo.envs.installed import installed_versions
 from hylo.envs.libero.measures import MEASURES
 from hylo.envs.libero.tasks import CAMERAS, HZ, IMAGE_SIZE, instruction_of, suites
 from hylo.envs.variation import Variable
@@ -34,7 +34,7 @@ class Libero(Variable):
             hz=float(HZ),
             state=_STATE,
             cameras=dict.fromkeys(CAMERAS, (IMAGE_SIZE, IMAGE_SIZE, 3)),
-            packages=_versions(),
+            packages=installed_versions("libero", *_PACKAGES),
             clips_chunks=True,
             measures=MEASURES,
         )
@@ -77,13 +77,3 @@ def _files(task: Task) -> tuple[Path, Path]:
     if not (root / "assets" / "scenes").is_dir():
         raise BadInput(f"LIBERO's meshes are not in {root / 'assets'}: run `hylo bench setup libero` again")
     return root / "bddl_files" / suite / f"{name}.bddl", root / "init_files" / suite / f"{name}.pruned_init"
-
-
-@cache
-def _versions() -> dict[str, str]:
-    try:
-        return {name: metadata.version(name) for name in _PACKAGES}
-    except metadata.PackageNotFoundError as error:
-        raise BadInput(
-            f"{error.name} is not installed in this interpreter; `hylo bench setup libero` installs it"
-        ) from None

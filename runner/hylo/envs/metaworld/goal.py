@@ -9,15 +9,10 @@ import numpy as np
 
 from hylo.core.environment import Floats
 from hylo.core.stage import Goal
-from hylo.envs.metaworld.measures import measures_of
-
-
-def _by_task(groups: dict[Any, str]) -> dict[str, Any]:
-    return {f"{task}-v3": value for value, tasks in groups.items() for task in tasks.split()}
-
+from hylo.envs.metaworld.measures import by_task, measures_of
 
 # How much each axis weighs in a task's distance. Most weigh all alike. None: its rule is no such distance.
-_WEIGHTS = _by_task(
+_WEIGHTS = by_task(
     {
         (1, 0, 0): "door-open door-unlock window-close window-open",
         (0, 1, 0): "button-press button-press-wall coffee-button hammer",
@@ -29,7 +24,7 @@ _WEIGHTS = _by_task(
         None: "assembly disassemble lever-pull",
     }
 )
-_NAMES = _by_task(
+_NAMES = by_task(
     {
         "the point between the fingertips": "reach reach-wall",
         "the ball": "basketball soccer",
@@ -54,7 +49,7 @@ def _second_object(env: Any) -> Floats:
     return place
 
 
-_THINGS: dict[str, Callable[[Any], Floats]] = _by_task(
+_THINGS: dict[str, Callable[[Any], Floats]] = by_task(
     {
         lambda env: env.tcp_center: "reach reach-wall",
         _second_object: "hammer stick-pull stick-push",

@@ -13,10 +13,16 @@ MOVED = 0.02  # metres from where the object lay when the robot first touched it
 
 _LEVER = 0.2  # its length, which turns the angle that it is judged by into an arc
 _WITHOUT_OBJECT = ("reach-v3", "reach-wall-v3")
+
+
+def by_task(groups: dict[Any, str]) -> dict[str, Any]:
+    """A value for each task, from the tasks of each value."""
+    return {f"{task}-v3": value for value, tasks in groups.items() for task in tasks.split()}
+
+
 # The distance at which each task counts as solved. Most take 7 cm.
-_THRESHOLDS = {
-    f"{task}-v3": distance
-    for distance, tasks in {
+_THRESHOLDS = by_task(
+    {
         0.0: "disassemble",
         0.01: "hammer",
         0.02: "assembly button-press coffee-button door-lock door-unlock handle-press handle-press-side",
@@ -28,9 +34,8 @@ _THRESHOLDS = {
         0.065: "drawer-close",
         0.08: "basketball box-close door-close door-open handle-pull-side",
         0.12: "stick-pull stick-push",
-    }.items()
-    for task in tasks.split()
-}
+    }
+)
 
 
 def _nut_to_peg(env: Any, seen: Floats) -> float:

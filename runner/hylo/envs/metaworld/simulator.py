@@ -1,13 +1,13 @@
 """Meta-World's simulator. It runs in a venv of its own: import only NumPy here."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from importlib import metadata
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from hylo.core.environment import ActionSpace, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput
 from hylo.core.stage import Stage
+from hylo.envs.installed import installed_versions
 from hylo.envs.metaworld.inputs import CAMERAS, STATES, can_orbit, chosen
 from hylo.envs.metaworld.measures import measures_of
 from hylo.envs.metaworld.tasks import INSTRUCTIONS, MAX_STEPS, SUITES
@@ -112,12 +112,8 @@ class MetaWorld(Variable):
         return LoadedTask(suite, name, self._states, self._cameras)
 
 
-@cache
 def _versions() -> dict[str, str]:
-    try:
-        versions = {name: metadata.version(name) for name in _PACKAGES}
-    except metadata.PackageNotFoundError as error:
-        raise BadInput(f"{error.name} is not installed in this interpreter; {_WAY_OUT}") from None
+    versions = installed_versions("metaworld", *_PACKAGES)
     if not versions["metaworld"].startswith("3.1."):
         raise BadInput(f"this interpreter has Meta-World {versions['metaworld']}, not 3.1; {_WAY_OUT}")
     return versions

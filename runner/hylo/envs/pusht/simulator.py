@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from importlib import metadata
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +19,7 @@ from hylo.core.environment import (
     Task,
 )
 from hylo.core.errors import BadInput
+from hylo.envs.installed import installed_versions
 from hylo.envs.pusht.tasks import TASK
 
 if TYPE_CHECKING:
@@ -38,19 +38,13 @@ class PushT:
     def describe(self, task: Task) -> Description:
         if task.id != TASK.id:
             raise BadInput(f"the env pusht cannot run the task {task.id!r}: use it with the benchmark pusht")
-        try:
-            packages = {name: metadata.version(name) for name in _PACKAGES}
-        except metadata.PackageNotFoundError as error:
-            raise BadInput(
-                f"{error.name} is not installed in this interpreter; `hylo bench setup pusht` installs it"
-            ) from None
         return Description(
             action_space=ActionSpace((0.0, 0.0), (SIDE, SIDE), absolute=True, position="agent_pos"),
             hz=10.0,
             state={"agent_pos": (2,)},
             cameras={"pixels": (96, 96, 3)},
             block_size=50,
-            packages=packages,
+            packages=installed_versions("pusht", *_PACKAGES),
             clips_chunks=True,
             measures=_MEASURES,
         )

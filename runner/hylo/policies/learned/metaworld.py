@@ -49,7 +49,7 @@ class _MetaWorldPolicy(Learned):
     }
     more_inputs: ClassVar[int] = 0
 
-    def __init__(self, path: str | None, tasks: int | None, seed: int | None) -> None:
+    def __init__(self, path: str | None = None, tasks: int | None = None, seed: int | None = None) -> None:
         if path is not None and (tasks, seed) != (None, None):
             raise BadInput(
                 "params.tasks and params.seed pick shipped weights: leave them out, or params.path"
@@ -101,9 +101,6 @@ class _MetaWorldPolicy(Learned):
 
 class MetaWorldCloning(_MetaWorldPolicy):
     family = "metaworld_bc"
-
-    def __init__(self, path: str | None = None, tasks: int | None = None, seed: int | None = None) -> None:
-        super().__init__(path, tasks, seed)
 
     def _plan(self, obs: Batch) -> Floats:
         return self._network(self._seen(obs)).reshape(-1, CHUNK, 4)

@@ -36,7 +36,7 @@ def card_faults(path: Path, card: Scorecard, catalogue: Catalogue) -> list[Fault
 
 def place_faults(path: Path, real: Path, card: Scorecard, tree: Path) -> Iterator[Fault]:
     """`real` is the absolute `path`. A card outside the repository's `tree` is taken to lie in another."""
-    folders, names = board_folders(card.protocol), card_names(card)
+    folders, names = board_folders(card.protocol), card_names(card.board, card.policy)
     nested = real.parent.parent != tree and real.is_relative_to(tree)
     if nested or real.parent.name not in folders or real.name not in names:
         place = f"scorecards/{folders[0]}/{names[0]} (or {names[1]}, if that is taken)"
