@@ -26,7 +26,7 @@ class Film(NamedTuple):
     every: int
 
 
-class _Take(NamedTuple):
+class _PoseLog(NamedTuple):
     key: str
     stage: Stage
     poses: list[NDArray[np.float32]]
@@ -49,7 +49,7 @@ class Filmed:
     def __init__(self, env: Environment, keys: Collection[str], every: dict[str, int]) -> None:
         self._env, self._every = env, every
         self._keys = set(keys) if callable(getattr(env, "stage", None)) else set()
-        self._takes: dict[int, _Take] = {}
+        self._logs: dict[int, _PoseLog] = {}
         self._stride, self._steps = 1, 0
         self._fault: str | None = None
         self._known: set[str] = set()
@@ -60,22 +60,22 @@ class Filmed:
         return self._env.describe(task)
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        self._takes, self._stride, self._steps = {}, self._every[task.id], 0
+        self._logs, self._stride, self._steps = {}, self._every[task.id], 0
         started = self._env.reset(task, seeds, render)
         with self._guarded():
             for row, key in enumerate(episode_key(task.id, seed) for seed in seeds):
                 if key in self._keys and (stage := self._env.stage(row)):  # type: ignore[attr-defined]
-                    self._takes[row] = _Take(key, stage, [], [])
-                    self._takes[row].note()
+                    self._logs[row] = _PoseLog(key, stage, [], [])
+                    self._logs[row].note()
         return started
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         frame = self._env.step(rows, actions, render)
-        if self._takes:
+        if self._logs:
             with self._guarded():
-                for take in filter(None, map(self._takes.get, rows.tolist())):
+                for log in filter(None, map(self._logs.get, rows.tolist())):
                     # A frame off the stride was kept only in case it was the last.
-                    take.note(instead=bool(self._steps % self._stride))
+                    log.note(instead=bool(self._steps % self._stride))
         self._steps += 1
         return frame
 
@@ -86,9 +86,9 @@ class Filmed:
         """The last block's films by episode, the arrays not handed over before, and any fault's traceback."""
         films = {}
         with self._guarded():
-            films = {take.key: list(self._film(take)) for take in self._takes.values()}
+            films = {log.key: list(self._film(log)) for log in self._logs.values()}
         found = [films, self._new, self._fault]
-        self._takes, self._new, self._fault = {}, {}, None
+        self._logs, self._new, self._fault = {}, {}, None
         return found
 
     @contextmanager
@@ -96,10 +96,10 @@ class Filmed:
         try:
             yield
         except Exception as error:
-            self._keys, self._takes, self._fault = set(), {}, user_traceback(error)
+            self._keys, self._logs, self._fault = set(), {}, user_traceback(error)
 
-    def _film(self, take: _Take) -> Film:
-        stage, poses = take.stage, np.stack(take.poses)
+    def _film(self, log: _PoseLog) -> Film:
+        stage, poses = log.stage, np.stack(log.poses)
         if self._listed is None or self._listed[0] is not stage.parts:
             faces = sum(np.size(part.faces) for part in stage.parts) // 3
             if not 0 < len(stage.parts) <= MAX_PARTS or faces > MAX_FACES:
@@ -127,7 +127,7 @@ class Filmed:
         }
         poses = poses[:, bodies + followed]
         if stage.goal:
-            plain["goal"], poses = _plain_goal(stage.goal), np.hstack([poses, _as_bodies(take.points)])
+            plain["goal"], poses = _plain_goal(stage.goal), np.hstack([poses, _as_bodies(log.points)])
         return Film(plain, poses, self._stride)
 
     def _plain(self, part: Part, hashes: dict[int, str]) -> dict[str, Any]:

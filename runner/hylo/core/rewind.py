@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hylo.core.held import held
+from hylo.core.reachable import reachable
 from hylo.core.sources import is_users
 
 _MAX_ITEMS, _MAX_NUMBERS, _MAX_DEPTH = 1000, 100_000, 4
@@ -19,7 +19,7 @@ class Attributes:
     """Those of the user's own objects that hold numbers, text, small arrays or containers of these."""
 
     def __init__(self, policy: Any) -> None:
-        own = (one for one in held(policy) if is_users(sys.modules.get(type(one).__module__)))
+        own = (one for one in reachable(policy) if is_users(sys.modules.get(type(one).__module__)))
         places = (vars(one) for one in own if type(getattr(one, "__dict__", None)) is dict)
         self._first = [(place, set(place), _plain(place)) for place in places]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from hylo.core.held import held
-from hylo.core.noise import torch_state
+from hylo.core.generators import torch_state
+from hylo.core.reachable import reachable
 
 _seeding = True
 
@@ -53,7 +53,7 @@ class Networks:
         """Around each reset. Networks may be loaded late, so it looks again in each task's first blocks."""
         if (torch := sys.modules.get("torch")) and self._looks[task] < 3:
             self._looks[task] += 1
-            for one in held(self._policy, (torch.Tensor,)):
+            for one in reachable(self._policy, (torch.Tensor,)):
                 if issubclass(type(one), torch.nn.Module):
                     self._to_eval(one)
 

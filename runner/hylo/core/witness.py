@@ -14,8 +14,8 @@ import numpy as np
 
 from hylo.core.environment import Floats
 from hylo.core.errors import InfraFault
+from hylo.core.generators import GeneratorStates, generators_of
 from hylo.core.loaded_policy import LoadedPolicy
-from hylo.core.noise import Noise, generators_of
 from hylo.core.policy import Batch, Episode
 from hylo.core.rewind import Attributes
 from hylo.core.sample import MATERIAL, ROUNDING, Sample, copied, gaps, size_of
@@ -38,7 +38,7 @@ class Witness:
         self.needs_images, self.privileged = loaded.needs_images, loaded.privileged
         self._attributes = Attributes(loaded.policy)
         self._earliest: list[Sample] = []  # the first two in this policy's life
-        self._noises = [Noise()]  # as those found it
+        self._noises = [GeneratorStates()]  # as those found it
         self.restart()
 
     def restart(self) -> None:
@@ -52,7 +52,7 @@ class Witness:
             self._sample = Sample([replace(one) for one in episodes])
             self._room, self._bytes = _OBSERVATIONS, _FIRST_BYTES if len(tasks) < 2 else _BYTES
             if (known := len(self._earliest)) < 2:
-                self._noises[known:] = [Noise(generators_of(self.policy))]
+                self._noises[known:] = [GeneratorStates(generators_of(self.policy))]
         self._loaded.reset_batch(episodes)
 
     def act_batch(self, obs: Batch) -> Floats:
@@ -121,9 +121,9 @@ class Witness:
             departing = np.greater(sample.gaps_to(self._ask(sample)), MATERIAL).mean()
             return bool(departing > 0.5 or self._noise_after(sample) == self._noise_after(sample))
 
-    def _noise_after(self, sample: Sample) -> Noise:
+    def _noise_after(self, sample: Sample) -> GeneratorStates:
         self._ask(sample)
-        return Noise(generators_of(self.policy))
+        return GeneratorStates(generators_of(self.policy))
 
     def _ask(self, sample: Sample, calls: int | None = None) -> list[Floats]:
         self._loaded.reset_batch([replace(one) for one in sample.episodes])

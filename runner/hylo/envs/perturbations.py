@@ -11,8 +11,8 @@ import numpy as np
 from hylo.core.environment import Arrays, Description, Floats, Frame, Ints, Task
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
 from hylo.core.images import looks_like_image
-from hylo.core.inputs import state_slice
 from hylo.core.perturbation import Perturbation
+from hylo.core.state_slice import state_slice
 
 INSTRUCTION = "instruction"
 IMAGES = "images"  # as an input: every camera

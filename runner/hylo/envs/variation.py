@@ -27,7 +27,7 @@ class Variation:
     nudges: list[tuple[int, float, int]] = field(default_factory=list)  # a step, a distance and a side
 
 
-class Variable:
+class TakesVariations:
     """A simulator that takes variations for its next reset. None can last into the reset after that."""
 
     can_orbit = True

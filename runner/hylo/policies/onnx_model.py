@@ -15,7 +15,7 @@ import numpy as np
 from hylo.core.environment import Description, Floats
 from hylo.core.errors import BadArgument, BadInput, PolicyFault, listed
 from hylo.core.policy import Batch, Episode
-from hylo.policies.onnx_wiring import COUNTERS, Ends, Feed, Wiring
+from hylo.policies.onnx_wiring import COUNTERS, Feed, ModelInterface, Wiring
 
 _THREADED_BYTES = 16 * 2**20  # a smaller model loses more to threads than it gains
 _QUICK_SECONDS = 0.05
@@ -58,13 +58,13 @@ class OnnxModel:
         try:
             self._params = _with_metadata(params, file.metadata)
             self._session = _Session(file.content, file.loops)
-            self._ends = Ends(self._session.session, self._params, file.constants)
+            self._interface = ModelInterface(self._session.session, self._params, file.constants)
         except BadInput as error:
             raise BadInput(f"{self._path.name}: {error}") from None
         self.artifacts, self._squashed = file.artifacts, file.squashed
         self.packages = {"onnxruntime": metadata.version("onnxruntime")}
-        self.needs_images = any(given.type == "tensor(uint8)" for given in self._ends.inputs.values())
-        self.block_size = None if self._ends.batched else 1
+        self.needs_images = any(given.type == "tensor(uint8)" for given in self._interface.inputs.values())
+        self.block_size = None if self._interface.batched else 1
         self._places = {task: place for place, task in enumerate(self._params.get("tasks", ()))}
         self._wirings: dict[str, Wiring] = {}
         self._guesses: list[str] = []
@@ -80,7 +80,7 @@ class OnnxModel:
 
     @property
     def _lacks_tasks(self) -> bool:
-        return self._ends.takes("task") and not self._places
+        return self._interface.takes("task") and not self._places
 
     def to_onnx(self, tasks: Sequence[str] | None) -> bytes:
         """The form to submit. `tasks` become its list, unless it has one."""
@@ -97,7 +97,7 @@ class OnnxModel:
                 f"{description.task} is not among the model's {len(self._places)} task(s): "
                 f"{listed(self._places, 3)}"
             )
-        self._wirings[description.task] = wiring = self._ends.wire(description)
+        self._wirings[description.task] = wiring = self._interface.wire(description)
         self.needs_images = (
             any(set(feed.sources) & description.cameras.keys() for feed in wiring.feeds) or self.needs_images
         )
@@ -127,13 +127,13 @@ class OnnxModel:
     def act_batch(self, obs: Batch) -> Floats:
         wiring = self._wirings.get(self._episodes[0].task) or self._wire(obs)
         given = {feed.name: self._value(feed, obs) for feed in wiring.feeds}
-        actions, *memories = self._session.run([wiring.output, *self._ends.memory.values()], given)
-        for (name, output), value in zip(self._ends.memory.items(), memories, strict=True):
+        actions, *memories = self._session.run([wiring.output, *self._interface.memory.values()], given)
+        for (name, output), value in zip(self._interface.memory.items(), memories, strict=True):
             if value.shape != given[name].shape:
                 raise PolicyFault(f"{output} has the shape {value.shape}, not {given[name].shape}")
             self._memory[name][obs.rows] = value.reshape(len(obs.rows), -1)
         actions = np.asarray(actions)
-        if not self._ends.batched and actions.ndim <= 2 - wiring.batch_axis:
+        if not self._interface.batched and actions.ndim <= 2 - wiring.batch_axis:
             actions = actions[None]
         if self._params.get("rescale"):
             space = self._episodes[0].action_space

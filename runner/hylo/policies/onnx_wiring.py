@@ -35,7 +35,7 @@ class Wiring(NamedTuple):
     doubtful: bool  # only its shape says that `output` holds actions, and that says too little
 
 
-class Ends:
+class ModelInterface:
     """A model's inputs and outputs, with what the params `inputs`, `output` and `memory` say of them."""
 
     def __init__(self, session: Any, params: Mapping[str, Any], constants: Collection[str]) -> None:

@@ -20,7 +20,7 @@ from hylo.core.record import OUTCOMES, Record
 from hylo.core.scorecard import MAX_NAME, SCHEMA, BoardId, MeasureInfo, MethodTag, Scorecard
 from hylo.core.text import board_folders, printable, slug
 from hylo.stats import success_ci95
-from hylo.store.measures import Measured
+from hylo.store.measures import MeasureCollector
 from hylo.store.runfolder import Manifest
 from hylo.store.spec_paths import renamed_artifacts
 
@@ -88,7 +88,7 @@ def _results(
     episodes: dict[str, float | None] = {}
     evidence: dict[str, Any] = {"protocol": protocol, "steps": {}, "status": {}, "interventions": {}}
     starts, chunks, holds = {}, {}, 0
-    measured = Measured(measures)
+    measured = MeasureCollector(measures)
     for record in records:
         measured.add(record)
         key = record.key

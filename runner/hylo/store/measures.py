@@ -43,7 +43,7 @@ def stated_record(card: Scorecard, key: str) -> Record:
     )
 
 
-class Measured:
+class MeasureCollector:
     """Gathers `measures`, `measure_info` and `endings` for a card's evidence, record by record."""
 
     def __init__(self, info: Sequence[MeasureInfo]) -> None:

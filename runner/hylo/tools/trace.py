@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from hylo.catalogue.protocol import ProtocolLike
 from hylo.core.environment import SCORE, Arrays, task_of
 from hylo.core.errors import BadArgument, BadInput
-from hylo.core.inputs import state_slice
 from hylo.core.plugins import traits_of
 from hylo.core.record import Record
+from hylo.core.state_slice import state_slice
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
 from hylo.engine.endings import ending_of

@@ -202,7 +202,7 @@ def _images(frame: Frame) -> list[Picture]:
 
 def _drawn(scene: Scene, frames: list[Frame], shown: Sequence[int]) -> Iterator[list[Picture]]:
     """The scene, and beside it what the policy was shown: a perturbed state, and each camera's image."""
-    from hylo.tools.drawing import pictures
+    from hylo.tools.scene_frames import pictures
 
     def joined(parts: list[Arrays]) -> Arrays:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -6,7 +6,7 @@ from importlib import metadata
 from types import ModuleType
 from typing import Any
 
-from hylo.core.held import held
+from hylo.core.reachable import reachable
 from hylo.core.sources import distributions, is_users
 
 # Imported on the way by what holds no object of theirs, such as PyBullet's handles, which are numbers.
@@ -20,7 +20,7 @@ def divergence_counts(env: Any) -> Any:
     if (mujoco := sys.modules.get("mujoco")) is None:
         return None
     if not isinstance(data := vars(env.unwrapped).get("data"), mujoco.MjData):
-        data = next((one for one in held(env) if issubclass(type(one), mujoco.MjData)), None)
+        data = next((one for one in reachable(env) if issubclass(type(one), mujoco.MjData)), None)
     if data is None:
         return None
     kinds = mujoco.mjtWarning
@@ -34,10 +34,12 @@ def versions(env: Any, module: str | None) -> dict[str, str]:
     inner = env.unwrapped
     kinds = [*type(inner).__mro__, *map(type, vars(inner).values())]
     modules = {"gymnasium", "numpy", module or "", *(kind.__module__ for kind in kinds)}
-    beneath = {str(one.__name__ if type(one) is ModuleType else type(one).__module__) for one in held(env)}
+    beneath = {
+        str(one.__name__ if type(one) is ModuleType else type(one).__module__) for one in reachable(env)
+    }
     for kind in type(inner).__mro__:
         defining = sys.modules.get(kind.__module__)
-        if not is_users(defining):  # `held` has what the user's code names
+        if not is_users(defining):  # `reachable` has what the user's code names
             imported = getattr(defining, "__dict__", {}).values()
             beneath |= {one.__name__ for one in imported if type(one) is ModuleType}
     engines = {name.partition(".")[0] for name in beneath} & _ENGINES

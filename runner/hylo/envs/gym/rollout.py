@@ -22,7 +22,7 @@ NO_RENDERING = (
 
 
 @dataclass(frozen=True)
-class Judging:
+class EpisodeRules:
     """The params that say how an episode ends, and what it scores."""
 
     success_key: str | None  # None if its episodes only have a score
@@ -44,37 +44,37 @@ class Judging:
 class Rollout:
     """Resets `env`, and then follows its episode."""
 
-    def __init__(self, env: Any, seed: int, max_steps: int, judging: Judging, mujoco: bool = True) -> None:
+    def __init__(self, env: Any, seed: int, max_steps: int, rules: EpisodeRules, mujoco: bool = True) -> None:
         """`mujoco` false spares the search for it, in an environment that is known to have none."""
-        self.env, self._max_steps, self._judging = env, max_steps, judging
+        self.env, self._max_steps, self._rules = env, max_steps, rules
         self.observation, self.info = env.reset(seed=seed)
         self.outcome, self.over, self.truncated, self.steps = RUNNING, False, False, 0
         self.diverged = divergence_counts(env) if mujoco else None
         self.verdict: bool | None = None  # None if the last step gave none
         self._score, self._best = 0.0, -np.inf
         self.measures = {
-            name: 0.0 if one.milestone else math.nan for name, (_, one) in judging.measures.items()
+            name: 0.0 if one.milestone else math.nan for name, (_, one) in rules.measures.items()
         }
         self._read_info()
 
     def step(self, action: Floats) -> None:
-        space, judging = self.env.action_space, self._judging
+        space, rules = self.env.action_space, self._rules
         self.observation, reward, terminated, truncated, self.info = self.env.step(
             action.astype(space.dtype).reshape(space.shape)
         )
-        verdict = terminated if judging.success_key == TERMINATED else self.info.get(judging.success_key)
+        verdict = terminated if rules.success_key == TERMINATED else self.info.get(rules.success_key)
         if verdict is not None and verdict not in (0, 1):
             raise BadInput(
-                f"info[{judging.success_key!r}] is {verdict!r:.40}, but a success key holds true or false"
+                f"info[{rules.success_key!r}] is {verdict!r:.40}, but a success key holds true or false"
             )
         self.steps, self.truncated = self.steps + 1, bool(truncated)
         self.verdict = None if verdict is None else bool(verdict)
         self.over = bool(terminated or truncated) or self.steps == self._max_steps
-        solved = verdict and (self.over or judging.success_at == "any")
+        solved = verdict and (self.over or rules.success_at == "any")
         self.outcome = SUCCESS if solved else FAILURE if self.over else RUNNING
-        if judging.score == "return":
+        if rules.score == "return":
             self._score += _number(reward, "the reward")
-        elif judging.score == "max_reward":
+        elif rules.score == "max_reward":
             self._score = self._best = float(np.maximum(self._best, _number(reward, "the reward")))
         self._read_info()
 
@@ -92,14 +92,14 @@ class Rollout:
         outcome = (
             DIVERGED if restarted or any(np.isnan(one).any() for one in state.values()) else self.outcome
         )
-        score = None if self._judging.score is None else np.array([self._score])
+        score = None if self._rules.score is None else np.array([self._score])
         measures = {name: np.array([value]) for name, value in self.measures.items()}
         return Frame(state, np.array([outcome], np.int8), {}, images, score, measures=measures)
 
     def _read_info(self) -> None:
-        if (key := self._judging.score_key) is not None and key in self.info:
+        if (key := self._rules.score_key) is not None and key in self.info:
             self._score = _number(self.info[key], f"info[{key!r}]")
-        for name, (key, measure) in self._judging.measures.items():
+        for name, (key, measure) in self._rules.measures.items():
             if is_number(self.info.get(key)):  # no digest covers a measure, so none may end an episode
                 value = _number(self.info[key], key)
                 self.measures[name] = float(self.measures[name] or value > 0) if measure.milestone else value

@@ -12,14 +12,14 @@ import numpy as np
 
 from hylo.core.environment import RUNNING, ActionSpace, Description, Floats, Frame, Ints, Measure, Task
 from hylo.core.errors import BadInput, InfraFault, listed, unknown
-from hylo.core.noise import Noise
+from hylo.core.generators import GeneratorStates
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.gym import scene
 from hylo.envs.gym.physics import versions
-from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, Judging, Rollout, is_number, stacked
-from hylo.envs.gym.time_limit import Longest
+from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, EpisodeRules, Rollout, is_number, stacked
+from hylo.envs.gym.time_limit import LongestEpisodes
 
 MAX_BLOCK_SIZE = 1000
 
@@ -62,7 +62,7 @@ class Gym:
             name: (given["info"], Measure(**{key: value for key, value in given.items() if key != "info"}))
             for name, given in (measures or {}).items()
         }
-        self._judging = Judging(success_key, success_at, score, named)
+        self._rules = EpisodeRules(success_key, success_at, score, named)
         try:
             import gymnasium
         except ImportError:
@@ -80,12 +80,12 @@ class Gym:
         self.envs: list[Any] = []  # of the block, by row, for a user's perturbation
         self._reusable_for: Task | None = None
         self._rollouts: list[Rollout] = []
-        self._noises: list[Noise] = []
+        self._noises: list[GeneratorStates] = []
         self._independent: set[str] = set()  # the ids whose copies were seen not to disturb each other
         self._descriptions: dict[str, Description] = {}  # by task, as are the rest
         self._without_mujoco: set[str] = set()
         self._drawing: set[str] = set()  # those whose steps draw from the global generators
-        self._longest: dict[tuple[str, int], Longest] = {}  # and by step limit
+        self._longest: dict[tuple[str, int], LongestEpisodes] = {}  # and by step limit
 
     def describe(self, task: Task) -> Description:
         """Only a built environment can tell, so this builds one that no episode uses."""
@@ -152,34 +152,34 @@ class Gym:
         if task != self._reusable_for:
             self.close()
         self._reusable_for, self._rollouts, self._noises, frames = None, [], [], []
-        policys = Noise() if len(seeds) > 1 or task.id in self._drawing else None
+        policy_generators = GeneratorStates() if len(seeds) > 1 or task.id in self._drawing else None
         for row, seed in enumerate(map(int, seeds)):
             random.seed(seed)
             np.random.seed(seed)
             if row == len(self.envs):
                 self.envs.append(self._make(task, seed))
             mujoco = task.id not in self._without_mujoco
-            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._judging, mujoco))
+            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._rules, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
-            if policys:
-                self._noises.append(Noise())
-        if policys:  # else the policy would draw the very numbers that the next step does
-            policys.restore()
+            if policy_generators:
+                self._noises.append(GeneratorStates())
+        if policy_generators:  # else the policy would draw the very numbers that the next step does
+            policy_generators.restore()
             random.seed(f"policy {seeds[0]}")
             np.random.seed([seeds[0], 1])
         self._reusable_for = task if self._reuse else None
-        self._ends = self._longest.setdefault((task.id, task.max_steps), Longest(task))
+        self._ends = self._longest.setdefault((task.id, task.max_steps), LongestEpisodes(task))
         return stacked(frames)
 
     def _step_apart(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         """Each episode has the global generators to itself, whatever its neighbours and its policy draw."""
-        policys, frames = Noise(), []
+        policy_generators, frames = GeneratorStates(), []
         for row, action in zip(rows.tolist(), actions, strict=True):
             self._noises[row].restore()
             self._rollouts[row].step(action)
             frames.append(self._rollouts[row].frame(render, self._camera))
-            self._noises[row] = Noise()
-        policys.restore()
+            self._noises[row] = GeneratorStates()
+        policy_generators.restore()
         return stacked(frames)
 
     @contextmanager
@@ -226,11 +226,11 @@ class Gym:
             raise BadInput(f"env.params.gripper must hold action dimensions, from 0 to {space.dim - 1}")
         if self._position is not None and self._position not in state:
             raise BadInput(f"env.params.position: {unknown('state', self._position, state)}")
-        rollout, noise, still = self._rollouts[0], Noise(), np.clip(np.zeros(space.dim), low, high)
+        rollout, noise, still = self._rollouts[0], GeneratorStates(), np.clip(np.zeros(space.dim), low, high)
         self._check_keys(rollout, still)
         while not rollout.over and rollout.steps < _TRIAL_STEPS:
             rollout.step(still)
-        if Noise() != noise:
+        if GeneratorStates() != noise:
             self._drawing.add(task.id)
         if rollout.diverged is None:
             self._without_mujoco.add(task.id)
@@ -240,7 +240,7 @@ class Gym:
             raise BadInput("it does not tell its control rate; set env.params.hz")
         packages = versions(env, self._module)
         own_files = _own_files(self._registering, sys.modules.get(type(env.unwrapped).__module__))
-        measures = {name: measure for name, (_, measure) in self._judging.measures.items()}
+        measures = {name: measure for name, (_, measure) in self._rules.measures.items()}
         return Description(
             space,
             float(hz),
@@ -256,8 +256,8 @@ class Gym:
     def _check_keys(self, rollout: Rollout, still: Floats) -> None:
         """A wrong key would score every policy 0. Some environments give theirs only on the last step."""
         keys: dict[str, None] = {}
-        judged, score_key = self._judging.success_key is None, self._judging.score_key
-        unseen = dict(self._judging.measures)
+        judged, score_key = self._rules.success_key is None, self._rules.score_key
+        unseen = dict(self._rules.measures)
         while not rollout.over:
             rollout.step(still)
             keys |= dict.fromkeys(rollout.info)
@@ -272,7 +272,7 @@ class Gym:
             )
         missing, advice = score_key, "env.params.score.info to one of them"
         if not judged:
-            missing = self._judging.success_key
+            missing = self._rules.success_key
             advice = (
                 f"env.params.success_key to one of them, or to `{TERMINATED}` if only success ends an episode"
                 ", or to null if the task has only a score. If the key comes only with success, have the "

@@ -13,7 +13,7 @@ _TRUNCATIONS = 3  # at one step, which tell of a limit even if no other actions 
 
 
 @dataclass
-class Longest:
+class LongestEpisodes:
     """A task's longest episodes so far, and how many of them the environment `ended` or `truncated`."""
 
     task: Task

@@ -11,7 +11,7 @@ from hylo.core.stage import Stage
 from hylo.envs.installed import installed_versions
 from hylo.envs.libero.measures import MEASURES
 from hylo.envs.libero.tasks import CAMERAS, HZ, IMAGE_SIZE, instruction_of, suites
-from hylo.envs.variation import Variable
+from hylo.envs.variation import TakesVariations
 
 if TYPE_CHECKING:
     from hylo.envs.libero.loaded_task import LoadedTask
@@ -20,7 +20,7 @@ _STATE = {"eef_pos": (3,), "eef_quat": (4,), "eef_axis_angle": (3,), "gripper_qp
 _PACKAGES = ("hf-libero", "robosuite", "bddl", "mujoco", "numpy", "numba", "scipy")
 
 
-class Libero(Variable):
+class Libero(TakesVariations):
     """LIBERO's simulator, one episode at a time. It keeps the last task's scene, which is slow to build."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from hylo.envs.installed import installed_versions
 from hylo.envs.metaworld.inputs import CAMERAS, STATES, can_orbit, chosen
 from hylo.envs.metaworld.measures import measures_of
 from hylo.envs.metaworld.tasks import INSTRUCTIONS, MAX_STEPS, SUITES
-from hylo.envs.variation import Variable
+from hylo.envs.variation import TakesVariations
 
 if TYPE_CHECKING:
     from hylo.envs.metaworld.camera import Cameras
@@ -27,7 +27,7 @@ _PACKAGES = ("metaworld", "mujoco", "numpy")
 _WAY_OUT = "`hylo bench setup metaworld` builds a runtime that has it"
 
 
-class MetaWorld(Variable):
+class MetaWorld(TakesVariations):
     """Keeps the last tasks' scenes, which are slow to build.
 
     `states` are the parts of Meta-World's observation that a policy gets. `camera` adds the image of that

@@ -20,7 +20,7 @@ from lerobot.utils.import_utils import register_third_party_plugins
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput, unknown
 from hylo.policies.lerobot.noise import EpisodeNoise
-from hylo.policies.lerobot.weights import Loading, open_files
+from hylo.policies.lerobot.weights import InitialWeights, open_files
 
 # The types that remember nothing but their queue of actions, unless their config asks for it.
 _FORGETFUL = {"act", "groot", "pi0", "pi05", "pi0_fast", "smolvla"}
@@ -59,10 +59,10 @@ class Checkpoint:
                 f"params.path: {path} declares no input or no action; fine-tune it on this benchmark"
             )
         open_files([folder])
-        with (loading := Loading()).watching(kind := get_policy_class(config.type)):
+        with (initial := InitialWeights()).watching(kind := get_policy_class(config.type)):
             no_simulator = SimpleNamespace(features={}, features_map={})
             self._model = make_policy(config, env_cfg=no_simulator).eval()
-        self.missing_weights = loading.unfilled(open_files([folder, *_base_folders(self._model)]))
+        self.missing_weights = initial.unfilled(open_files([folder, *_base_folders(self._model)]))
         self.package = kind.__module__.partition(".")[0]  # LeRobot, or a plug-in
         overrides: dict[str, Any] = {"device_processor": {"device": config.device}}
         if rename_map is not None:

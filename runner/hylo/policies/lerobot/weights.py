@@ -34,7 +34,7 @@ def open_files(folders: Iterable[Path]) -> list[Any]:
     return files
 
 
-class Loading:
+class InitialWeights:
     """Keeps a sample of each weight as the model's constructor left it."""
 
     @contextmanager

@@ -21,7 +21,7 @@ _GRIPPERS: dict[str, Gripper] = {
 }
 
 
-class Served(NamedTuple):
+class ServedModel(NamedTuple):
     """What a server's `hello` says of its model."""
 
     name: str
@@ -45,7 +45,7 @@ class Conventions(NamedTuple):
         return np.where(np.isfinite(given), np.where(closed, 1.0, -1.0), given)
 
 
-def conventions(served: Served, given: dict[str, bool | None], gripper: Gripper | None) -> Conventions:
+def conventions(served: ServedModel, given: dict[str, bool | None], gripper: Gripper | None) -> Conventions:
     """The spec's params decide, then what the server asks for, then what is known of its family."""
     groot, known = bool(_GROOT.search(served.name)), bool(_UNFLIPPED.search(served.name))
     family = {
@@ -73,7 +73,7 @@ def conventions(served: Served, given: dict[str, bool | None], gripper: Gripper 
     return Conventions(bool(wrist), bool(state), bool(unflipped), gripper, doubts)
 
 
-def garbles_state(served: Served) -> bool:
+def garbles_state(served: ServedModel) -> bool:
     """vla-eval 0.8's GR00T server reorders any 8 numbers as if they held a quaternion."""
     return served.name == "GR00TModelServer" and served.version.startswith("0.8.")
 

@@ -15,7 +15,7 @@ from hylo.core.environment import Description, Floats
 from hylo.core.errors import InfraFault, PolicyFault, listed
 from hylo.core.policy import Episode, Observation
 from hylo.policies.servers.connection import Connection, Preset, Seconds, fitting_preset
-from hylo.policies.servers.conventions import SWITCHES, Gripper, Served, conventions, garbles_state
+from hylo.policies.servers.conventions import SWITCHES, Gripper, ServedModel, conventions, garbles_state
 
 _WIRE_VERSION = 1
 
@@ -42,7 +42,7 @@ class VlaEval:
         self._server = Connection(url, api_key_env, timeout_s)
         self.server: dict[str, Any] = {}
         self.guesses: list[str] = []
-        self._served: Served = self._server.open(self._hello)
+        self._served: ServedModel = self._server.open(self._hello)
         asked = self._served.asked
         given = dict(zip(SWITCHES, (send_wrist_image, send_state, quat_no_antipodal), strict=True))
         self._wants = conventions(self._served, given, gripper)
@@ -105,7 +105,7 @@ class VlaEval:
             self._in_episode = False
             self._server.send(self._message("episode_end", {}))
 
-    def _hello(self, seconds: float | None) -> Served:
+    def _hello(self, seconds: float | None) -> ServedModel:
         ours = {"harness_version": "hylo-bench", "protocol_version": _WIRE_VERSION}
         theirs = self._ask("hello", ours, "hello", seconds)
         maps = [theirs.get(key) or {} for key in ("observation_params", "observation_spec", "action_spec")]
@@ -113,7 +113,7 @@ class VlaEval:
             raise self._server.fault(f"does not speak version {_WIRE_VERSION} of vla-eval's protocol")
         asked, inputs, outputs = maps
         self.server = self._server.about(theirs)
-        return Served(
+        return ServedModel(
             str(theirs.get("model_server")), asked, inputs, outputs, str(theirs.get("harness_version"))
         )
 

@@ -69,7 +69,7 @@ def check(
     files, faults = survey([top for top in tops if not top.resolve().is_relative_to(records)])
     result = Checked(files, [*catalogue.own[0].faults(), *faults, *model_faults(root)])
     methods = Methods(root)
-    names = _Names(methods)
+    names = _TakenNames(methods)
     for path in files:
         try:
             card = Scorecard.load(path)
@@ -98,7 +98,7 @@ def check(
     return result
 
 
-class _Names:
+class _TakenNames:
     """The names that cards take, on their boards and as files."""
 
     def __init__(self, methods: Methods) -> None:

@@ -22,7 +22,7 @@ from hylo.store.tree import find_cards
 _NOT_WEIGHTS = (".py", ".yaml", ".yml", ".json", ".toml", ".txt", ".xml", ".urdf")
 
 
-class _Member(NamedTuple):
+class _MethodCard(NamedTuple):
     board: BoardId
     method: str
     seed: int | None
@@ -53,11 +53,11 @@ class Methods:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._records, self._unreadable = read_methods(root)
-        self._members: dict[Path, _Member] = {}
+        self._cards: dict[Path, _MethodCard] = {}
 
     def add(self, path: Path, card: Scorecard) -> None:
         evidence, spec = card.evidence, digest(without_runtime(card.agent))
-        self._members[path] = _Member(
+        self._cards[path] = _MethodCard(
             card.board,
             *method_of(card),
             bool(card.method),
@@ -75,10 +75,10 @@ class Methods:
             if (first := spellings.setdefault(method.casefold(), method)) != method:
                 text = f"{first}.yaml has the same name, letter case aside; keep one"
                 yield Fault(method_path(self._root, method), text)
-        earlier: dict[tuple[BoardId, str], dict[Path, _Member]] = defaultdict(dict)
-        rows: dict[tuple[str, int | None, str], dict[Path, _Member]] = defaultdict(dict)
-        for path in sorted(self._members, key=lambda path: (path in asked, path in new)):
-            one = self._members[path]
+        earlier: dict[tuple[BoardId, str], dict[Path, _MethodCard]] = defaultdict(dict)
+        rows: dict[tuple[str, int | None, str], dict[Path, _MethodCard]] = defaultdict(dict)
+        for path in sorted(self._cards, key=lambda path: (path in asked, path in new)):
+            one = self._cards[path]
             others, row = earlier[one.board, one.method], rows[one.method, one.seed, one.spec]
             first = spellings.setdefault(one.method.casefold(), one.method) if one.tagged else one.method
             if path in asked and first != one.method:
@@ -94,7 +94,7 @@ class Methods:
     def _untrained_with_weights(self) -> Iterator[Fault]:
         """A warning, since a model file can hold a hand-written controller."""
         signs = {
-            one.method: f"{shown(path)} {one.weights}" for path, one in self._members.items() if one.weights
+            one.method: f"{shown(path)} {one.weights}" for path, one in self._cards.items() if one.weights
         }
         for method, record in self._records.items():
             own = record.weights or record.training_data
@@ -119,7 +119,7 @@ class Methods:
             return
         before = self._before(base, changes)
         for path, change in changes.items():
-            if not (one := self._members.get(path)):
+            if not (one := self._cards.get(path)):
                 continue
             if change != "added" and (old := base.card(path)) and method_of(old)[0] == one.method:
                 continue
@@ -151,7 +151,7 @@ class Methods:
 
     def _before(self, base: Base, changes: Mapping[Path, Change]) -> dict[str, list[Path]]:
         """The base's cards by method, on all boards."""
-        known = {path.absolute(): one.method for path, one in self._members.items()}
+        known = {path.absolute(): one.method for path, one in self._cards.items()}
         removed = [path for path, change in changes.items() if change == "removed"]
         tree = self._root / "scorecards"
         found = defaultdict(list)
@@ -179,7 +179,7 @@ def _sign_of_training(card: Scorecard) -> str | None:
     return "has a training seed" if card.method and card.method.training_seed is not None else None
 
 
-def _mixed_row(path: Path, one: _Member, others: Mapping[Path, _Member]) -> Iterator[Fault]:
+def _mixed_row(path: Path, one: _MethodCard, others: Mapping[Path, _MethodCard]) -> Iterator[Fault]:
     """With the cards that share its row, training seed and spec. Another spec may mean another checkpoint."""
     for file, other in others.items():
         changed = [name for name, found in one.artifacts.items() if other.artifacts.get(name, found) != found]
@@ -193,10 +193,10 @@ def _mixed_row(path: Path, one: _Member, others: Mapping[Path, _Member]) -> Iter
             return
 
 
-def _clashes(path: Path, one: _Member, others: Mapping[Path, _Member]) -> Iterator[Fault]:
+def _clashes(path: Path, one: _MethodCard, others: Mapping[Path, _MethodCard]) -> Iterator[Fault]:
     """With the method's other cards on this board."""
 
-    def first(holds: Callable[[_Member], object]) -> str | None:
+    def first(holds: Callable[[_MethodCard], object]) -> str | None:
         return next((file.name for file, other in others.items() if holds(other)), None)
 
     if name := first(lambda other: other.seed == one.seed and (one.tagged or other.tagged)):

@@ -42,8 +42,8 @@ def round_faults(
             yield Fault(path, f"{text}. Restore it from the commit {versions[-1].commit[:12]}")
     for path, sealed in catalogue.rounds.items():
         versions = (history or {}).get(path, [])
-        texts = [*_board_faults(path, sealed, catalogue), *_taken_back(sealed, versions)]
-        yield from (Fault(path, text) for text in (*texts, *_losses(root, path, sealed, catalogue)))
+        texts = [*_board_faults(path, sealed, catalogue), *_changes_since_committed(sealed, versions)]
+        yield from (Fault(path, text) for text in (*texts, *_missing_files(root, path, sealed, catalogue)))
         if history is None:
             continue
         kept = [version.round for version in versions if not version.proposed]
@@ -52,7 +52,7 @@ def round_faults(
             way = "Leave it undrawn, and seal another" if kept else "Drop it from the branch, and seal again"
             yield Fault(path, f"drand_round: {late}. {way}", warning=bool(kept and not sealed.beacon))
         if not kept and not texts:
-            yield from _list_faults(root, path, sealed, catalogue)
+            yield from _entry_faults(root, path, sealed, catalogue)
         if base is not None and kept[-1:] != [sealed]:
             text = "this seals, draws or plays a round, in part on its author's word"
             yield Fault(path, f"{text}. Make sure that it comes from a maintainer", warning=True)
@@ -74,7 +74,7 @@ def _board_faults(path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[s
         yield f"number: a protocol has the name of this round's board, {sealed.name}; rename the protocol"
 
 
-def _taken_back(sealed: Round, versions: list[Committed]) -> Iterator[str]:
+def _changes_since_committed(sealed: Round, versions: list[Committed]) -> Iterator[str]:
     now, seen = sealed.parts(), set()
     for version in versions:
         for part, value in version.round.parts().items():
@@ -86,7 +86,7 @@ def _taken_back(sealed: Round, versions: list[Committed]) -> Iterator[str]:
             seen.add(part)
 
 
-def _losses(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[str]:
+def _missing_files(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[str]:
     for entry in sealed.entries:
         if entry.model and not (root / entry.model).is_file():
             yield f"entries: the model of {entry.policy}, {entry.model}, is missing. Restore it"
@@ -97,7 +97,7 @@ def _losses(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iter
             yield f"results: the card of {listed(lost)} in {folder} is missing or changed. Restore it"
 
 
-def _list_faults(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[Fault]:
+def _entry_faults(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[Fault]:
     """A new seal against the public board. Later on, cards may come and go there."""
     entries = {entry.policy: entry for entry in runnable_entries(root, catalogue.boards[sealed.public])}
     if odd := [entry.policy for entry in sealed.entries if entries.pop(entry.policy, None) != entry]:

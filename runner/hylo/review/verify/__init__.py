@@ -20,8 +20,8 @@ from hylo.core.text import markdown, markdown_table, printable
 from hylo.review.verify.cache import Cache
 from hylo.review.verify.copies import Originals
 from hylo.review.verify.judgement import Judgement
-from hylo.review.verify.session import Session, Settings
 from hylo.review.verify.simulators import edited_simulators
+from hylo.review.verify.verifier import Settings, Verifier
 from hylo.store.models import model_path
 from hylo.store.replay import replay_path
 from hylo.store.report import Trust, content_hash, file_hash, meanings, write_report
@@ -128,7 +128,9 @@ def verify(
         originals = work.base and Originals(work.base)
         for path, card, asked in work.cards(everything=out is not None):
             try:
-                found = work.session.judgement(path, card, (progress or (lambda *_: None)) if asked else None)
+                found = work.verifier.judgement(
+                    path, card, (progress or (lambda *_: None)) if asked else None
+                )
             except Exception as error:  # one card must not cost the others their report
                 _log.warning("%s", "\n".join(map(printable, user_traceback(error).splitlines())))
                 result.faults.append(Fault(path, f"verify broke off on this card, with {error!r:.200}"))
@@ -150,10 +152,10 @@ def verify(
                 result.faults += [Fault(path, text) for text in found.faults]
                 result.faults += [Fault(path, text, warning=True) for text in found.warnings]
                 # A round's entries were judged when they joined the public board.
-                if originals and not found.faults and card.board not in work.session.catalogue.round_boards:
-                    result.faults += _held_back(path, card, found, originals, accept_unverified)
+                if originals and not found.faults and card.board not in work.verifier.catalogue.round_boards:
+                    result.faults += _faults_for_a_maintainer(path, card, found, originals, accept_unverified)
         if work.base:
-            for path, text in edited_simulators(work.base, work.session, work.kept_boards):
+            for path, text in edited_simulators(work.base, work.verifier, work.kept_boards):
                 result.faults.append(_needs_label(path, text, accept_unverified))
         result.faults += work.faults
         result.levels = dict(sorted(result.levels.items()))
@@ -186,9 +188,9 @@ def pending_runtimes(
     """`pending`, with the runtime that each card's protocol needs."""
     with _opened(paths, base, cache, runtime, Settings()) as work:
         return {
-            path: work.session.catalogue.boards[card.board].protocol.runtime
+            path: work.verifier.catalogue.boards[card.board].protocol.runtime
             for path, card, _ in work.cards(everything=False)
-            if work.session.judgement(path, card, None) is None
+            if work.verifier.judgement(path, card, None) is None
         }
 
 
@@ -216,7 +218,7 @@ def _needs_label(path: Path, text: str, accepted: bool) -> Fault:
     return Fault(path, f"{text}. {way}", warning=accepted)
 
 
-def _held_back(
+def _faults_for_a_maintainer(
     path: Path, card: Scorecard, found: Judgement, originals: Originals, accepted: bool
 ) -> Iterator[Fault]:
     if found.level == "self-reported":
@@ -231,7 +233,7 @@ def _held_back(
 
 @dataclass
 class _Work:
-    session: Session
+    verifier: Verifier
     cache: Cache
     base: Base | None
     scratch: Path
@@ -257,7 +259,7 @@ class _Work:
             if self.base and (model := model_path(card, path)):
                 asked = asked or self.base.change(model) is not None
             boards[card.board].append((path, asked))
-        known = self.session.catalogue.boards
+        known = self.verifier.catalogue.boards
         if self.runtime is not None:
             boards = {
                 b: cards
@@ -289,6 +291,6 @@ def _opened(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="hylo-verify-")))
         base = None if ref is None else stack.enter_context(Base(root, ref))
         store = Cache(None if cache is None else Path(cache), proposed=base is not None)
-        session = stack.enter_context(closing(Session(root, base, scratch, store, settings)))
-        yield _Work(session, store, base, scratch, files, runtime, faults)
+        verifier = stack.enter_context(closing(Verifier(root, base, scratch, store, settings)))
+        yield _Work(verifier, store, base, scratch, files, runtime, faults)
         store.prune()

@@ -10,13 +10,15 @@ from hylo.core.errors import BadInput, listed
 from hylo.core.files import read_limited
 from hylo.core.scorecard import BoardId
 from hylo.review.verify.cache import SOURCES
-from hylo.review.verify.session import Session
+from hylo.review.verify.verifier import Verifier
 from hylo.store.repository import Base
 
 _MAX_BYTES = 16 * 2**20
 
 
-def edited_simulators(base: Base, session: Session, boards: Iterable[BoardId]) -> Iterator[tuple[Path, str]]:
+def edited_simulators(
+    base: Base, verifier: Verifier, boards: Iterable[BoardId]
+) -> Iterator[tuple[Path, str]]:
     """Each changed file that decides the episodes of `boards`, and what to say of it. None of it is run."""
     edited = {
         path: hashlib.sha256(old).hexdigest()
@@ -27,8 +29,8 @@ def edited_simulators(base: Base, session: Session, boards: Iterable[BoardId]) -
     }
     users: dict[Path, list[str]] = {}
     for board in boards if edited else ():
-        if (entry := session.catalogue.boards.get(board)) and not entry.retired:
-            sources = session.own_sources(board)
+        if (entry := verifier.catalogue.boards.get(board)) and not entry.retired:
+            sources = verifier.own_sources(board)
             for path in (path for path, found in edited.items() if found in sources):
                 users.setdefault(path, []).append(board[0])
     for path, names in users.items():

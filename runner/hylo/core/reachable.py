@@ -16,7 +16,7 @@ MAX_ITEMS = 1000  # of one container, such as a replay buffer
 _ATOMS = {type(None), bool, int, float, str, bytes, CodeType, FrameType}
 
 
-def held(root: Any, whole: tuple[type, ...] = ()) -> Iterator[Any]:
+def reachable(root: Any, whole: tuple[type, ...] = ()) -> Iterator[Any]:
     """`root`, and all that it reaches, the nearest first. It does not look inside the types `whole`.
 
     That takes in attributes, containers and closures, and the globals that the user's own code names.

@@ -48,7 +48,7 @@ class _OpenBoard(NamedTuple):
     uses_repository: bool
 
 
-class Session:
+class Verifier:
     """Protocols, and the code that they name, come from `base` if there is one. Never from a card.
 
     One board's simulator is open at a time, so give the cards board by board.
@@ -87,7 +87,7 @@ class Session:
                 reason="its model cannot be used",
                 faults=[f"agent: models/{str(error).rpartition('/models/')[2]}"],
             )
-        if found := self._by_reading(path, card, model):
+        if found := self._judgement_without_playing(path, card, model):
             return found
         board, file = self._opened(card.board), replay_path(path)
         first = board.replayers[0]
@@ -97,7 +97,7 @@ class Session:
             for entry in self._cache.get(key):
                 # Where the simulator is not set up, what a machine that had it found still stands.
                 if first.build() in (None, entry.simulator):
-                    return self._softened(card, entry.judgement)
+                    return self._forgiven_if_retired(card, entry.judgement)
             if progress is None:
                 return None
             replay = _replay_of(card, file) if recorded else None
@@ -118,9 +118,9 @@ class Session:
         if found.settled and build is not None:
             self._cache.put(key, Cached(simulator=build, judgement=found))
             blocks.clear()
-        return self._softened(card, found)
+        return self._forgiven_if_retired(card, found)
 
-    def _by_reading(self, path: Path, card: Scorecard, model: Path | None) -> Judgement | None:
+    def _judgement_without_playing(self, path: Path, card: Scorecard, model: Path | None) -> Judgement | None:
         known = card.board in self.catalogue.boards or card.evidence.imported is not None
         if known:
             faults = [fault.text for fault in card_faults(path, card, self.catalogue) if not fault.warning]
@@ -142,7 +142,7 @@ class Session:
             return Judgement(reason=f"{why}, and it has no replay")
         return None
 
-    def _softened(self, card: Scorecard, found: Judgement) -> Judgement:
+    def _forgiven_if_retired(self, card: Scorecard, found: Judgement) -> Judgement:
         """A version may have been retired just because today's simulator no longer plays it."""
         if found.faults and self.catalogue.boards[card.board].retired:
             return Judgement(reason=f"its board is retired, and {found.reason}", own_run=found.own_run)

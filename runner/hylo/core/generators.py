@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from hylo.core.held import held
+from hylo.core.reachable import reachable
 
 
-class Noise:
+class GeneratorStates:
     """The state of Python's, NumPy's and PyTorch's global generators, and of the given ones."""
 
     def __init__(self, generators: Iterable[Any] = ()) -> None:
@@ -23,7 +23,7 @@ class Noise:
         self._own = [(one, pickle.dumps(one.__getstate__())) for one in generators]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Noise) and self._states() == other._states()
+        return isinstance(other, GeneratorStates) and self._states() == other._states()
 
     def restore(self) -> None:
         np.random.set_state(self._numpy)
@@ -37,7 +37,7 @@ class Noise:
     @contextmanager
     def again(self) -> Iterator[None]:
         """The same numbers are drawn once more, and afterwards the generators go on where they were."""
-        now = Noise(one for one, _ in self._own)
+        now = GeneratorStates(one for one, _ in self._own)
         self.restore()
         try:
             yield
@@ -50,7 +50,7 @@ class Noise:
 
 def generators_of(policy: Any) -> list[Any]:
     kinds = np.random.BitGenerator, np.random.RandomState
-    return [one for one in held(policy) if issubclass(type(one), kinds) or type(one) is random.Random]
+    return [one for one in reachable(policy) if issubclass(type(one), kinds) or type(one) is random.Random]
 
 
 def torch_state() -> bytearray | None:
