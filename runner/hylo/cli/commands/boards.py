@@ -17,13 +17,12 @@ def leaderboard(
     ] = None,
     format: Annotated[str, typer.Option(metavar="markdown|json", help="What to print.")] = "markdown",
     verified: Verified = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Rank the cards of each protocol."""
     from hylo.results.formats import as_markdown
     from hylo.results.leaderboard import board_sheet, load_boards
 
-    as_json |= wants_json(format, "markdown")
+    as_json = wants_json(format, "markdown")
     boards = load_boards(dirs or "scorecards", verified)
     if as_json:
         print_json([board.as_json() for board in boards])
