@@ -13,7 +13,7 @@ from scipy import stats
 from hylo.bench import BadInput, Scorecard, build_site, leaderboard, table
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.methods import read_method
-from hylo.results.importers.sheet_cards import import_trials
+from hylo.results.importers.trials_cards import import_trials
 from hylo.results.leaderboard import group_boards
 from hylo.results.table.model import Table
 from hylo.stats.intervals import success_ci95

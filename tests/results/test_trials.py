@@ -12,7 +12,7 @@ from hylo.bench import Scorecard, compare, leaderboard, plan, table
 from hylo.catalogue.catalogue import Catalogue
 from hylo.core.errors import BadInput
 from hylo.results.compare import judge
-from hylo.results.importers.sheet_cards import import_trials
+from hylo.results.importers.trials_cards import import_trials
 from hylo.results.leaderboard import load_boards
 from hylo.review.check.card import card_faults
 from support import ROOT, hylo, made_up_card

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from hylo.core.parsing import dump_yaml
-from hylo.results.importers.sheet_cards import import_trials
+from hylo.results.importers.trials_cards import import_trials
 from hylo.site.serve import preview_server
 from support import made_up_card, require
 

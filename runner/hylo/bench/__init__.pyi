@@ -39,7 +39,7 @@ from hylo.envs.mujoco_stage import mujoco_parts as mujoco_parts
 from hylo.envs.mujoco_stage import mujoco_stage as mujoco_stage
 from hylo.results.compare import compare as compare
 from hylo.results.importers.cards import import_results as import_results
-from hylo.results.importers.sheet_cards import import_trials as import_trials
+from hylo.results.importers.trials_cards import import_trials as import_trials
 from hylo.results.leaderboard import leaderboard as leaderboard
 from hylo.results.plan import plan as plan
 from hylo.results.table import table as table

@@ -5,16 +5,28 @@ import io
 import logging
 import pkgutil
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from hylo.cli import commands
 from hylo.cli.help import Group, use_plain_help
 from hylo.cli.output import say
 from hylo.core.errors import BadArgument, BadInput, InfraFault, RunFailed
 from hylo.engine.interrupts import stoppable
+
+# The panels of `hylo bench --help`, each with its functions in `commands`.
+_COMMANDS = {
+    "Score": (
+        "protocols:list_command protocols:show runs:run runs:merge stress:stress select:select gate:gate "
+        "imports:import_command"
+    ),
+    "Read results": ("boards:leaderboard table:table compare:compare plan:plan trace:trace video:video"),
+    "Publish": ("submit:submit submissions:check submissions:verify site:site rounds:round_command"),
+    "Prepare": (
+        "doctor:doctor setup:setup record:record hosting:init hosting:lock hosting:schema train:train "
+        "export:export"
+    ),
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,7 +49,6 @@ def _root(
 
 
 def build_app() -> typer.Typer:
-    """Each module of `commands` adds its `bench` commands, and its `hylo` ones."""
     app = typer.Typer(
         cls=Group,
         no_args_is_help=True,
@@ -49,14 +60,15 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     bench = typer.Typer(no_args_is_help=True, help="Score policies, compare them and publish leaderboards.")
     app.add_typer(bench, name="bench")
-    modules = [
-        import_module(f"{commands.__name__}.{found.name}")
-        for found in pkgutil.iter_modules(commands.__path__)
-    ]
-    for module in sorted(modules, key=lambda module: module.ORDER):
-        for name, parent in (("bench", bench), ("hylo", app)):
-            if hasattr(module, name):
-                parent.add_typer(getattr(module, name))
+    app.add_typer(pkgutil.resolve_name("hylo.cli.commands.profile:profile"), name="profile")
+    for panel, entries in _COMMANDS.items():
+        for entry in entries.split():
+            command = pkgutil.resolve_name(f"hylo.cli.commands.{entry}")
+            name = entry.partition(":")[2].removesuffix("_command")
+            if isinstance(command, typer.Typer):
+                bench.add_typer(command, name=name, rich_help_panel=panel)
+            else:
+                bench.command(name, rich_help_panel=panel)(command)
     use_plain_help(app)
     return app
 

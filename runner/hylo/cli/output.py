@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from hylo.core.faults import Fault
     from hylo.core.scorecard import Scorecard
 
-# The panels of `hylo bench --help`.
-SCORE, READ, PUBLISH, PREPARE = "Score", "Read results", "Publish", "Prepare"
-
+Folders = Annotated[
+    list[Path] | None, typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards")
+]
 Verified = Annotated[
     Path | None,
     typer.Option(

@@ -13,7 +13,7 @@ from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.results.episodes import Episodes, Rules
-from hylo.results.importers.settings import judged_by_person, on_own_trials
+from hylo.results.imported import judged_by_person, on_own_trials
 from hylo.stats.ranking import Entry, Ranking
 from hylo.store.report import UNVERIFIED, Report, Trust
 

@@ -19,7 +19,7 @@ from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import percent, slug
 from hylo.results.board import Board, Row
-from hylo.results.importers.settings import settings_of
+from hylo.results.imported import settings_of
 from hylo.results.rounds import FreshEntry
 from hylo.results.table.methods import method_of, policy_of
 from hylo.site.commits import KnownCommits, commit_of, stated_repository

@@ -1,20 +1,12 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hylo.cli.output import READ, Verified, print_json, say, wants_json
-
-ORDER = 30
-bench = typer.Typer()
+from hylo.cli.output import Folders, Verified, print_json, say, wants_json
 
 
-@bench.command(rich_help_panel=READ)
 def leaderboard(
-    dirs: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards"),
-    ] = None,
+    dirs: Folders = None,
     format: Annotated[str, typer.Option(metavar="markdown|json", help="What to print.")] = "markdown",
     verified: Verified = None,
 ) -> None:

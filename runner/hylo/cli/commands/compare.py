@@ -4,13 +4,9 @@ from typing import Annotated
 import typer
 
 from hylo.cli.commands.gate import report_decision
-from hylo.cli.output import READ, print_json, say
-
-ORDER = 35
-bench = typer.Typer()
+from hylo.cli.output import print_json, say
 
 
-@bench.command(rich_help_panel=READ)
 def compare(
     candidate: Annotated[Path, typer.Argument(help="The card that may be better.")],
     baseline: Annotated[Path, typer.Argument(help="The card to beat.")],

@@ -4,14 +4,10 @@ from typing import Annotated
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import PREPARE, stdout_kept_clean
+from hylo.cli.output import stdout_kept_clean
 from hylo.core.text import printable
 
-ORDER = 70
-bench = typer.Typer()
 
-
-@bench.command(rich_help_panel=PREPARE)
 def doctor(
     protocol: running.ProtocolName,
     policy: Annotated[

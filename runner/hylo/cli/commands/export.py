@@ -3,13 +3,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PREPARE, print_json
-
-ORDER = 76
-bench = typer.Typer()
+from hylo.cli.output import print_json
 
 
-@bench.command(rich_help_panel=PREPARE)
 def export(
     spec: Annotated[
         str, typer.Argument(help="FILE.onnx or a learned reference policy, as `run --policy` takes it.")

@@ -4,15 +4,11 @@ from typing import Annotated, Any
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
+from hylo.cli.output import print_json, progress_bar, say, stdout_kept_clean
 from hylo.core.errors import BadInput
 from hylo.core.text import printable
 
-ORDER = 25
-bench = typer.Typer()
 
-
-@bench.command(rich_help_panel=SCORE)
 def gate(
     protocol: running.ProtocolName,
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The candidate, given as for run.")],

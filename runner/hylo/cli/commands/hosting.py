@@ -4,13 +4,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PREPARE, print_json, say
-
-ORDER = 75
-bench = typer.Typer()
+from hylo.cli.output import print_json, say
 
 
-@bench.command(rich_help_panel=PREPARE)
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of the new repository.")],
     source: Annotated[
@@ -26,7 +22,6 @@ def init(
     say("Its README.md says how to publish it.")
 
 
-@bench.command(rich_help_panel=PREPARE)
 def lock() -> None:
     """Record each new version in protocols/ in the lock file, and retire those that are gone."""
     from hylo.catalogue.lock import lock_protocols
@@ -37,7 +32,6 @@ def lock() -> None:
         say("The lock file is up to date.")
 
 
-@bench.command(rich_help_panel=PREPARE)
 def schema(
     name: Annotated[
         str | None,

@@ -4,14 +4,10 @@ from typing import Annotated
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import SCORE, card_summary, explain_unscored, print_json, say
+from hylo.cli.output import card_summary, explain_unscored, print_json, say
 from hylo.core.errors import BadInput
 
-ORDER = 28
-bench = typer.Typer()
 
-
-@bench.command("import", rich_help_panel=SCORE)
 def import_command(
     files: Annotated[
         list[Path],
@@ -46,12 +42,12 @@ def import_command(
     ] = None,
 ) -> None:
     """Make scorecards from vla-eval, lerobot-eval, OpenVLA or openpi results, or a CSV of trials."""
+    from hylo.results.imported import TRIALS_SUFFIXES
     from hylo.results.importers.cards import import_results
     from hylo.results.importers.readers import read_results
-    from hylo.results.importers.settings import SHEET_SUFFIXES
-    from hylo.results.importers.sheet_cards import import_trials
+    from hylo.results.importers.trials_cards import import_trials
 
-    if sheets := [file for file in files if file.suffix.lower() in SHEET_SUFFIXES]:
+    if sheets := [file for file in files if file.suffix.lower() in TRIALS_SUFFIXES]:
         if len(sheets) < len(files):
             raise BadInput(f"{sheets[0]} is a table of trials, and the other files are not; import it apart")
         if max_steps is not None:

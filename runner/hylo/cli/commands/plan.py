@@ -3,13 +3,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import READ, print_json, say
-
-ORDER = 37
-bench = typer.Typer()
+from hylo.cli.output import print_json, say
 
 
-@bench.command(rich_help_panel=READ)
 def plan(
     gain: Annotated[float, typer.Option(help="The true gain in success rate to show: 0.05 is five points.")],
     dirs: Annotated[

@@ -5,15 +5,12 @@ import typer
 from hylo.cli.output import say
 from hylo.core.errors import BadInput
 
-ORDER = 90
-hylo = typer.Typer()
-_profile = typer.Typer(no_args_is_help=True, help="Name this machine's runtimes: interpreters and variables.")
-hylo.add_typer(_profile, name="profile")
+profile = typer.Typer(no_args_is_help=True, help="Name this machine's runtimes: interpreters and variables.")
 
 _Name = Annotated[str, typer.Argument(help="The name that protocols and policy specs use.")]
 
 
-@_profile.command()
+@profile.command()
 def show() -> None:
     """Print the profile as YAML."""
     from hylo.runtimes.profile import profile_path
@@ -23,7 +20,7 @@ def show() -> None:
     say(f"The profile is {profile_path()}{'' if profile_path().exists() else ', which does not exist yet'}.")
 
 
-@_profile.command("set-runtime")
+@profile.command("set-runtime")
 def set_runtime(
     name: _Name,
     python: Annotated[str, typer.Option(metavar="PATH", help="The interpreter, such as VENV/bin/python.")],
@@ -40,7 +37,7 @@ def set_runtime(
     say(f"Saved the runtime {name} in {path}.")
 
 
-@_profile.command("remove-runtime")
+@profile.command("remove-runtime")
 def remove_runtime(name: _Name) -> None:
     """Take a runtime out of the profile. Its venv stays."""
     from hylo.tools import profile

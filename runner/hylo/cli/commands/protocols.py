@@ -1,13 +1,7 @@
-import typer
-
 from hylo.cli import running
-from hylo.cli.output import SCORE, say
-
-ORDER = 10
-bench = typer.Typer()
+from hylo.cli.output import say
 
 
-@bench.command("list", rich_help_panel=SCORE)
 def list_command() -> None:
     """List the protocols and suites: this repository's own, the built-in ones and those of plug-ins."""
     from hylo.catalogue.catalogue import Catalogue
@@ -33,7 +27,6 @@ def list_command() -> None:
     say("Each protocol has variants, such as NAME+delay. `hylo bench show NAME+stress` lists its axes.")
 
 
-@bench.command(rich_help_panel=SCORE)
 def show(protocol: running.ProtocolName) -> None:
     """Print a protocol as YAML, with its digest first, or a suite. It can be saved as a file of your own."""
     from hylo.catalogue.names import show_protocol

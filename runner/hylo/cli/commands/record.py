@@ -6,13 +6,9 @@ import typer
 
 from hylo.cli import running
 from hylo.cli.commands.runs import resume_hint
-from hylo.cli.output import PREPARE, print_json, progress_bar, stdout_kept_clean
-
-ORDER = 74
-bench = typer.Typer()
+from hylo.cli.output import print_json, progress_bar, stdout_kept_clean
 
 
-@bench.command(rich_help_panel=PREPARE)
 def record(
     protocol: running.ProtocolName,
     policy: Annotated[str, typer.Option(metavar="SPEC", help="The demonstrator, given as for run.")],

@@ -5,17 +5,16 @@ import typer
 
 from hylo.catalogue.beacon import SERVER
 from hylo.cli import running
-from hylo.cli.output import PUBLISH, print_json, progress_bar, say, stdout_kept_clean
+from hylo.cli.output import print_json, progress_bar, say, stdout_kept_clean
 
-ORDER = 52
-bench = typer.Typer()
-rounds = typer.Typer(no_args_is_help=True, help="Score a board's entries on episodes that nobody could know.")
-bench.add_typer(rounds, name="round", rich_help_panel=PUBLISH)
+round_command = typer.Typer(
+    no_args_is_help=True, help="Score a board's entries on episodes that nobody could know."
+)
 
 Round = Annotated[Path, typer.Argument(metavar="ROUND", help="The file that `round seal` wrote.")]
 
 
-@rounds.command()
+@round_command.command()
 def seal(
     protocol: running.ProtocolName,
     total_episodes: Annotated[
@@ -34,7 +33,7 @@ def seal(
     print_json({"round": str(path)})
 
 
-@rounds.command()
+@round_command.command()
 def draw(
     round: Round,
     beacon: Annotated[
@@ -49,7 +48,7 @@ def draw(
     print_json(draw_round(round, beacon=beacon, server=server, wait=wait))
 
 
-@rounds.command()
+@round_command.command()
 def play(
     round: Round,
     workers: running.Workers = None,

@@ -12,7 +12,6 @@ import typer
 
 from hylo.cli import running
 from hylo.cli.output import (
-    SCORE,
     card_summary,
     explain_episodes,
     explain_unscored,
@@ -26,11 +25,7 @@ from hylo.core.errors import BadInput, RunStopped
 if TYPE_CHECKING:
     from hylo.core.scorecard import Scorecard
 
-ORDER = 20
-bench = typer.Typer()
 
-
-@bench.command(rich_help_panel=SCORE)
 def run(
     protocol: Annotated[
         str, typer.Argument(help="A protocol or a suite from `hylo bench list`, or a YAML file.")
@@ -123,7 +118,6 @@ def run(
     raise typer.Exit(1 if any(summary["n_unscored"] for summary in runs) else 0)
 
 
-@bench.command(rich_help_panel=SCORE)
 def merge(
     run_dirs: Annotated[
         list[Path], typer.Argument(metavar="RUN_DIR...", help="The run folder of every shard.")

@@ -4,13 +4,9 @@ from typing import Annotated, Any
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
-
-ORDER = 24
-bench = typer.Typer()
+from hylo.cli.output import print_json, progress_bar, say, stdout_kept_clean
 
 
-@bench.command(rich_help_panel=SCORE)
 def select(
     protocol: Annotated[str, typer.Argument(help="A name from `hylo bench list`, or a YAML file.")],
     policy: Annotated[

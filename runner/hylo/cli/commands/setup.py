@@ -3,13 +3,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PREPARE, say
-
-ORDER = 70
-bench = typer.Typer()
+from hylo.cli.output import say
 
 
-@bench.command(rich_help_panel=PREPARE)
 def setup(
     simulator: Annotated[
         str, typer.Argument(help="What to install. A protocol or a policy that needs it names it.")

@@ -4,18 +4,11 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PUBLISH, Verified, say
-
-ORDER = 60
-bench = typer.Typer()
+from hylo.cli.output import Folders, Verified, say
 
 
-@bench.command(rich_help_panel=PUBLISH)
 def site(
-    dirs: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards"),
-    ] = None,
+    dirs: Folders = None,
     out: Annotated[Path, typer.Option(help="A new or empty folder, or an earlier site.")] = Path("_site"),
     verified: Verified = None,
     url: Annotated[

@@ -4,14 +4,10 @@ import typer
 
 from hylo.cli import running
 from hylo.cli.commands.runs import resume_hint
-from hylo.cli.output import SCORE, print_json, progress_bar, say, stdout_kept_clean
+from hylo.cli.output import print_json, progress_bar, say, stdout_kept_clean
 from hylo.core.errors import BadInput
 
-ORDER = 21
-bench = typer.Typer()
 
-
-@bench.command(rich_help_panel=SCORE)
 def stress(
     protocol: running.ProtocolName,
     policy: running.Policy,

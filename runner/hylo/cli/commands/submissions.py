@@ -3,13 +3,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hylo.cli.output import PUBLISH, Verified, print_faults, print_line, progress_bar, say
+from hylo.cli.output import Verified, print_faults, print_line, progress_bar, say
 
 if TYPE_CHECKING:
     from hylo.core.faults import Fault
 
-ORDER = 50
-bench = typer.Typer()
 
 Cards = Annotated[
     list[Path] | None,
@@ -18,7 +16,6 @@ Cards = Annotated[
 Summary = Annotated[Path | None, typer.Option(metavar="FILE", help="Write Markdown for the reviewer here.")]
 
 
-@bench.command(rich_help_panel=PUBLISH)
 def check(
     paths: Cards = None,
     base: Annotated[
@@ -35,7 +32,6 @@ def check(
     _finish(f"Checked {_counted(len(result.cards), 'card')}", result.faults)
 
 
-@bench.command(rich_help_panel=PUBLISH)
 def verify(
     paths: Cards = None,
     base: Annotated[

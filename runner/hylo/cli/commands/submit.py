@@ -4,13 +4,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PUBLISH, print_faults, say
-
-ORDER = 49
-bench = typer.Typer()
+from hylo.cli.output import print_faults, say
 
 
-@bench.command(rich_help_panel=PUBLISH)
 def submit(
     card: Annotated[
         list[Path] | None,

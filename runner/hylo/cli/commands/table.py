@@ -3,18 +3,11 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import READ, Verified, print_json, say
-
-ORDER = 32
-bench = typer.Typer()
+from hylo.cli.output import Folders, Verified, print_json, say
 
 
-@bench.command(rich_help_panel=READ)
 def table(
-    dirs: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[DIR]...", help="Folders of cards.", show_default="scorecards"),
-    ] = None,
+    dirs: Folders = None,
     suite: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A suite, or its YAML file.", show_default="every board found"),

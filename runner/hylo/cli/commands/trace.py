@@ -4,14 +4,10 @@ from typing import Annotated
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import READ, print_json, say, stdout_kept_clean, wants_json
+from hylo.cli.output import print_json, say, stdout_kept_clean, wants_json
 from hylo.core.errors import BadInput
 
-ORDER = 38
-bench = typer.Typer()
 
-
-@bench.command(rich_help_panel=READ)
 def trace(
     run: running.Run,
     episode: Annotated[

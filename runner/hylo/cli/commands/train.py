@@ -3,13 +3,9 @@ from typing import Annotated
 
 import typer
 
-from hylo.cli.output import PREPARE, print_json
-
-ORDER = 75
-bench = typer.Typer()
+from hylo.cli.output import print_json
 
 
-@bench.command(rich_help_panel=PREPARE)
 def train(
     family: Annotated[str, typer.Argument(help="A learned reference policy, such as bc or flow.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as bc.npz.")],

@@ -4,13 +4,9 @@ from typing import Annotated
 import typer
 
 from hylo.cli import running
-from hylo.cli.output import READ, print_line, progress_bar, stdout_kept_clean
-
-ORDER = 39
-bench = typer.Typer()
+from hylo.cli.output import print_line, progress_bar, stdout_kept_clean
 
 
-@bench.command(rich_help_panel=READ)
 def video(
     run: running.Run,
     episodes: Annotated[

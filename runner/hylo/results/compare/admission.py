@@ -14,7 +14,7 @@ from hylo.core.text import printable
 from hylo.results.board import Row
 from hylo.results.compare.report import Comparison
 from hylo.results.episodes import Rules
-from hylo.results.importers.settings import differences, on_own_trials
+from hylo.results.imported import differences, on_own_trials
 from hylo.results.leaderboard import VARIANT_DRIFT, starts_caution
 from hylo.store.cards import repeated_starts
 

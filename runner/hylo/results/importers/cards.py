@@ -16,10 +16,10 @@ from hylo.core.environment import episode_key, task_of
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.scorecard import MAX_EPISODES, SCHEMA, Imported, Scorecard
 from hylo.core.text import printable, slug
+from hylo.results.imported import SETTINGS_SCHEMA, TRIALS_TOOLS, differences
 from hylo.results.importers.openvla import TOOLS as TEXT_LOGS
 from hylo.results.importers.readers import read_results
-from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEETS, differences
-from hylo.results.importers.trials import ResultFile, Trial, task_names
+from hylo.results.importers.result_file import ResultFile, Trial, task_names
 from hylo.store.cards import check_name, method_fields, store_card, summarise
 
 _log = logging.getLogger(__name__)
@@ -139,7 +139,7 @@ def import_faults(card: Scorecard) -> list[str]:
     if (settings.get("name"), settings.get("version")) != card.board[:2] or card.protocol[:9] != "imported-":
         faults.append(f"protocol: an imported card cannot take another board's name or version{again}")
     # A table of trials grows, so its board's digest leaves the episodes open.
-    if settings.get("tool") not in SHEETS and settings.get("episodes") != digest(sorted(card.episodes)):
+    if settings.get("tool") not in TRIALS_TOOLS and settings.get("episodes") != digest(sorted(card.episodes)):
         faults.append(f"episodes: these are not the episodes that the digest covers{again}")
     if (
         not imported

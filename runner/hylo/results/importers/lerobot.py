@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 
 from hylo.core.errors import BadInput
 from hylo.core.models import validated
-from hylo.results.importers.trials import Loose, ResultFile, Score, Solved, Total, Trial, contradictions
+from hylo.results.importers.result_file import Loose, ResultFile, Score, Solved, Total, Trial, contradictions
 
 _ENV_TYPES = ("aloha", "pusht", "xarm")  # all that it had while its files named no task
 _SEED_FIXES_START = ("pusht",)

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from hylo.core.errors import BadInput
-from hylo.results.importers.trials import ResultFile, Trial
+from hylo.results.importers.result_file import ResultFile, Trial
 
 # They seed the scene differently, with 0 and 7, which moves the fixtures. So their episodes do not pair.
 TOOLS = OPENVLA, OPENPI = "openvla", "openpi"

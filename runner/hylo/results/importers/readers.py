@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from hylo.core.errors import BadInput
 from hylo.core.files import read_limited
 from hylo.core.parsing import MAX_JSON_BYTES, parse_json
+from hylo.results.imported import TRIALS_SUFFIXES
 from hylo.results.importers.lerobot import read_lerobot
 from hylo.results.importers.openvla import is_openvla_log, read_openvla
-from hylo.results.importers.settings import SHEET_SUFFIXES
-from hylo.results.importers.trials import ResultFile
+from hylo.results.importers.result_file import ResultFile
 from hylo.results.importers.vla_eval import read_vla_eval
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -62,7 +62,7 @@ _FORMATS = "`import` reads {}, and a table of trials (a .csv with `policy` and `
 
 
 def read_results(path: Path, suite: str | None) -> ResultFile:
-    if path.suffix.lower() in SHEET_SUFFIXES:
+    if path.suffix.lower() in TRIALS_SUFFIXES:
         raise BadInput(f"{path}: a table of trials gives several cards, so `import_trials` reads it")
     if path.suffix.lower() in _WORKBOOKS:
         raise BadInput(

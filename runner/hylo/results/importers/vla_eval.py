@@ -13,7 +13,7 @@ from hylo.core.errors import BadInput, listed
 from hylo.core.models import should_be, validated
 from hylo.core.nested import rewritten
 from hylo.core.scorecard import MAX_EPISODES, Count
-from hylo.results.importers.trials import Loose, ResultFile, Solved, Total, Trial, contradictions
+from hylo.results.importers.result_file import Loose, ResultFile, Solved, Total, Trial, contradictions
 
 # Params that choose what a policy is sent or how its actions are read, but not which episodes run.
 _POLICY_SIDE = re.compile(

@@ -12,7 +12,7 @@ from hylo.catalogue.variants import axis_name, lineage_of, variant_differences
 from hylo.core.environment import task_of
 from hylo.core.scorecard import BoardId
 from hylo.results.board import Board
-from hylo.results.importers.settings import is_trials_board
+from hylo.results.imported import is_trials_board
 from hylo.results.metric import SUCCESS
 from hylo.results.table.methods import Heading, MethodRow, method_rows, task_cell
 from hylo.stats.agreement import MIN_METHODS, Agreement, agreement

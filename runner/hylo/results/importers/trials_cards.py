@@ -15,11 +15,11 @@ from hylo.core.faults import shown
 from hylo.core.scorecard import MAX_EPISODES, MAX_NAME, Imported, Scorecard
 from hylo.core.text import folded, printable, slug
 from hylo.results.board import hash_of_starts
-from hylo.results.importers import cells
+from hylo.results.imported import REAL_TRIALS, SETTINGS_SCHEMA, SIMULATED_TRIALS
+from hylo.results.importers import trials_cells as cells
 from hylo.results.importers.cards import imported_card
-from hylo.results.importers.settings import SETTINGS_SCHEMA, SHEET, SIMULATED_SHEET
-from hylo.results.importers.sheet import COLUMNS, Line, read_sheet, tidy
-from hylo.results.importers.trials import Trial
+from hylo.results.importers.result_file import Trial
+from hylo.results.importers.trials_csv import COLUMNS, Line, read_table, tidy
 from hylo.results.leaderboard import starts_caution
 from hylo.store.cards import check_name, method_fields, store_card
 from hylo.store.tree import Paths, load_cards
@@ -74,7 +74,10 @@ def import_trials(
     checkpoints = _checkpoints(lines, method, training_seed)
     names = [name for name, _ in checkpoints]
     trials, paired = _trials(lines, names, [solved] if isinstance(solved, str) else list(map(str, solved)))
-    origin, labels = Imported(tool=SIMULATED_SHEET if simulated else SHEET, paired=paired), dict(checkpoints)
+    origin, labels = (
+        Imported(tool=SIMULATED_TRIALS if simulated else REAL_TRIALS, paired=paired),
+        dict(checkpoints),
+    )
     settings = _settings(tidy(suite), origin)
     cards = [imported_card(one, settings, own, origin, labels[one], notes) for one, own in trials.items()]
     stored = [(card, store_card(card, Path(out))) for card in cards]
@@ -101,7 +104,7 @@ def _lines(paths: Sequence[Path], columns: Mapping[str, str], name: str | None) 
     required += [ours for ours in given if ours in headings and ours not in required]
     if len({path.resolve() for path in paths}) < len(paths):
         raise BadInput(f"{listed(paths)}: a table is given twice, which would count its trials twice")
-    lines = [line for path in paths for line in read_sheet(path, headings, tuple(required))]
+    lines = [line for path in paths for line in read_table(path, headings, tuple(required))]
     if not lines:
         raise BadInput(f"{listed(paths)}: there is no trial below the header")
     if name is None:

@@ -9,8 +9,8 @@ from hylo.core.scorecard import BoardId, Scorecard
 
 SETTINGS_SCHEMA = "hylo.import/v0.1"
 # The tools of cards that come from a table of trials: a real robot's, or a simulator's.
-SHEETS = SHEET, SIMULATED_SHEET = "csv", "simulated-csv"
-SHEET_SUFFIXES = (".csv", ".tsv")
+TRIALS_TOOLS = REAL_TRIALS, SIMULATED_TRIALS = "csv", "simulated-csv"
+TRIALS_SUFFIXES = (".csv", ".tsv")
 
 
 def settings_of(cards: Iterable[Scorecard]) -> dict[str, Any]:
@@ -23,18 +23,18 @@ def settings_of(cards: Iterable[Scorecard]) -> dict[str, Any]:
 
 
 def judged_by_person(cards: Iterable[Scorecard]) -> bool:
-    return settings_of(cards).get("tool") == SHEET
+    return settings_of(cards).get("tool") == REAL_TRIALS
 
 
 def is_trials_board(board: BoardId) -> bool:
     """By its name, so that a suite's board counts as the real robot's before it has a card."""
-    return board[0].startswith(f"imported-{SHEET}-")
+    return board[0].startswith(f"imported-{REAL_TRIALS}-")
 
 
 def on_own_trials(cards: Iterable[Scorecard]) -> bool:
     """Whether the board has no episodes in common. Its digest says so, so no single card can claim it."""
     settings = settings_of(cards)
-    return settings.get("tool") in SHEETS and not settings.get("paired")
+    return settings.get("tool") in TRIALS_TOOLS and not settings.get("paired")
 
 
 def differences(first: Scorecard, second: Scorecard, *known: Mapping[str, Any] | None) -> str:

@@ -26,7 +26,7 @@ class Line(NamedTuple):
     alone: bool  # it has a single cell, as a note below the table does
 
 
-def read_sheet(path: Path, headings: Mapping[str, str], required: tuple[str, ...]) -> list[Line]:
+def read_table(path: Path, headings: Mapping[str, str], required: tuple[str, ...]) -> list[Line]:
     """The rows below the header. `headings` maps our names for the columns to the table's."""
     try:
         text = read_limited(path, MAX_BYTES).decode("utf-8-sig")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hylo.core.errors import BadInput, listed
 from hylo.core.scorecard import MAX_NAME
 from hylo.core.text import folded, printable
-from hylo.results.importers.sheet import Line, tidy
+from hylo.results.importers.trials_csv import Line, tidy
 
 _YES = "1 yes y true t success succeeded successful solved pass passed ok ✓ ✔ ✅"
 _NO = "0 no n false f failure fail failed unsuccessful unsolved ✗ ✘ ❌"
