@@ -20,8 +20,8 @@ _COMMANDS = {
         "protocols:list_command protocols:show runs:run runs:merge stress:stress select:select gate:gate "
         "imports:import_command"
     ),
-    "Read results": ("boards:leaderboard table:table compare:compare plan:plan trace:trace video:video"),
-    "Publish": ("submit:submit submissions:check submissions:verify site:site rounds:round_command"),
+    "Read results": "boards:leaderboard table:table compare:compare plan:plan trace:trace video:video",
+    "Publish": "submit:submit submissions:check submissions:verify site:site rounds:round_command",
     "Prepare": (
         "doctor:doctor setup:setup record:record hosting:init hosting:lock hosting:schema train:train "
         "export:export"
