@@ -82,6 +82,7 @@ def test_on_ray_a_crash_is_still_the_policys():
     doomed = [key for key in card.episodes if noise_seed(0, key) % 4 == 0]
     assert doomed and card.evidence.status == dict.fromkeys(doomed, "error")
     assert card.episodes == dict(straight()[0]) | dict.fromkeys(doomed)
+    assert {card.evidence.endings[key] for key in doomed} == {"ended when the policy's process died"}
 
 
 def test_on_ray_a_simulators_crash_is_not_the_policys(tmp_path):

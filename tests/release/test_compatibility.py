@@ -8,6 +8,7 @@ import json
 import pkgutil
 import re
 import shutil
+from collections import Counter
 from dataclasses import is_dataclass
 from functools import partial
 from importlib.metadata import version
@@ -207,6 +208,19 @@ def test_a_stored_shard_of_a_labs_own_code_is_resumed_and_merged(stored, tmp_pat
     Path("walker.py").write_text(Path("walker.py").read_text() + "# edited")
     with pytest.raises(BadInput, match=r"the policy's source \(walker.py.* changed"):
         run(shard=(1, 2))
+
+
+def test_stored_faults_have_their_kinds(tmp_path):
+    """The first shard has only the text of its errors, and the second has their kinds too."""
+    shutil.copytree(STORED / "0.6-faults", tmp_path, dirs_exist_ok=True)
+    merged, _ = merge_runs(Path("runs").iterdir())
+    kinds = [read_episode(merged.run_dir, key)[0].fault for key in merged.episodes]
+    assert kinds[:6] == ["killed", "died", "watchdog", "watchdog", "watchdog", "died"]
+    assert kinds[6:] == ["died", "died", "watchdog", "killed", None, "killed"]
+    assert Counter(merged.evidence.endings.values()) == {
+        "ended when the policy's process died": 7,
+        "ended when the watchdog fired": 4,
+    }
 
 
 def test_a_stored_shown_protocol_and_motion_open(tmp_path):

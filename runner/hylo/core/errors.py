@@ -3,9 +3,30 @@
 import difflib
 import re
 from collections.abc import Iterable
+from typing import Literal
+
+# All that a retry, blame or advice may depend on. A fault's text is only for people.
+FaultKind = Literal[
+    "died",  # a process did
+    "killed",  # a process died of SIGKILL, as when the machine runs out of memory
+    "watchdog",  # a realtime policy left its robot without actions for too long
+    "perturbation",  # it cannot act on this simulator
+    "other",
+]
+DEATHS = ("died", "killed")
 
 
-class BadInput(ValueError):
+class ExplainedError(Exception):
+    """One of our own errors. Its `kind` is given where the fault happens, and is read with `kind_of`."""
+
+    kind: FaultKind | None = None
+
+    def __init__(self, *args: object, kind: FaultKind | None = None) -> None:
+        super().__init__(*args)
+        self.kind = kind
+
+
+class BadInput(ExplainedError, ValueError):
     """A file, argument or spec cannot be used. The message names the cause and the way out."""
 
 
@@ -35,11 +56,11 @@ class PolicyLoadError(BadInput):
     """A user's own code raised while it was loaded. The message ends with its traceback."""
 
 
-class PolicyFault(RuntimeError):
+class PolicyFault(ExplainedError, RuntimeError):
     """A policy failed in a way that its message explains in full. The episode is an `error`."""
 
 
-class InfraFault(RuntimeError):
+class InfraFault(ExplainedError, RuntimeError):
     """A simulator or a connection failed, through no fault of the policy."""
 
 
@@ -53,6 +74,13 @@ class RunFailed(RuntimeError):
 
 class RunStopped(RunFailed):
     """A run stopped early, and resuming it does the rest."""
+
+
+def kind_of(error: BaseException | None) -> FaultKind:
+    """An error of ours that is raised `from None` rewords the one that was caught, and has its kind."""
+    if not isinstance(error, ExplainedError):
+        return "other"
+    return error.kind or kind_of(error.__context__ if error.__suppress_context__ else None)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -180,7 +180,7 @@ class Perturbed:
                 try:
                     one.check(task, description)
                 except ValueError as error:
-                    raise BadInput(f"{label}: {error}") from None
+                    raise BadInput(f"{label}: {error}", kind="perturbation") from None
             self._descriptions[task.id] = description
         return self._descriptions[task.id]
 

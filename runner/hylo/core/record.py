@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from hylo.core.errors import FaultKind
+
 Status = Literal["success", "failure", "safety_abort", "error", "infra_invalid"]
 
 # A status's value in a card's `episodes`. None is unscored.
@@ -30,3 +32,4 @@ class Record(NamedTuple):
     score: float | None = None  # where the protocol has one, and the episode is scored
     measures: dict[str, float] | None = None  # the others, if the episode is scored
     ending: str | None = None  # what ended a failure: STEP_LIMIT, or the simulator's words
+    fault: FaultKind | None = None  # the kind of its `error`

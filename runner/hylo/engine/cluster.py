@@ -112,12 +112,11 @@ class _RayWorker:
         simulating = None if getattr(error, "preempted", False) else self._was_simulating()
         if simulating is None:
             return WorkerLost("a node of the cluster was lost")
-        killed = " of SIGKILL, for lack of memory" * isinstance(error, errors.OutOfMemoryError)
-        return (
-            InfraFault("the simulator's process died")
-            if simulating
-            else PolicyFault(f"the policy's process died{killed}")
-        )
+        if simulating:
+            return InfraFault("the simulator's process died", kind="died")
+        if isinstance(error, errors.OutOfMemoryError):
+            return PolicyFault("the policy's process died of SIGKILL, for lack of memory", kind="killed")
+        return PolicyFault("the policy's process died", kind="died")
 
     def _was_simulating(self) -> bool | None:
         """A dead actor looks the same whoever killed it, so ask its node. None if that is gone too."""

@@ -2,29 +2,29 @@
 
 import re
 
+from hylo.core.errors import DEATHS
 from hylo.core.record import STEP_LIMIT, Record, Status
-from hylo.engine.deaths import is_death
 
+PROCESS_DIED = "ended when the policy's process died"
 BY_STATUS: dict[Status, str] = {
     "safety_abort": "ended on an action that is not finite",
     "error": "ended on an error of the policy",
     "infra_invalid": "ended on a fault of the simulator or a server",
 }
 
-# Only the exception's class: its message may hold a path or a secret.
+# Only the exception's class, from a traceback that may be a server's: its message may hold a secret.
 _RAISED = re.compile(r"^(?:\w+\.)*(\w{0,60}(?:Error|Exception|Exit))\b", re.MULTILINE)
 
 
 def ending_of(record: Record) -> str | None:
     """None for a success, and for a failure of a run that did not record it."""
-    cause = record.error or ""
     if record.ending or record.status != "error":
         return record.ending or BY_STATUS.get(record.status)
-    if cause.startswith("the watchdog fired"):
+    if record.fault == "watchdog":
         return "ended when the watchdog fired"
-    if is_death(cause):
-        return "ended when the policy's process died"
-    raised = _RAISED.findall(cause)
+    if record.fault in DEATHS:
+        return PROCESS_DIED
+    raised = _RAISED.findall(record.error or "")
     return f"ended when the policy raised {raised[-1]}" if raised else BY_STATUS["error"]
 
 

@@ -6,7 +6,7 @@ It also runs inside runtimes, so it and all that it imports need only NumPy.
 import math
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from hylo.core.environment import (
     Frame,
     Ints,
 )
-from hylo.core.errors import InfraFault, PolicyFault
+from hylo.core.errors import FaultKind, InfraFault, PolicyFault, kind_of
 from hylo.core.policy import Acting, Batch, Episode, Recorded
 from hylo.core.record import OUTCOMES, STEP_LIMIT, Record, Status
 from hylo.core.refs import user_traceback
@@ -39,10 +39,20 @@ if TYPE_CHECKING:
     from hylo.engine.settings import Timing, Tracing
 
 _MAX_ERROR_CHARACTERS = 8000
-_ENDINGS: dict[int, tuple[Status, str | None]] = {
-    SUCCESS: ("success", None),
-    FAILURE: ("failure", None),
-    DIVERGED: ("infra_invalid", "the simulation diverged"),
+
+
+class _End(NamedTuple):
+    """How an episode ended, as its record has it."""
+
+    status: Status
+    error: str | None = None
+    fault: FaultKind | None = None
+
+
+_ENDINGS = {
+    SUCCESS: _End("success"),
+    FAILURE: _End("failure"),
+    DIVERGED: _End("infra_invalid", "the simulation diverged", "other"),
 }
 
 
@@ -64,12 +74,16 @@ def run_block(env: Environment, policy: Acting, block: Block, rules: Rules) -> t
     try:
         run.play()
     except _BlockEnded as lost:
-        run.end(run.rows, *lost.args)
+        run.end(run.rows, lost.end)
     return run.result()
 
 
 class _BlockEnded(Exception):
-    """Ends every episode that still runs, with a status and its cause."""
+    """Ends every episode that still runs."""
+
+    def __init__(self, status: Status, error: BaseException, note: str = "") -> None:
+        text = str(error) if isinstance(error, InfraFault | PolicyFault) else user_traceback(error)
+        self.end = _End(status, text[-_MAX_ERROR_CHARACTERS:] + note, kind_of(error))
 
 
 class _BlockRun:
@@ -90,7 +104,7 @@ class _BlockRun:
         self.last: Floats | None = None
         self.chunk_length = 0
         self.steps = np.zeros(size, np.intp)
-        self.endings: dict[int, tuple[Status, str | None]] = {}
+        self.endings: dict[int, _End] = {}
         self.starts: list[str] | list[None] = [None] * size
         self.instructions = [""] * size
 
@@ -106,7 +120,7 @@ class _BlockRun:
                     return
                 executed = self._shield(proposed)
             self._advance(proposed, executed)
-        self.end(self.rows, "failure", None)
+        self.end(self.rows, _End("failure"))
 
     def _reset(self) -> None:
         task, space = self.block.task, self.rules.description.action_space
@@ -114,7 +128,7 @@ class _BlockRun:
             with simulator_resetting():
                 self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
         except Exception as error:
-            raise _BlockEnded("infra_invalid", _cause(error)) from None
+            raise _BlockEnded("infra_invalid", error) from None
         self.instructions = list(instructions)
         self.starts = digest.start_hashes(self.frame.state, len(self.keys))
         self.recorder.frame(self.rows, self.frame)
@@ -143,7 +157,7 @@ class _BlockRun:
             chunks = policy.act_batch(batch)
         except KeyError as error:
             known = f"obs.state has {', '.join(batch.state)}; obs.images has {', '.join(images) or 'nothing'}"
-            raise _BlockEnded("error", f"{_cause(error)}\n({known})") from None
+            raise _BlockEnded("error", error, f"\n({known})") from None
         except BaseException as error:
             raise _policy_fault(error) from None
         seconds = time.perf_counter() - began
@@ -166,8 +180,8 @@ class _BlockRun:
         refused = proposed[stopped]
         self.recorder.action(self.step, self.rows[stopped], refused, np.full_like(refused, np.nan))
         self.recorder.flag("intervened", self.step, self.rows[stopped])
-        self.end(self.rows[starved], "error", self._watchdog_cause())
-        self.end(self.rows[unsafe], "safety_abort", None)
+        self.end(self.rows[starved], _End("error", self._watchdog_cause(), "watchdog"))
+        self.end(self.rows[unsafe], _End("safety_abort"))
         self._keep(~stopped)
         return proposed[~stopped]
 
@@ -185,14 +199,14 @@ class _BlockRun:
         try:
             self.frame = self.env.step(self.rows, executed, self._needs_images(self.step + 1))
         except Exception as error:
-            raise _BlockEnded("infra_invalid", _cause(error)) from None
+            raise _BlockEnded("infra_invalid", error) from None
         self.step += 1
         self.last = executed
         self.recorder.frame(self.rows, self.frame)
         outcome = self.frame.outcome
         if np.count_nonzero(outcome):
             for code in set(outcome.tolist()) & _ENDINGS.keys():
-                self.end(self.rows[outcome == code], *_ENDINGS[code])
+                self.end(self.rows[outcome == code], _ENDINGS[code])
             self._keep(outcome == 0)
 
     def _needs_images(self, step: int) -> bool:
@@ -201,9 +215,9 @@ class _BlockRun:
         called = step < self.block.task.max_steps and (self.due is None or bool(self.due.any()))
         return self.recorder.keeps_images(step) or (called and self.policy.needs_images)
 
-    def end(self, rows: Ints, status: Status, cause: str | None) -> None:
+    def end(self, rows: Ints, end: _End) -> None:
         self.steps[rows] = self.step
-        self.endings.update(dict.fromkeys(rows.tolist(), (status, cause)))
+        self.endings.update(dict.fromkeys(rows.tolist(), end))
 
     def _keep(self, running: Bools) -> None:
         kept, frame = running.nonzero()[0], self.frame
@@ -239,25 +253,26 @@ class _BlockRun:
         records = [
             Record(
                 self.keys[i],
-                self.endings[i][0],
+                self.endings[i].status,
                 steps[i],
                 interventions[i],
                 holds[i],
                 self.instructions[i],
                 self.starts[i],
                 digest.chunks_hash(*chunks),
-                self.endings[i][1],
+                self.endings[i].error,
                 self.block.trace,
                 scores[i],
-                None if OUTCOMES[self.endings[i][0]] is None else measures.kept(values, i),
+                None if OUTCOMES[self.endings[i].status] is None else measures.kept(values, i),
                 self._ending(i),
+                self.endings[i].fault,
             )
             for i, chunks in enumerate(chunks_by_episode(table, size))
         ]
         return records, table
 
     def _ending(self, row: int) -> str | None:
-        if self.endings[row][0] != "failure":
+        if self.endings[row].status != "failure":
             return None
         return STEP_LIMIT if self.steps[row] == self.block.task.max_steps else self.rules.description.failure
 
@@ -265,12 +280,12 @@ class _BlockRun:
         """Each scored episode's last score. One that is no number is the simulator's fault."""
         scores: list[float | None] = [None] * len(self.keys)
         for i, score in enumerate(last):
-            if OUTCOMES[self.endings[i][0]] is None:
+            if OUTCOMES[self.endings[i].status] is None:
                 continue
             if math.isfinite(score):
                 scores[i] = score
             else:
-                self.endings[i] = "infra_invalid", f"the simulator gave the score {score}"
+                self.endings[i] = _End("infra_invalid", f"the simulator gave the score {score}", "other")
         return scores
 
 
@@ -284,9 +299,4 @@ def _taken(arrays: Arrays, rows: Ints | None) -> Arrays:
 def _policy_fault(error: BaseException) -> BaseException:
     if isinstance(error, KeyboardInterrupt):
         return error
-    return _BlockEnded("infra_invalid" if isinstance(error, InfraFault) else "error", _cause(error))
-
-
-def _cause(error: BaseException) -> str:
-    text = str(error) if isinstance(error, InfraFault | PolicyFault) else user_traceback(error)
-    return text[-_MAX_ERROR_CHARACTERS:]
+    return _BlockEnded("infra_invalid" if isinstance(error, InfraFault) else "error", error)

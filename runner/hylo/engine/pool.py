@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault, Unsound, WorkerLost
+from hylo.core.errors import DEATHS, BadInput, FaultKind, InfraFault, PolicyFault, Unsound, WorkerLost
 from hylo.core.text import printable
 from hylo.engine.blocks import Block
-from hylo.engine.deaths import is_death, is_kill
 from hylo.engine.interrupts import watching
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, LoadReport
@@ -253,15 +252,15 @@ class Pool:
         slot.waited = 0.0
         if assignment:
             result: BlockResult = future.result()
-            causes = (record.error for record in result.records if record.status == "error")
-            return None if self._tried_again(assignment, next(causes, None)) else result
+            kinds = (record.fault for record in result.records if record.status == "error")
+            return None if self._tried_again(assignment, next(kinds, None)) else result
         if not future.result().agrees(self.loaded):
             raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
-    def _tried_again(self, assignment: _Assignment, cause: str | None) -> bool:
-        """Put a block back if `cause` is the first death of the policy's process on it, and excusable."""
-        if not (is_kill if self.loaded.opaque else is_death)(cause) or assignment.died_before:
+    def _tried_again(self, assignment: _Assignment, kind: FaultKind | None) -> bool:
+        """Put a block back after its first death of the policy's process, if that earns a second try."""
+        if kind not in (("killed",) if self.loaded.opaque else DEATHS) or assignment.died_before:
             return False
         _log.info("The policy's process died in %s, so that is played again.", assignment.block.keys[0])
         self._put_back(assignment._replace(died_before=True))
@@ -280,7 +279,7 @@ class Pool:
             assert unstarted
             self._put_back(unstarted)
         if not assignment.lost and not isinstance(fault, WorkerLost):
-            if not (isinstance(fault, PolicyFault) and self._tried_again(assignment, str(fault))):
+            if not (isinstance(fault, PolicyFault) and self._tried_again(assignment, fault.kind)):
                 self._put_back(assignment._replace(lost=fault))
         elif assignment.losses < MAX_LOST_WORKERS:
             # The machine went, or the simulator died with no policy at work: the policy keeps its chance.

@@ -52,8 +52,8 @@ class ProcessWorker:
         if not isinstance(error, ProcessLost):
             return None
         if self._pulse.simulating:
-            return InfraFault(f"the simulator's process {error}{error.ending}")
-        return PolicyFault(f"the policy's process {error}{error.ending}")
+            return InfraFault(f"the simulator's process {error}{error.ending}", kind=error.kind)
+        return PolicyFault(f"the policy's process {error}{error.ending}", kind=error.kind)
 
     def stop(self, gently: bool) -> None:
         try:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 from hylo.core.environment import SCORE, Arrays, Description, Environment
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import BadInput, InfraFault, kind_of
 from hylo.core.perturbation import Perturbed
 from hylo.core.plugins import Spec, build
 from hylo.core.policy import Acting, LoadedPolicy
@@ -50,8 +50,9 @@ class LoadedEnvironment:
 
     def switch(self, job: Job) -> None:
         """Take on a job that has the same simulator, such as a variant's."""
-        with _explained(job):
+        with _explained(replace(job, needs="")):
             perturbations = self.perturb(job.perturb, job.seed)
+        with _explained(job):
             self.descriptions = {t.id: replace(self.env.describe(t), task=t.id) for t in job.tasks}
         try:
             shields = {task: _shield(job, described) for task, described in self.descriptions.items()}
@@ -110,7 +111,7 @@ def _explained(job: Job) -> Iterator[None]:
         yield
     except (ValueError, InfraFault) as error:
         # What there is to install has no bearing on a perturbation's params.
-        needs = "" if str(error).startswith("perturbation ") else job.needs
+        needs = "" if kind_of(error) == "perturbation" else job.needs
         raise BadInput(f"{job.label}: {error}{needs}") from None
 
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hylo.core.environment import Description, Floats
-from hylo.core.errors import BadInput, InfraFault, PolicyFault
+from hylo.core.errors import DEATHS, BadInput, InfraFault, PolicyFault
 from hylo.core.models import Model
 from hylo.core.plugins import checked_params, plugin_info
 from hylo.core.policy import Batch, Episode
@@ -136,11 +136,11 @@ class RuntimeClient:
                     break
             return process.receive(deadline if beats is None else max(deadline, time.monotonic() + 1))
         except ProcessLost as lost:
-            what = str(lost) if pulse else f"{lost} {'in' if str(lost) == 'died' else 'to'} `{method}`"
+            what = str(lost) if pulse else f"{lost} {'in' if lost.kind in DEATHS else 'to'} `{method}`"
             late = f" within {limit:g} s" if time.monotonic() >= deadline else ""
-            output = f". Its last output:\n{lost.output}" if lost.output else ""
+            output = f"\nIts last output:\n{lost.output}" if lost.output else ""
             text = f"{self._who(at_work())} {what}{late}{lost.ending}{output}"
-            raise _FAULTS[at_work()](self.without_secrets(text)) from None
+            raise _FAULTS[at_work()](self.without_secrets(text), kind=lost.kind) from None
         except (BadInput, InfraFault, CallFailed) as error:
             kind = _FAULTS[self._kind] if isinstance(error, CallFailed) else type(error)
             raise kind(self.without_secrets(str(error))) from None

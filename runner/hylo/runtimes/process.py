@@ -10,9 +10,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
-from hylo.core.errors import BadInput, InfraFault, PolicyLoadError
+from hylo.core.errors import BadInput, ExplainedError, FaultKind, InfraFault, PolicyLoadError
 from hylo.runtimes.channel import Channel, encode
 from hylo.runtimes.kept import Kept
 
@@ -26,15 +26,15 @@ importlib.import_module(module).main(int(descriptor))
 """
 
 
-class CallFailed(RuntimeError):
+class CallFailed(ExplainedError, RuntimeError):
     """The child raised something unexpected, and is still there. The message is its traceback."""
 
 
-class ProcessLost(Exception):
+class ProcessLost(ExplainedError):
     """The child died, garbled an answer or missed a deadline, and has been ended."""
 
-    def __init__(self, what: str, status: int | None, output: str) -> None:
-        super().__init__(what)
+    def __init__(self, what: str, status: int | None, output: str, kind: FaultKind) -> None:
+        super().__init__(what, kind="killed" if kind == "died" and status == -signal.SIGKILL else kind)
         self.ending = _exit_text(status)  # such as " with exit status 7", or empty
         self.output = output  # its last lines
 
@@ -107,18 +107,18 @@ class Process:
     def receive(self, deadline: float | None = None) -> Any:
         """The next call's result. Raises what the child raised, or ProcessLost."""
         try:
-            kind, value = self._channel.receive(deadline)
+            reply, value, kind = self._channel.receive(deadline)
         except TimeoutError:
             raise self._lost("gave no answer") from None
         except (EOFError, OSError):
-            raise self._lost("died") from None
+            raise self._lost("died", "died") from None
         except (ValueError, TypeError, LookupError):
             raise self._lost("garbled its answer") from None
         except BaseException:
             self.end()  # or its late answer would pass for the next call's
             raise
-        if kind != "ok":
-            raise _ERRORS.get(kind, CallFailed)(value)
+        if reply != "ok":
+            raise _ERRORS.get(reply, CallFailed)(value, kind=kind if kind in get_args(FaultKind) else None)
         return value
 
     def memory(self) -> int:
@@ -146,10 +146,10 @@ class Process:
             self._channel.close()
             self.wait(1)
 
-    def _lost(self, what: str) -> ProcessLost:
+    def _lost(self, what: str, kind: FaultKind = "other") -> ProcessLost:
         self.end()
         lines = bytes(self._tail).decode(errors="replace").strip().splitlines()
-        return ProcessLost(what, self._kept.status, "\n".join(lines[-_TAIL_LINES:]))
+        return ProcessLost(what, self._kept.status, "\n".join(lines[-_TAIL_LINES:]), kind)
 
 
 def _pass_on(output: io.BufferedReader, tail: bytearray, quiet: bool) -> None:

@@ -6,13 +6,13 @@ import socket
 from collections.abc import Collection
 from contextlib import suppress
 
-from hylo.core.errors import InfraFault, PolicyFault, PolicyLoadError
+from hylo.core.errors import InfraFault, PolicyFault, PolicyLoadError, kind_of
 from hylo.core.refs import user_traceback
 from hylo.runtimes.channel import Channel, encode
 
 
 def serve(descriptor: int, host: object, may_refuse: Collection[str]) -> None:
-    """Answer each `[method, *args]` with `["ok", result]` from `host`, or with a kind of fault and its text.
+    """Answer each `[method, *args]` with `["ok", result, None]` from `host`, or with `[error, text, kind]`.
 
     From a method in `may_refuse`, a ValueError is an answer: the input cannot be used.
     """
@@ -23,10 +23,10 @@ def serve(descriptor: int, host: object, may_refuse: Collection[str]) -> None:
         while method != "close":
             method, *args = channel.receive()
             try:
-                reply = encode(["ok", getattr(host, method)(*args)])
+                reply = encode(["ok", getattr(host, method)(*args), None])
             except (Exception, SystemExit) as error:
-                kind, text = _fault(error, method in may_refuse)
-                reply = encode([kind, text.encode(errors="replace").decode()])
+                name, text = _fault(error, method in may_refuse)
+                reply = encode([name, text.encode(errors="replace").decode(), kind_of(error)])
             channel.send(reply)
 
 

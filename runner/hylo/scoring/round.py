@@ -13,6 +13,7 @@ from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import inner_traits, play_seconds
 from hylo.catalogue.round import Result, SealedEntry, open_round, read_round
 from hylo.core.errors import (
+    DEATHS,
     BadArgument,
     BadInput,
     CannotResume,
@@ -27,7 +28,6 @@ from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.engine.deaths import is_death
 from hylo.engine.runner import BlockRunner
 from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.leaderboard import group_boards
@@ -122,6 +122,8 @@ class _Try(NamedTuple):
     errors: dict[str, str]  # their causes, by episode; by "" if the policy could not be loaded
     stored: tuple[Scorecard, Path] | None = None
     failure: str = ""
+    # A failure to load, or a death of the policy's process: only a stranger's model can be blamed for these.
+    crash: str | None = None
 
     def discard(self) -> None:
         if self.stored:
@@ -169,10 +171,11 @@ class _Player:
         except BadInput as error:
             with closing(LoadedEnvironment(self._protocol.job())):  # which raises if the fault is its own
                 pass
-            return _Try({"": str(error)}, failure=str(error))
+            return _Try({"": str(error)}, failure=str(error), crash=str(error))
         unscored = [record for record in self._latest(entry).records() if OUTCOMES[record.status] is None]
         errors = {record.key: record.error or "?" for record in unscored}
-        found = _Try(errors, stored, failure and f"{failure}: {unscored[0].error}")
+        death = next((record.error for record in unscored if record.fault in DEATHS), None)
+        found = _Try(errors, stored, failure and f"{failure}: {unscored[0].error}", death)
         if broken := [record.key for record in unscored if record.status == "infra_invalid"]:
             found.discard()
             raise _NotItsFault(
@@ -181,11 +184,9 @@ class _Player:
         return found
 
     def _result(self, entry: SealedEntry, final: _Try) -> Result:
-        # Only a stranger's model can be blamed for not loading, or for the death of its process.
-        for key, cause in final.errors.items():
-            if not entry.model and (not key or is_death(cause)):
-                final.discard()
-                raise _NotItsFault(_first_line(cause))
+        if final.crash is not None and not entry.model:
+            final.discard()
+            raise _NotItsFault(_first_line(final.crash))
         if final.stored is None:
             failure = _first_line(final.failure)
             _log.warning("%s loses all its episodes: %s", printable(entry.policy), failure)
@@ -259,6 +260,4 @@ class _Absent:
 
 def _first_line(cause: str) -> str:
     """As a round's file may hold it, with no folder of this machine."""
-    return printable(cause.partition("\n")[0].replace(f"{Path.cwd()}/", "")).removesuffix(
-        ". Its last output:"
-    )
+    return printable(cause.partition("\n")[0].replace(f"{Path.cwd()}/", ""))

@@ -20,8 +20,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.served import served_model
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
-from hylo.engine.deaths import is_death
-from hylo.engine.endings import ending_of
+from hylo.engine.endings import PROCESS_DIED, ending_of
 from hylo.engine.job import Job
 from hylo.engine.pool import Pool
 from hylo.engine.runner import LoadReport
@@ -208,7 +207,7 @@ class _Workers(ExitStack):
     def _is_unchanged(self, run_dir: Path, endings: Mapping[str, str | None]) -> bool:
         """Whether that run's episodes are what the policy would play now."""
         assert self._pool
-        if not self._request.resume and any(map(is_death, endings.values())):  # which may not happen again
+        if not self._request.resume and PROCESS_DIED in endings.values():  # which may not happen again
             return False
         if not self._pool.loaded.opaque:
             return True

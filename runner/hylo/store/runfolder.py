@@ -27,6 +27,7 @@ from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.retries import infra_faults, updated
 from hylo.engine.runner import BlockResult
 from hylo.engine.trace import episode_trace, is_whole, read_call_time, read_records, read_table
+from hylo.store.migrations import with_fault_kind
 from hylo.store.named_files import without_newcomers
 from hylo.store.samples import save_samples
 
@@ -207,7 +208,8 @@ class RunFolder:
 
     def block_records(self, number: int) -> list[Record]:
         """A block's records, or none if it has not run."""
-        return reduce(updated, (read_records(self.path / block.trace) for block in self.attempts(number)), [])
+        attempts = (read_records(self.path / block.trace) for block in self.attempts(number))
+        return list(map(with_fault_kind, reduce(updated, attempts, list[Record]())))
 
     def next_attempt(self, number: int) -> int | None:
         """The attempt at a block that is still owed, or None if the block is settled."""

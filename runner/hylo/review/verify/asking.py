@@ -92,4 +92,4 @@ class Asking(Recorded):
 
 def _cause(error: Exception) -> str:
     kind = "" if isinstance(error, InfraFault | RuntimeError) else f"{type(error).__name__}: "
-    return f"{kind}{error}".partition("\n")[0][:300].removesuffix(". Its last output:")
+    return f"{kind}{error}".partition("\n")[0][:300]

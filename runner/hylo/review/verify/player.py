@@ -10,10 +10,9 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from hylo.core.environment import task_of
-from hylo.core.errors import BadInput
+from hylo.core.errors import DEATHS, BadInput, kind_of
 from hylo.core.record import Record
 from hylo.core.text import printable
-from hylo.engine.deaths import is_death
 from hylo.review.verify.asking import Departure
 from hylo.review.verify.cache import BlockStore
 from hylo.review.verify.replayer import OverLimit, PolicyBuild, Replayer, Unverifiable
@@ -152,7 +151,7 @@ class Player:
         try:
             return replayer.load_policy(self._spec, deadline)
         except BadInput as error:
-            if is_death(str(error)):
+            if kind_of(error) in DEATHS:
                 raise PolicyFailed(str(error).splitlines()[0]) from None
             raise
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hylo.catalogue.protocol import Protocol
-from hylo.core.errors import BadInput, InfraFault
+from hylo.core.errors import DEATHS, BadInput, ExplainedError, InfraFault, kind_of
 from hylo.core.models import Model
 from hylo.core.scorecard import MeasureInfo
-from hylo.engine.deaths import is_death
 from hylo.engine.simulator import Sources
 from hylo.runtimes.process import CallFailed, Process, ProcessLost
 from hylo.runtimes.profile import profile_path
@@ -40,7 +39,7 @@ class Limits(NamedTuple):
     gib: float
 
 
-class Unverifiable(Exception):
+class Unverifiable(ExplainedError):
     """This machine cannot tell, which says nothing about the card."""
 
 
@@ -97,7 +96,7 @@ class Replayer:
                 )
             except (BadInput, Unverifiable) as error:
                 self.close()
-                if again and is_death(str(error)):
+                if again and kind_of(error) in DEATHS:
                     self._start(again=False)
                     return
                 self._missing = f"its simulator does not start ({_cause(error):.300})"

@@ -7,12 +7,11 @@ from typing import Any
 
 from hylo.catalogue.protocol import Protocol
 from hylo.core.environment import Arrays, episode_key
-from hylo.core.errors import BadInput
+from hylo.core.errors import DEATHS, BadInput
 from hylo.core.plugins import Spec, load_policy
 from hylo.core.policy import LoadedPolicy
 from hylo.core.record import Record
 from hylo.engine.blocks import Block, BlockPlan
-from hylo.engine.deaths import is_death
 from hylo.engine.placement import placed
 from hylo.engine.settings import Tracing
 from hylo.engine.simulator import LoadedEnvironment
@@ -83,7 +82,8 @@ class _Child:
             records, table = self._simulator.run(LoadedPolicy(watched), block)
             self._filming.collect(records)
             expected = all(record.key in errors for record in records if record.status == "error")
-            failure = None if expected and not is_death(watched.failure) else watched.failure
+            died = any(record.fault in DEATHS for record in records)
+            failure = None if expected and not died else watched.failure
             played += [self._fields(r, episode_trace(table, i), None, failure) for i, r in enumerate(records)]
             if failure:
                 break
