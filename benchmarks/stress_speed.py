@@ -51,7 +51,8 @@ def step_costs(name, task, episodes, steps, policy):
     jobs = {axis: (standard_variant(base, axis) if axis else base).job() for axis in ["", *names]}
     block = Block(0, replace(jobs[""].tasks[task], max_steps=steps), range(10_000, 10_000 + episodes))
     costs = {axis: [] for axis in jobs}
-    with closing(BlockRunner(jobs[""], policy)) as runner:
+    with closing(BlockRunner()) as runner:
+        runner.open(jobs[""], policy)
         for _ in range(ROUNDS):
             for axis, job in jobs.items():
                 runner.switch(job)

@@ -12,7 +12,7 @@ from hylo.engine.job import Job
 
 
 class SourceBundle:
-    def __init__(self, job: Job, policy: Any) -> None:
+    def __init__(self, job: Job, *policy: Any) -> None:
         self._job, self._policy = job, policy
         self._files: dict[Path, tuple[Path, bytes]] = {}
 
@@ -23,8 +23,8 @@ class SourceBundle:
 
         self._with_references(pack)
 
-    def unpack(self, folder: Path) -> tuple[Job, Any]:
-        """Write the files under `folder`, and return the job and the policy that name them there."""
+    def unpack(self, folder: Path) -> tuple[Any, ...]:
+        """Write the files under `folder`, and return the job and any policy, which now name them there."""
         places = {}
         for number, (path, (origin, source)) in enumerate(self._files.items()):
             if origin.is_file() and origin.read_bytes() == source:
@@ -40,7 +40,7 @@ class SourceBundle:
 
         return self._with_references(moved)
 
-    def _with_references(self, change: Callable[[str], str]) -> tuple[Job, Any]:
+    def _with_references(self, change: Callable[[str], str]) -> tuple[Any, ...]:
         def text_changed(_: str, part: Any) -> Any:
             return change(part) if isinstance(part, str) else part
 
@@ -53,4 +53,5 @@ class SourceBundle:
 
         safety = self._job.safety.model_copy(update={"guards": list(map(spec, self._job.safety.guards))})
         perturb = list(map(spec, self._job.perturb))
-        return replace(self._job, env=spec(self._job.env), safety=safety, perturb=perturb), spec(self._policy)
+        job = replace(self._job, env=spec(self._job.env), safety=safety, perturb=perturb)
+        return job, *map(spec, self._policy)

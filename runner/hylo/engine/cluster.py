@@ -20,7 +20,7 @@ from hylo.engine.blocks import Block
 from hylo.engine.bundle import SourceBundle
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
-from hylo.engine.workers import CLOSE_SECONDS, Worker
+from hylo.engine.workers import CLOSE_SECONDS, SetUp, Worker
 from hylo.runtimes.pulse import Pulse
 
 PROBE_SECONDS = 15
@@ -90,14 +90,8 @@ class _RayWorker:
         self._ray, self._actor = ray, actor
         self._place = actor.place.remote()
 
-    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
-        return _unwrapped(self._actor.start.remote(SourceBundle(job, policy)))
-
-    def load(self, job: Job, policy: Any) -> Future[LoadReport]:
-        return _unwrapped(self._actor.load.remote(SourceBundle(job, policy)))
-
-    def switch(self, job: Job) -> Future[LoadReport]:
-        return _unwrapped(self._actor.switch.remote(SourceBundle(job, None)))
+    def set_up(self, method: SetUp, job: Job, *policy: Any) -> Future[LoadReport]:
+        return _unwrapped(self._actor.set_up.remote(method, SourceBundle(job, *policy)))
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         return self.call("play", block, lost)
@@ -164,28 +158,20 @@ class _Actor:
             os.environ["HOME"] = home
         self._opened, self._pulse = ExitStack(), Pulse()
         self._opened.callback(self._pulse.remove)
+        self._runner = BlockRunner(self._pulse)
 
     def place(self) -> tuple[str, str]:
         import ray
 
         return str(ray.get_runtime_context().get_node_id()), self._pulse.path
 
-    def start(self, bundle: SourceBundle) -> LoadReport:
-        self._runner = BlockRunner(*self._unpacked(bundle), self._pulse)
-        self._opened.callback(self._runner.close)
-        return self._runner.report()
-
-    def load(self, bundle: SourceBundle) -> LoadReport:
-        return self._runner.load(*self._unpacked(bundle))
-
-    def switch(self, bundle: SourceBundle) -> LoadReport:
-        return self._runner.switch(self._unpacked(bundle)[0])
-
-    def _unpacked(self, bundle: SourceBundle) -> tuple[Job, Any]:
-        return bundle.unpack(Path(self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-"))))
+    def set_up(self, method: SetUp, bundle: SourceBundle) -> Any:
+        folder = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="hylo-"))
+        return self.call(method, *bundle.unpack(Path(folder)))
 
     def call(self, method: str, *args: Any) -> Any:
         return getattr(self._runner, method)(*args)
 
     def close(self) -> None:
-        self._opened.close()
+        with self._opened:
+            self._runner.close()

@@ -26,3 +26,4 @@ class Job:
     needs_score: bool = False
     own_simulator: bool = False  # its episodes rest on code that our tests do not hold to the contract
     own_perturbations: bool = False
+    probed: bool = False  # a worker hashes what the user's simulator does

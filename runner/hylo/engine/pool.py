@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from hylo.core.errors import DEATHS, BadInput, FaultKind, InfraFault, PolicyFault, Unsound, WorkerLost
 from hylo.core.text import printable
@@ -53,7 +53,7 @@ class Pool:
     An opaque policy may sample, and so gain by a second try: it gets one only if it was killed from outside.
     """
 
-    loaded: LoadReport
+    _loaded: LoadReport
 
     def __init__(
         self,
@@ -73,12 +73,6 @@ class Pool:
         self.before_reload: Callable[[], None] = lambda: None  # may raise InfraFault
         self.first_samples: list[bytes] = []  # every worker must still give their answers
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self, gently: bool = True) -> None:
         while self._slots and os.getpid() == self._owner:  # a fork that exits must leave them alone
             slot = self._slots.pop(0)
@@ -97,7 +91,7 @@ class Pool:
         if (error := first.exception()) and (fault := self._slots[0].worker.fault(error)):
             raise BadInput(f"{fault} while it was loaded; try one worker to see why")
         report: LoadReport = first.result()
-        self.loaded = report
+        self._loaded = report
         for caution in report.cautions:
             if caution not in self._cautioned:
                 self._cautioned.add(caution)
@@ -109,7 +103,7 @@ class Pool:
         self._await_starts()
         self._policy, self.first_samples = policy, []
         for slot in self._slots:
-            slot.calls.append((None, slot.worker.load(self._job, policy)))
+            slot.calls.append((None, slot.worker.set_up("load", self._job, policy)))
         wait([slot.calls[0][1] for slot in self._slots], START_SECONDS)
         for slot in list(self._slots):
             if (error := slot.calls[0][1].exception(0)) and slot.worker.fault(error):
@@ -129,13 +123,13 @@ class Pool:
         """Have the workers go on with a variant of the job. Raises BadInput if they refuse it."""
         self._await_starts()
         self._job = job
-        answers = [slot.worker.switch(job) for slot in self._slots]
+        answers = [slot.worker.set_up("switch", job) for slot in self._slots]
         wait(answers, START_SECONDS)
         if error := next(filter(None, (answer.exception(0) for answer in answers)), None):
             fault = self._slots[0].worker.fault(error)
             raise InfraFault(f"{fault} while {job.label} was set up") if fault else error
-        self.loaded = answers[0].result()
-        return self.loaded
+        self._loaded = answers[0].result()
+        return self._loaded
 
     def retry(self, block: Block) -> None:
         self._put_back(_Assignment(block._replace(attempt=block.attempt + 1)))
@@ -213,7 +207,7 @@ class Pool:
     def _add_slot(self) -> None:
         slot = _Slot(self._make_worker(), deque())
         self._slots.append(slot)
-        slot.calls.append((None, slot.worker.start(self._job, self._policy)))
+        slot.calls.append((None, slot.worker.set_up("open", self._job, self._policy)))
 
     def _feed(self, slot: _Slot) -> None:
         # Near the end, a second block in hand would leave other workers idle.
@@ -254,13 +248,13 @@ class Pool:
             result: BlockResult = future.result()
             kinds = (record.fault for record in result.records if record.status == "error")
             return None if self._tried_again(assignment, next(kinds, None)) else result
-        if not future.result().agrees(self.loaded):
+        if not future.result().agrees(self._loaded):
             raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
     def _tried_again(self, assignment: _Assignment, kind: FaultKind | None) -> bool:
         """Put a block back after its first death of the policy's process, if that earns a second try."""
-        if kind not in (("killed",) if self.loaded.opaque else DEATHS) or assignment.died_before:
+        if kind not in (("killed",) if self._loaded.opaque else DEATHS) or assignment.died_before:
             return False
         _log.info("The policy's process died in %s, so that is played again.", assignment.block.keys[0])
         self._put_back(assignment._replace(died_before=True))

@@ -13,7 +13,7 @@ from hylo.core.record import Record
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
-from hylo.engine.workers import CLOSE_SECONDS
+from hylo.engine.workers import CLOSE_SECONDS, SetUp
 from hylo.runtimes.process import Process, ProcessLost
 from hylo.runtimes.pulse import Pulse
 from hylo.runtimes.serving import serve
@@ -28,16 +28,8 @@ class ProcessWorker:
         # A thread for each direction: the next block waits at the child while the one before it runs.
         self._requests, self._answers = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
-    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
-        self._send("start", cloudpickle.dumps((job, policy)), self._pulse.path)
-        return self._answers.submit(lambda: LoadReport(*self._process.receive()))
-
-    def load(self, job: Job, policy: Any) -> Future[LoadReport]:
-        self._send("load", cloudpickle.dumps((job, policy)))
-        return self._answers.submit(lambda: LoadReport(*self._process.receive()))
-
-    def switch(self, job: Job) -> Future[LoadReport]:
-        self._send("switch", cloudpickle.dumps(job))
+    def set_up(self, method: SetUp, job: Job, *policy: Any) -> Future[LoadReport]:
+        self._send("set_up", method, cloudpickle.dumps((job, *policy)), self._pulse.path)
         return self._answers.submit(lambda: LoadReport(*self._process.receive()))
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
@@ -76,23 +68,17 @@ class ProcessWorker:
 
 
 def main(descriptor: int) -> None:
-    serve(descriptor, _Child(), may_refuse=("start", "load", "switch"))
+    serve(descriptor, _Child(), may_refuse=("set_up",))
 
 
 class _Child:
     """The worker's end. It unpickles only what the run that started it sends."""
 
-    def start(self, pickled: bytes, pulse_file: str) -> list[Any]:
-        (pulse := Pulse(pulse_file)).remove()
-        job, policy = pickle.loads(pickled)
-        self._runner = BlockRunner(job, policy, pulse)
-        return list(self._runner.report())
-
-    def load(self, pickled: bytes) -> list[Any]:
-        return list(self._runner.load(*pickle.loads(pickled)))
-
-    def switch(self, pickled: bytes) -> list[Any]:
-        return list(self._runner.switch(pickle.loads(pickled)))
+    def set_up(self, method: SetUp, pickled: bytes, pulse_file: str) -> list[Any]:
+        if method == "open":
+            (pulse := Pulse(pulse_file)).remove()
+            self._runner = BlockRunner(pulse)
+        return list(getattr(self._runner, method)(*pickle.loads(pickled)))
 
     def play(self, pickled: bytes) -> list[Any]:
         result = self._runner.play(*pickle.loads(pickled))

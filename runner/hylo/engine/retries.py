@@ -28,8 +28,8 @@ def settle(
     blocks: Iterator[Block],
     keep: Callable[[BlockResult], list[Record]],
     longest_streak: int = INFRA_STREAK,
-) -> Iterator[list[Record]]:
-    """Each block's final records. `keep` stores an attempt, and returns the block's records so far."""
+) -> Iterator[Block]:
+    """Each block once it is final. `keep` stores an attempt, and returns the block's records so far."""
     retries: Counter[int] = Counter()
     streak = 0
     for played in pool.results(blocks):
@@ -44,4 +44,4 @@ def settle(
             raise InfraFault(
                 f"{streak} blocks in a row met an infrastructure fault. The last: {faults[0].error}"
             )
-        yield records
+        yield played.block

@@ -73,36 +73,19 @@ class BlockResult(NamedTuple):
 
 
 class BlockRunner:
-    """A loaded environment and one policy, which is given as a spec or as an object.
+    """Once it is opened: a loaded environment and one policy, which is given as a spec or as an object.
 
     `pulse` outlives this process, and tells whether the simulator was at work.
     """
 
-    def __init__(self, job: Job, policy: Any, pulse: Pulse | None = None) -> None:
-        self._pulse = pulse
-        self._open(job, policy)
+    def __init__(self, pulse: Pulse | None = None) -> None:
+        self._pulse, self._opened, self._policy_opened = pulse, ExitStack(), ExitStack()
 
-    def load(self, job: Job, policy: Any) -> LoadReport:
-        """Go on with another policy, and keep the simulator unless the last policy lived in its process."""
-        if self._resident:
-            self.close()
-            self._open(job, policy)
-        else:
-            self._closing(self._policy_opened)
-            del self._policy, self._acting, self._witness  # two may not fit in memory
-            self._load(job, policy)
-        return self.report()
-
-    def forget(self) -> None:
-        """Have the next policy import afresh what the policies so far have imported."""
-        self._policy_imports.forget(self._policy_files)
-        self._policy_files.clear()
-
-    def _open(self, job: Job, policy: Any) -> None:
+    def open(self, job: Job, policy: Any) -> LoadReport:
         with ExitStack() as undo:
             self._imports, self._files = Imports(), set[str]()
             undo.callback(self._imports.forget, self._files)
-            self._environment = LoadedEnvironment(job, probed=True)
+            self._environment = LoadedEnvironment(job, job.probed)
             undo.callback(self._environment.close)
             self._trials = PerturbationTrials(self._environment)
             self._take_on(job)
@@ -110,6 +93,22 @@ class BlockRunner:
             undo.callback(self.forget)
             self._load(job, policy)
             self._opened = undo.pop_all()
+        return self._report()
+
+    def load(self, job: Job, policy: Any) -> LoadReport:
+        """Go on with another policy, and keep the simulator unless the last policy lived in its process."""
+        if self._resident:
+            self.close()
+            return self.open(job, policy)
+        self._closing(self._policy_opened)
+        del self._policy, self._acting, self._witness  # two may not fit in memory
+        self._load(job, policy)
+        return self._report()
+
+    def forget(self) -> None:
+        """Have the next policy import afresh what the policies so far have imported."""
+        self._policy_imports.forget(self._policy_files)
+        self._policy_files.clear()
 
     def _take_on(self, job: Job) -> None:
         for hashes in self._environment.sources.values():
@@ -144,9 +143,9 @@ class BlockRunner:
         if self._resident:
             self._resident.follow(job)
         self.witness("restart")
-        return self.report()
+        return self._report()
 
-    def report(self) -> LoadReport:
+    def _report(self) -> LoadReport:
         return LoadReport(
             self._block_size,
             self._policy.privileged,
@@ -175,7 +174,7 @@ class BlockRunner:
                 return self.play(block, fault)
         else:
             records, table = run_block(
-                env, LoadedPolicy(_LostPolicy(lost)) if lost else self._acting, block, rules
+                env, LoadedPolicy(FailingPolicy(lost)) if lost else self._acting, block, rules
             )
         if self._history:
             self._history.note(block, records, table)
@@ -233,7 +232,9 @@ def _remedy(policy: LoadedPolicy) -> str:
     )
 
 
-class _LostPolicy:
+class FailingPolicy:
+    """Stands in for a policy that is not there. Its episodes start, and end at once with `cause`."""
+
     needs_images = False
 
     def __init__(self, cause: Exception) -> None:

@@ -1,14 +1,15 @@
 """What the pool asks of a worker, and the worker that lives in this process."""
 
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
+
+SetUp = Literal["open", "load", "switch"]
 
 CLOSE_SECONDS = 3
 
@@ -20,14 +21,8 @@ class Worker(Protocol):
     # result of the first, which would then take the blame.
     depth: int
 
-    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
-        """Load the simulator and the policy."""
-
-    def load(self, job: Job, policy: Any) -> Future[LoadReport]:
-        """Call `BlockRunner.load`."""
-
-    def switch(self, job: Job) -> Future[LoadReport]:
-        """Call `BlockRunner.switch`."""
+    def set_up(self, method: SetUp, job: Job, *policy: Any) -> Future[LoadReport]:
+        """Call one of these methods of its `BlockRunner`."""
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         """Call `BlockRunner.play`."""
@@ -48,43 +43,24 @@ class InlineWorker:
     depth = 1
 
     def __init__(self) -> None:
-        self._runner: BlockRunner | None = None
-        self._folder = Path.cwd()
+        self._runner, self._folder = BlockRunner(), Path.cwd()
 
-    def start(self, job: Job, policy: Any) -> Future[LoadReport]:
-        with self._in_own_folder():
-            self._runner = BlockRunner(job, policy)
-        return _done(self._runner.report())
-
-    def load(self, job: Job, policy: Any) -> Future[LoadReport]:
-        return self.call("load", job, policy)
-
-    def switch(self, job: Job) -> Future[LoadReport]:
-        return self.call("switch", job)
+    def set_up(self, method: SetUp, job: Job, *policy: Any) -> Future[LoadReport]:
+        return self.call(method, job, *policy)
 
     def play(self, block: Block, lost: Exception | None) -> Future[BlockResult]:
         return self.call("play", block, lost)
 
     def call(self, method: str, *args: Any) -> Future[Any]:
-        with self._in_own_folder():
-            return _done(getattr(self._runner, method)(*args))
-
-    @contextmanager
-    def _in_own_folder(self) -> Iterator[None]:
-        """A policy may change the working folder, and the run's relative paths must not follow it."""
+        future: Future[Any] = Future()
+        # A policy may change the working folder, and the run's relative paths must not follow it.
         with chdir(self._folder):
-            yield
+            future.set_result(getattr(self._runner, method)(*args))
             self._folder = Path.cwd()
+        return future
 
     def fault(self, error: BaseException) -> Exception | None:
         return None
 
     def stop(self, gently: bool) -> None:
-        if self._runner:
-            self._runner.close()
-
-
-def _done(result: Any) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_result(result)
-    return future
+        self._runner.close()

@@ -29,8 +29,8 @@ from hylo.engine.caller import process_restored
 from hylo.engine.job import Job
 from hylo.runtimes.profile import read_profile
 from hylo.scoring.execution import Execution
+from hylo.scoring.session import Session, lean_job
 from hylo.scoring.splits import practice_split
-from hylo.scoring.trial import Trial, open_trial, trial_job
 from hylo.stats import success_ci95
 
 MAX_KEPT = 8  # protocols whose simulators stay loaded: a base and its variants
@@ -92,18 +92,18 @@ def evaluate(
     """
     execution = Execution(workers=workers)
     chosen, seeds = practice_split(load_protocol(protocol), split, episodes)
-    job, policy = trial_job(chosen, seeds), read_policy(policy)
-    with _kept_trial(chosen, job, policy, execution) as trial:
-        records = {one.key: one for played in trial.play(job.tasks, seeds) for one in played.records}
+    job, policy = lean_job(chosen, seeds), read_policy(policy)
+    with _kept_session(chosen, job, policy, execution) as session:
+        records = {one.key: one for played in session.play(job.tasks, seeds) for one in played.records}
         if workers > 1 and not isinstance(policy, Spec):
-            _check_copy(policy, trial)
+            _check_copy(policy, session)
     return _evaluation(chosen, [records[episode_key(task.id, seed)] for task in job.tasks for seed in seeds])
 
 
 def close_simulators() -> None:
     """Free the simulators and workers that `evaluate` keeps loaded. Its next call loads them afresh."""
     while kept := _kept[os.getpid()]:
-        kept.popitem()[1].opened.close()
+        kept.popitem()[1].session.close()
 
 
 def _evaluation(protocol: Protocol, records: Sequence[Record]) -> Evaluation:
@@ -153,8 +153,7 @@ def _task_means(values: Mapping[str, float]) -> dict[str, float]:
 
 
 class _Kept(NamedTuple):
-    trial: Trial
-    opened: ExitStack
+    session: Session
     shipped: Spec | None  # the built-in policy that is still loaded
     sources: list[dict[str, str]]  # of the user's code that the protocol names
 
@@ -166,11 +165,11 @@ _kept: dict[int, dict[str, _Kept]] = defaultdict(dict)
 @atexit.register
 def _close_at_exit() -> None:
     for one in _kept[os.getpid()].values():
-        one.trial.pool.close(gently=False)  # the threads that talk to workers are gone by now
+        one.session.close(gently=False)  # the threads that talk to workers are gone by now
 
 
 @contextmanager
-def _kept_trial(protocol: Protocol, job: Job, policy: Any, execution: Execution) -> Iterator[Trial]:
+def _kept_session(protocol: Protocol, job: Job, policy: Any, execution: Execution) -> Iterator[Session]:
     """The policy beside the simulators of an earlier call, if there are such. An error closes them."""
     workers = min(execution.workers or 1, len(job.tasks) * len(job.seeds))
     # A built-in policy with its shipped weights cannot change between calls, so it stays loaded too.
@@ -186,24 +185,22 @@ def _kept_trial(protocol: Protocol, job: Job, policy: Any, execution: Execution)
         else []
     )
     if key in kept and kept[key].sources != sources:
-        kept.pop(key).opened.close()
-    with ExitStack() as stack:
-        if (earlier := kept.pop(key, None)) is None:
-            trial = stack.enter_context(open_trial("policy", protocol, job, given, execution))
-        else:
-            stack.enter_context(earlier.opened)
-            trial = earlier.trial
-            if not shipped or shipped != earlier.shipped:
-                trial.load("policy", given)
-        yield trial
+        kept.pop(key).session.close()
+    earlier = kept.pop(key, None)
+    with ExitStack() as on_error:
+        session = earlier.session if earlier else Session(protocol, job, given, execution)
+        on_error.callback(session.close)
+        if earlier and not (shipped and shipped == earlier.shipped):
+            session.load("policy", given)
+        yield session
         if not shipped:
-            trial.unload()
-            trial.pool.call("forget", every=True)
+            session.unload(forget_modules=True)
         if other := kept.pop(key, None):  # another thread's
-            other.opened.close()
-        kept[key] = _Kept(trial, stack.pop_all(), shipped, sources)
+            other.session.close()
+        kept[key] = _Kept(session, shipped, sources)
+        on_error.pop_all()
     while len(kept) > MAX_KEPT:
-        kept.pop(next(iter(kept))).opened.close()
+        kept.pop(next(iter(kept))).session.close()
 
 
 class _Lent(LoadedPolicy):
@@ -215,12 +212,12 @@ class _Lent(LoadedPolicy):
         self.release()
 
 
-def _check_copy(policy: Any, trial: Trial) -> None:
+def _check_copy(policy: Any, session: Session) -> None:
     """A copy lacks what was set in other modules' globals."""
     with closing(_Lent(policy)) as own:
-        for description in trial.loaded.descriptions.values():
+        for description in session.loaded.descriptions.values():
             own.check(description)
-        if Witness(own).has_changed(trial.pool.first_samples, briefly=True):
+        if Witness(own).has_changed(session.first_samples, briefly=True):
             raise BadArgument(
                 "workers: the policy's copies act otherwise than it does here, as when it reads a global "
                 "that this program set in another module. Use one worker, or make that an attribute of the "

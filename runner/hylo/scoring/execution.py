@@ -1,7 +1,7 @@
 """Where a run's blocks are played. Nothing here can change a result."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,11 +63,10 @@ def with_workers(execution: Execution | None, workers: int | None) -> Execution:
     return execution if workers is None else replace(execution, workers=workers)
 
 
-@contextmanager
 def open_pool(
-    execution: Execution, protocol: Protocol, job: Job, policy: Any, *, apart: bool = False
-) -> Iterator[Pool]:
-    """`apart` keeps a user's code out of this process, where it would share modules with another's."""
+    stack: ExitStack, execution: Execution, protocol: Protocol, job: Job, policy: Any, apart: bool
+) -> Pool:
+    """A pool of the cheapest workers that will do, which `stack` closes. `apart` is as for `Session`."""
     episodes = len(job.tasks) * len(job.seeds)
     workers = execution.workers or protocol.workers
     fast = (
@@ -76,33 +75,30 @@ def open_pool(
         and traits_of("environment", job.env.type).fast
     )
     alone = workers == 1 or (fast and episodes <= _FAST_EPISODES)
-    own_simulator = job.env.type != "remote" and not traits_of("environment", job.env.type).self_contained
-    separate = (execution.isolated and own_simulator) or (
+    own_simulator_here = job.own_simulator and job.env.type != "remote"
+    separate = (execution.isolated and own_simulator_here) or (
         (apart or execution.isolated) and _names_own_code(policy)
     )
     make_worker: Callable[[], Worker]
-    with ExitStack() as stack:
-        if execution.executor == "ray":
-            from hylo.engine.cluster import ray_workers
+    if execution.executor == "ray":
+        from hylo.engine.cluster import ray_workers
 
-            make_worker = stack.enter_context(
-                ray_workers(execution.address, execution.cpus_per_worker, execution.gpus_per_worker)
-            )
-        elif alone and execution.episode_timeout is None and not separate:
-            make_worker, workers = InlineWorker, 1
-        else:
-            from hylo.engine.process_worker import ProcessWorker
-
-            make_worker = ProcessWorker
-        yield stack.enter_context(
-            Pool(job, policy, make_worker, min(workers, episodes), execution.episode_timeout)
+        make_worker = stack.enter_context(
+            ray_workers(execution.address, execution.cpus_per_worker, execution.gpus_per_worker)
         )
+    elif alone and execution.episode_timeout is None and not separate:
+        make_worker, workers = InlineWorker, 1
+    else:
+        from hylo.engine.process_worker import ProcessWorker
+
+        make_worker = ProcessWorker
+    pool = Pool(job, policy, make_worker, min(workers, episodes), execution.episode_timeout)
+    stack.callback(pool.close)
+    return pool
 
 
 def _names_own_code(policy: Any) -> bool:
-    if not isinstance(policy, Spec):
-        return False
-    if policy.type == "remote":  # which has a process of its own
+    if not isinstance(policy, Spec) or policy.type == "remote":  # which has a process of its own
         return False
     return not is_builtin("policy", policy.type) or any(
         ":" in text and "://" not in text for text in texts(policy.params)

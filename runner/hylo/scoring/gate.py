@@ -20,8 +20,7 @@ from hylo.results.samples import scores_of
 from hylo.results.shapes import GatedComparison, GateResult
 from hylo.scoring.execution import Execution
 from hylo.scoring.gate_rule import LookOutcomes, decide
-from hylo.scoring.run import Progress
-from hylo.scoring.trial import Trial, open_trial, trial_job
+from hylo.scoring.session import Progress, Session, lean_job
 from hylo.stats import ALPHA
 
 LOOKS, MAX_LOOKS = 3, 100
@@ -67,13 +66,15 @@ def gate(
     splits = _splits(protocol, looks)
     episodes = _episodes(protocol, splits)
     policies = {"candidate": read_policy(policy), "baseline": read_policy(baseline, "baseline")}
-    job = trial_job(first := protocol.on_rsi_split(splits[0]))
+    job = lean_job(first := protocol.on_rsi_split(splits[0]))
     with ExitStack() as stack:
         # Both are loaded first and only once: a faulty baseline must not show after the candidate's hours.
         sides = [
-            stack.enter_context(open_trial(name, first, job, given, execution, apart=True))
+            stack.enter_context(Session(first, job, given, execution, name=name, apart=True))
             for name, given in policies.items()
         ]
+        for side in sides:
+            side.refuse_guesses(job.seeds)
         result = decide(_rounds(sides, episodes, progress), len(splits), alpha, protocol.rank_by == "score")
     result["looks"] = [{"split": splits[i]} | look for i, look in enumerate(result["looks"])]
     result["warnings"] += [
@@ -175,7 +176,7 @@ def _episodes(protocol: Protocol, splits: Sequence[str]) -> list[_Look]:
 
 
 def _rounds(
-    sides: Sequence[Trial],
+    sides: Sequence[Session],
     episodes: Sequence[_Look],
     progress: Progress | None,
 ) -> Iterator[tuple[LookOutcomes, LookOutcomes]]:

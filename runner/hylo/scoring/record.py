@@ -21,14 +21,11 @@ from hylo.core.errors import BadArgument, BadInput, InfraFault, RunStopped, Unso
 from hylo.core.record import Record
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
-from hylo.engine.job import Job
-from hylo.engine.runner import LoadReport
 from hylo.engine.trace import is_whole
 from hylo.scoring.execution import Execution, with_workers
 from hylo.scoring.record_lerobot import LeRobotWriter
-from hylo.scoring.run import Progress
+from hylo.scoring.session import Progress, Session, lean_job
 from hylo.scoring.splits import practice_split
-from hylo.scoring.trial import Trial, open_trial, trial_job
 from hylo.store.demonstrations import (
     DemonstrationFolder,
     Format,
@@ -39,7 +36,6 @@ from hylo.store.demonstrations import (
     episode_file,
     save_episode,
 )
-from hylo.store.named_files import NamedFiles
 from hylo.store.samples import read_samples, save_samples
 
 _BLOCK_IMAGE_BYTES = 2**26  # fewer episodes are played side by side if their images could take more
@@ -121,35 +117,26 @@ def record(
     chosen, seeds = practice_split(protocol, split, episodes)
     check_free(path)
     keep = keep if protocol.has_success else "all"
-    job, named = trial_job(chosen, seeds, images=True), NamedFiles(public_agent(policy))
+    job, execution = lean_job(chosen, seeds, images=True), with_workers(execution, workers)
     report = progress or (lambda *_: None)
     with ExitStack() as stack:
         writer = stack.enter_context(LeRobotWriter(path)) if format == "lerobot" else None
-        playing = stack.enter_context(ExitStack())
-        trial = playing.enter_context(
-            open_trial("policy", chosen, job, policy, with_workers(execution, workers))
-        )
-        trial.pool.before_reload = named.check_unchanged
-        descriptions = trial.loaded.descriptions
+        session = stack.enter_context(Session(chosen, job, policy, execution, fingerprinted=True))
+        session.refuse_guesses(seeds)
+        descriptions = session.loaded.descriptions
         _check_names(descriptions)
         if writer:
             writer.check(descriptions)
-        what = {
-            "split": chosen.benchmark.split,
-            "format": format,
-            "keep": keep,
-            "agent": public_agent(policy),
-        }
-        index = _index(protocol, job, trial.loaded, named, what)
+        index = _index(protocol, session, format=format, keep=keep, agent=public_agent(policy))
         folder = stack.enter_context(DemonstrationFolder.claimed(path, index))
         files = _Files(writer.staging if writer else path, index.tasks)
-        if folder.log and trial.loaded.opaque:
-            _check_same_policy(trial, folder, resume)
+        if folder.log and session.loaded.opaque:
+            _check_same_policy(session, folder, resume)
         try:
             _forget_missing(folder, files, writer.n_episodes() if writer else 0)
             with _discarded_if_unsound(folder, files):
-                lost = _play(trial, job, folder, files, keep, report)
-            playing.close()
+                lost = _play(session, folder, files, keep, report)
+            session.close()
             stored = writer.n_episodes() if writer else 0
             waiting = _put_in_order(folder, files, stored)
             if writer:
@@ -183,28 +170,28 @@ def _check_names(descriptions: Mapping[str, Description]) -> None:
             )
 
 
-def _index(
-    protocol: Protocol, job: Job, loaded: LoadReport, named: NamedFiles, what: dict[str, Any]
-) -> Index:
+def _index(protocol: Protocol, session: Session, **fields: Any) -> Index:
+    loaded = session.loaded
     return Index(
         protocol=protocol.measured(),
         protocol_digest=protocol.digest,
-        tasks=[task.id for task in job.tasks],
-        artifacts=named.hashes | loaded.artifacts,
+        split=session.protocol.benchmark.split,
+        tasks=[task.id for task in session.job.tasks],
+        artifacts=session.named_hashes | loaded.artifacts,
         sources=loaded.sources,
         packages=loaded.packages,
         build=build_id(),
         server=loaded.server,
         behaviour=loaded.behaviour,
-        **what,
+        **fields,
     )
 
 
-def _check_same_policy(trial: Trial, folder: DemonstrationFolder, resume: bool) -> None:
+def _check_same_policy(session: Session, folder: DemonstrationFolder, resume: bool) -> None:
     samples, advice = read_samples(folder.samples), "Name another folder, or delete it"
-    if samples and trial.pool.call("witness", "gives", samples):
+    if session.repeats(samples):
         return
-    if trial.pool.call("witness", "has_changed", samples):
+    if session.contradicts(samples):
         raise BadArgument(f"out {folder.path}: its demonstrations differ in the policy's actions. {advice}")
     if not resume:
         raise BadArgument(
@@ -250,19 +237,21 @@ def _put_in_order(folder: DemonstrationFolder, files: _Files, stored: int) -> li
 
 
 def _play(
-    trial: Trial, job: Job, folder: DemonstrationFolder, files: _Files, keep: Keep, progress: Progress
+    session: Session, folder: DemonstrationFolder, files: _Files, keep: Keep, progress: Progress
 ) -> int:
     """Play what the folder lacks. Returns the number of episodes that stay owed."""
+    job = session.job
     logged, total = {entry.key for entry in folder.log}, len(job.tasks) * len(job.seeds)
     done = sum(episode_key(task.id, seed) in logged for task in job.tasks for seed in job.seeds)
     if done:
         _log.info("Resuming: %d of the %d episodes are in %s already.", done, total, folder.path)
     progress(done, total)
-    cameras = (trial.loaded.descriptions[task.id].cameras for task in job.tasks)
+    cameras = (session.loaded.descriptions[task.id].cameras for task in job.tasks)
     image_bytes = max(
         t.max_steps * sum(map(math.prod, c.values())) for t, c in zip(job.tasks, cameras, strict=True)
     )
-    for played in trial.play(job.tasks, job.seeds, logged, max(1, _BLOCK_IMAGE_BYTES // (image_bytes or 1))):
+    largest_block = max(1, _BLOCK_IMAGE_BYTES // (image_bytes or 1))
+    for played in session.play(job.tasks, job.seeds, logged, largest_block):
         entries = []
         save_samples(folder.samples, played.samples)
         for one, trace in played.episodes():

@@ -13,7 +13,7 @@ from hylo.core.parsing import read_json
 from hylo.runtimes.client import start_host
 from hylo.runtimes.process import CallFailed, ProcessLost
 from hylo.runtimes.profile import find_runtime, read_profile
-from hylo.scoring.run import Progress
+from hylo.scoring.session import Progress
 from hylo.store.demonstrations import Logged
 
 BATCH_STEPS = 20_000  # what an interruption can cost

@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import chdir, closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import Listed
@@ -28,14 +28,15 @@ from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.engine.runner import BlockRunner
+from hylo.engine.runner import FailingPolicy
 from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.leaderboard import group_boards
 from hylo.results.rounds import RoundReport
 from hylo.results.shapes import RoundResult
 from hylo.runtimes.sandbox import why_no_sandbox
 from hylo.scoring.execution import Execution
-from hylo.scoring.run import Progress, finish, run_protocol
+from hylo.scoring.run import finish, resumable, run_protocol
+from hylo.scoring.session import Progress, Session
 from hylo.store.models import read_model
 from hylo.store.replay import attach_replay
 from hylo.store.rounds import board_cards, committed_rounds, why_too_late
@@ -237,13 +238,10 @@ class _Player:
 
     def _forfeit(self, run: RunFolder) -> tuple[Scorecard, Path]:
         """End each episode that a run has left as an error."""
-        job, fault = self._protocol.job(), PolicyFault(f"the model used up its {self._seconds:g} s")
-        tasks = {task.id: task for task in job.tasks}
-        with closing(BlockRunner(job, _Absent())) as runner:
-            for number in run.numbers:
-                if (attempt := run.next_attempt(number)) is not None:
-                    block = run.plan[number]
-                    run.save(runner.play(block._replace(task=tasks[block.task.id], attempt=attempt), fault))
+        absent = FailingPolicy(PolicyFault(f"the model used up its {self._seconds:g} s"))
+        job = self._protocol.job()
+        with Session(self._protocol, job, absent, Execution(workers=1)) as session, resumable(run):
+            session.complete(run)
         return finish(run, _HERE)
 
     def _latest(self, entry: SealedEntry) -> RunFolder:
@@ -251,11 +249,6 @@ class _Player:
         ours = (self._protocol.digest, entry.policy)
         same = (run for run in runs if (run.manifest.protocol_digest, run.manifest.policy) == ours)
         return max(same, key=lambda run: run.manifest.created_at)
-
-
-class _Absent:
-    def act_batch(self, obs: Any) -> None:
-        """Never called."""
 
 
 def _first_line(cause: str) -> str:

@@ -4,13 +4,11 @@ import logging
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hylo.catalogue.guesses import refuse_guesses, warn_of_settings
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import (
     config_digest,
@@ -36,14 +34,11 @@ from hylo.core.models import validated
 from hylo.core.plugins import Spec
 from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.sources import Origin, origin_of
-from hylo.engine.blocks import Block, BlockPlan
 from hylo.engine.caller import process_restored
-from hylo.engine.job import Job
-from hylo.engine.pool import Pool
-from hylo.engine.retries import settle
 from hylo.engine.runner import LoadReport
 from hylo.scoring.doubts import Doubts
-from hylo.scoring.execution import Execution, open_pool, with_workers
+from hylo.scoring.execution import Execution, with_workers
+from hylo.scoring.session import Progress, Session
 from hylo.scoring.splits import own_board_on
 from hylo.store.cards import (
     check_keeps_other_seeds,
@@ -54,17 +49,12 @@ from hylo.store.cards import (
     store_card,
 )
 from hylo.store.measures import measure_info
-from hylo.store.named_files import NamedFiles
 from hylo.store.provenance import describe_code
 from hylo.store.runfolder import Manifest, RunFolder
 from hylo.store.samples import read_samples
 from hylo.store.spec_paths import from_top, python_path
 
 MAX_SHARDS = 100_000
-
-_COMMON_STEPS, _COMMON_REPEATS = 10, 6
-
-Progress = Callable[[int, int], None]
 
 _log = logging.getLogger(__name__)
 
@@ -204,22 +194,18 @@ def score(request: Request, execution: Execution, progress: Progress | None) -> 
 @contextmanager
 def _played(request: Request, execution: Execution, progress: Progress | None) -> Iterator[RunFolder]:
     check_request(request)
-    job, named = request.protocol.job(), NamedFiles(public_agent(request.policy))
-    warn_of_settings(request.protocol)
-    with ExitStack() as stack:
-        with open_pool(execution, request.protocol, job, request.policy) as pool:
-            pool.before_reload = named.check_unchanged
-            manifest = manifest_of(request, job, loaded := pool.start(), named, execution)
-            if not (
-                request.protocol.is_round or (request.resume and RunFolder.latest(request.out, manifest))
-            ):
-                refuse_guesses(request.protocol, job.seeds, loaded)
-            if other := request.same_policy_as:
-                check_same_policy(other.manifest, manifest)
-                if other.manifest.protocol["env"] == manifest.protocol["env"]:  # so it can answer these
-                    pool.first_samples = read_samples(other.samples)[:1]
-            run = play_run(request, manifest, job, pool, progress, stack)
-        yield run
+    protocol, out = request.protocol, request.out
+    with Session(protocol, protocol.job(), request.policy, execution, fingerprinted=True) as session:
+        manifest = manifest_of(request, session, session.loaded)
+        if not (protocol.is_round or (request.resume and RunFolder.latest(out, manifest))):
+            session.refuse_guesses(session.job.seeds)
+        if other := request.same_policy_as:
+            check_same_policy(other.manifest, manifest)
+            if other.manifest.protocol["env"] == manifest.protocol["env"]:  # so it can answer these
+                session.first_samples = read_samples(other.samples)[:1]
+        with completed_run(session, manifest, out, request.resume, progress) as run:
+            session.close()
+            yield run
 
 
 def check_request(request: Request) -> None:
@@ -230,17 +216,25 @@ def check_request(request: Request) -> None:
         raise BadInput("to resume or shard, give the policy as a spec: two objects cannot be told apart")
 
 
-def play_run(
-    request: Request, manifest: Manifest, job: Job, pool: Pool, progress: Progress | None, stack: ExitStack
-) -> RunFolder:
-    """Play what the run lacks. It stays claimed until `stack` closes."""
-    run = _run_folder(request.out, manifest, request.resume, pool, stack)
-    stack.enter_context(_resumable(run))
-    plan = BlockPlan(job.tasks, job.seeds, run.manifest.block_size)
-    if run.manifest.shard and pool.loaded.opaque and run.numbers and not run.common_sample.exists():
-        _take_common_sample(run, plan[0], pool)
-    _play(run, plan, pool, progress or (lambda *_: None))
-    return run
+@contextmanager
+def completed_run(
+    session: Session, manifest: Manifest, out: Path, resume: bool, progress: Progress | None
+) -> Iterator[RunFolder]:
+    """A new run, or with `resume` the latest in `out`, once all its blocks are on disk. It stays claimed."""
+    if earlier := resume and RunFolder.latest(out, manifest):
+        _check_resumes(earlier, manifest, session)
+    try:
+        run = earlier or RunFolder.create(out, manifest)
+    except OSError as error:
+        raise BadArgument(f"out {out}: cannot write a run there ({error.strerror})") from None
+    with run.claimed():
+        if earlier:
+            notes = run.manifest.notes if manifest.notes is None else manifest.notes
+            run.save_manifest(run.manifest.joined(manifest).model_copy(update={"notes": notes}))
+            _log.info("Resuming %s", run.path)
+        with resumable(run):
+            session.complete(run, progress)
+            yield run
 
 
 def check_same_policy(earlier: Manifest, manifest: Manifest) -> None:
@@ -254,9 +248,8 @@ def check_same_policy(earlier: Manifest, manifest: Manifest) -> None:
         )
 
 
-def manifest_of(
-    request: Request, job: Job, loaded: LoadReport, named: NamedFiles, execution: Execution
-) -> Manifest:
+def manifest_of(request: Request, session: Session, loaded: LoadReport) -> Manifest:
+    """`request` is of the session's protocol or of a variant, which has the same episodes."""
     protocol, agent = request.protocol, public_agent(request.policy)
     if names_home_folder(card_agent := from_top(agent)):
         _log.warning("The policy spec names a home folder, which `check` refuses. Use a relative path.")
@@ -267,16 +260,16 @@ def manifest_of(
         "agent": agent,
         "card_agent": card_agent,
         "config_digest": config_digest(protocol, request.name, card_agent),
-        "code": _code(request, loaded, execution),
+        "code": _code(request, loaded, session.execution),
         "notes": request.notes and request.notes.encode(errors="replace").decode(),
         "created_at": time.time(),
         "shard": request.shard,
-        "tasks": {task.id: task.max_steps for task in job.tasks},
-        "seeds": list(job.seeds),
+        "tasks": {task.id: task.max_steps for task in session.job.tasks},
+        "seeds": list(session.job.seeds),
         "measure_info": measure_info(loaded.descriptions),
     }
     declared = {
-        "artifacts": named.hashes | loaded.artifacts,
+        "artifacts": session.named_hashes | loaded.artifacts,
         "privileged": loaded.privileged,
         "block_size": loaded.block_size,
     }
@@ -309,34 +302,21 @@ def _code(request: Request, loaded: LoadReport, execution: Execution) -> dict[st
     return code | {"build": build_id(), "sources": loaded.sources} | request.labels
 
 
-def _run_folder(out: Path, manifest: Manifest, resume: bool, pool: Pool, stack: ExitStack) -> RunFolder:
-    earlier = RunFolder.latest(out, manifest) if resume else None
-    if earlier is None:
-        try:
-            run = RunFolder.create(out, manifest)
-        except OSError as error:
-            raise BadArgument(f"out {out}: cannot write a run there ({error.strerror})") from None
-        stack.enter_context(run.claimed())
-        return run
+def _check_resumes(earlier: RunFolder, manifest: Manifest, session: Session) -> None:
     changed = earlier.manifest.differences(manifest)
     if earlier.manifest.block_size > manifest.block_size:  # a run keeps its own, if that is still possible
         changed.append("the largest block")
-    if not changed and pool.call("witness", "has_changed", read_samples(earlier.samples)):
+    if not changed and session.contradicts(read_samples(earlier.samples)):
         changed.append("the policy's actions")
     if changed:
         raise CannotResume(
             f"{earlier.path}: cannot resume, since {' and '.join(changed)} changed. "
             "Undo the change, or leave out --resume to start afresh"
         )
-    stack.enter_context(earlier.claimed())
-    notes = earlier.manifest.notes if manifest.notes is None else manifest.notes
-    earlier.save_manifest(earlier.manifest.joined(manifest).model_copy(update={"notes": notes}))
-    _log.info("Resuming %s", earlier.path)
-    return earlier
 
 
 @contextmanager
-def _resumable(run: RunFolder) -> Iterator[None]:
+def resumable(run: RunFolder) -> Iterator[None]:
     try:
         yield
     except Unsound as error:
@@ -344,30 +324,3 @@ def _resumable(run: RunFolder) -> Iterator[None]:
         raise
     except (OSError, InfraFault) as error:
         raise RunStopped(f"The run stopped early: {error}\nWhat finished is in {run.path}.") from None
-
-
-def _take_common_sample(run: RunFolder, first: Block, pool: Pool) -> None:
-    """`merge` has no policy to ask, so each shard leaves its answers on the run's first steps."""
-    short = first._replace(task=replace(first.task, max_steps=min(first.task.max_steps, _COMMON_STEPS)))
-    (played,) = pool.results(iter([short]), audited=False)
-    # Those of a policy that samples would tell nothing.
-    if played.samples and pool.call("witness", "gives", [played.samples[0]] * _COMMON_REPEATS):
-        write_atomic(run.common_sample, played.samples[0])
-    pool.call("witness", "restart", every=True)
-
-
-def _play(run: RunFolder, plan: BlockPlan, pool: Pool, progress: Progress) -> None:
-    attempts = [run.next_attempt(number) for number in run.numbers]
-
-    def owed() -> Iterator[Block]:
-        for number, attempt in zip(run.numbers, attempts, strict=True):
-            if attempt is not None:
-                yield plan[number]._replace(attempt=attempt)
-
-    total, todo = sum(len(plan[number].seeds) for number in run.numbers), sum(len(b.seeds) for b in owed())
-    progress(total - todo, total)
-    if run.numbers and not todo and not run.finished:  # it stopped before its audit, which needs a block
-        deque(pool.results(iter([plan[run.numbers[-1]]])), maxlen=0)
-    for records in settle(pool, owed(), run.save):
-        todo -= len(records)
-        progress(total - todo, total)

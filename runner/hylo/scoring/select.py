@@ -27,10 +27,9 @@ from hylo.results.leaderboard import score_text
 from hylo.results.scale import SCORE
 from hylo.scoring.checkpoints import Loader, Policies, named_checkpoints
 from hylo.scoring.execution import Execution, with_workers
-from hylo.scoring.run import Progress
 from hylo.scoring.select_plot import draw
+from hylo.scoring.session import Progress, Session, lean_job
 from hylo.scoring.splits import practice_split
-from hylo.scoring.trial import Trial, open_trial, trial_job
 from hylo.stats.pairs import Verdict
 from hylo.stats.power import too_few_text
 
@@ -89,7 +88,7 @@ def select(
     chosen, seeds = practice_split(load_protocol(protocol), split or "validation", episodes)
     if plot is not None:
         figure_format(plot)
-    named, job = named_checkpoints(policies, loader), trial_job(chosen, seeds)
+    named, job = named_checkpoints(policies, loader), lean_job(chosen, seeds)
     keys = [episode_key(task.id, seed) for task in job.tasks for seed in seeds]
     cards = {}
     with ExitStack() as stack:
@@ -120,7 +119,7 @@ def _in_turn(
     named: Mapping[str, Callable[[], Any]],
     execution: Execution,
     same_code: bool,
-) -> Iterator[tuple[str, dict[str, Any], Trial]]:
+) -> Iterator[tuple[str, dict[str, Any], Session]]:
     """One at a time, since many do not fit in memory together. Those of the `same_code` share processes."""
     trial = None
     for name, make in named.items():
@@ -131,7 +130,7 @@ def _in_turn(
             stack.close()
             policy = make()
             trial = stack.enter_context(
-                open_trial(f"policy {name}", protocol, job, policy, execution, apart=True)
+                Session(protocol, job, policy, execution, name=f"policy {name}", apart=True)
             )
         agent = public_agent(policy)
         del policy

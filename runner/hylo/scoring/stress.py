@@ -2,16 +2,15 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hylo.catalogue.guesses import refuse_guesses, warn_of_settings
+from hylo.catalogue.guesses import refuse_guesses
 from hylo.catalogue.names import load_protocol
-from hylo.catalogue.policy_spec import public_agent, read_policy, without_runtime
-from hylo.catalogue.protocol import Protocol, ProtocolLike
+from hylo.catalogue.policy_spec import read_policy, without_runtime
+from hylo.catalogue.protocol import ProtocolLike
 from hylo.catalogue.variants import is_probe
 from hylo.core.errors import BadInput, RunFailed, listed
 from hylo.core.plugins import OUR_DISTRIBUTION, Spec
@@ -22,22 +21,20 @@ from hylo.core.text import printable
 from hylo.engine.caller import process_restored
 from hylo.engine.endings import PROCESS_DIED, ending_of
 from hylo.engine.job import Job
-from hylo.engine.pool import Pool
 from hylo.engine.runner import LoadReport
 from hylo.results.stress import StressReport, stress_report
-from hylo.scoring.execution import Execution, open_pool, with_workers
+from hylo.scoring.execution import Execution, with_workers
 from hylo.scoring.run import (
-    Progress,
     Request,
     check_request,
     check_same_policy,
+    completed_run,
     finish,
     manifest_of,
-    play_run,
 )
+from hylo.scoring.session import Progress, Session
 from hylo.scoring.stress_parts import Part, stress_parts
 from hylo.store.cards import make_card, method_fields, stored_card
-from hylo.store.named_files import NamedFiles
 from hylo.store.runfolder import SAMPLES, Manifest, RunFolder
 from hylo.store.samples import read_samples
 
@@ -119,9 +116,9 @@ def play_parts(
     for part in parts:
         check_request(request._replace(protocol=part.protocol, resume=False))
     jobs = {part.label: part.protocol.job() for part in parts}
-    warn_of_settings(parts[0].protocol)
-    with _Workers(request, execution, keeps) as workers:
-        parts, cards = workers.prepare(parts, jobs)
+    with Session(parts[0].protocol, jobs[""], request.policy, execution, fingerprinted=True) as session:
+        scorer = _PartScorer(session, jobs, keeps)
+        parts, cards = scorer.prepare(request, parts)
         if (clean := cards.get("")) and clean.method and not request.labels:  # all cards of a row need them
             request = request._replace(labels=method_fields(clean.method.id, clean.method.training_seed))
         todo = [part for part in parts if part.label not in cards]
@@ -132,69 +129,60 @@ def play_parts(
                 if progress:
                     progress(place * total + done, len(todo) * total)
 
-            cards[part.label] = workers.score(
-                request._replace(protocol=part.protocol), part, jobs[part.label], report
-            )
+            cards[part.label] = scorer.score(request, part, report)
     return [(part, cards[part.label]) for part in parts]
 
 
-class _Workers(ExitStack):
-    """A pool that goes from variant to variant. Only after a user's own perturbation does it start afresh."""
+class _PartScorer:
+    """Gives each part a card: an earlier one if it `keeps` those and it still holds, or else a new one."""
 
-    def __init__(self, request: Request, execution: Execution, keeps: bool) -> None:
-        super().__init__()
-        self._request, self._execution, self._keeps = request, execution, keeps
-        self._named = NamedFiles(public_agent(request.policy))
-        self._pool: Pool | None = None
-        self._job: Job | None = None  # that the pool is set up for
+    def __init__(self, session: Session, jobs: Mapping[str, Job], keeps: bool) -> None:
+        self._session, self._jobs, self._keeps = session, jobs, keeps
         self._first: Manifest | None = None
 
-    def prepare(self, parts: Sequence[Part], jobs: dict[str, Job]) -> tuple[list[Part], dict[str, Scorecard]]:
+    def prepare(self, request: Request, parts: Sequence[Part]) -> tuple[list[Part], dict[str, Scorecard]]:
         """The parts that apply, and the cards to keep. The others are set up, so that a fault shows now."""
         kept, unlike, left_out = {}, [], []
-        base = self._ready(parts[0].protocol, jobs[""]).loaded
+        base = self._session.loaded
         for part in parts:
-            job = jobs[part.label]
+            job = self._jobs[part.label]
             try:
                 # Our own perturbations add nothing to what was loaded, so a kept card needs no set-up.
-                loaded = self._ready(part.protocol, job).loaded if job.own_perturbations else base
-                request = self._request._replace(protocol=part.protocol)
-                if card := self._keeps and _stored(request.out, self._manifest(request, job, loaded)):
-                    if self._is_unchanged(request.out / str(card.run_dir), card.evidence.endings or {}):
+                loaded = self._set_up(part) if job.own_perturbations else base
+                if card := self._keeps and _stored_card(request.out, self._manifest(request, part, loaded)):
+                    endings = (card.evidence.endings or {}).values()
+                    if self._still_holds(request.out / str(card.run_dir), endings, request.resume):
                         kept[part.label] = card
                     else:
                         unlike.append(part.label)
                 if part.label not in kept:
-                    self._ready(part.protocol, job)
+                    self._set_up(part)
             except BadInput:
                 if not part.optional:
                     raise
                 left_out.append(part.label)
+                self._set_up(parts[0])
             else:
                 refuse_guesses(part.protocol, job.seeds, loaded)
         for labels, text in (
             (left_out, "Left out, since the policy has no such input here: %s."),
             (kept, "Keeping this policy's cards for %s. --again would play them again."),
-            (unlike, _UNLIKE_ON_RESUME if self._request.resume else _UNLIKE),
+            (unlike, _UNLIKE_ON_RESUME if request.resume else _UNLIKE),
         ):
             if labels:
                 _log.info(text, printable(listed((label or "clean" for label in labels), 20)))
         return [part for part in parts if part.label not in left_out], kept
 
-    def score(
-        self, request: Request, part: Part, job: Job, progress: Callable[[int, int], None]
-    ) -> Scorecard:
-        pool = self._ready(request.protocol, job)
-        manifest = self._manifest(request, job, pool.loaded)
+    def score(self, request: Request, part: Part, progress: Progress) -> Scorecard:
+        manifest = self._manifest(request, part, self._set_up(part))
         earlier = RunFolder.latest(request.out, manifest) if self._keeps else None
-        same = (
-            earlier
+        goes_on = (
+            earlier is not None
             and not earlier.manifest.differences(manifest)
             and _same_tool(earlier.manifest.code, manifest)
-            and self._is_unchanged(earlier.path, {one.key: ending_of(one) for one in _whole_records(earlier)})
+            and self._still_holds(earlier.path, map(ending_of, _whole_records(earlier)), request.resume)
         )
-        with ExitStack() as stack:
-            run = play_run(request._replace(resume=bool(same)), manifest, job, pool, progress, stack)
+        with completed_run(self._session, manifest, request.out, goes_on, progress) as run:
             try:
                 return finish(run, request.out)[0]
             except RunFailed as failure:
@@ -204,36 +192,22 @@ class _Workers(ExitStack):
                 _log.warning("%s: %s", printable(part.protocol.name), failure)
                 return make_card(run.manifest, run.records(), run.path.relative_to(request.out).as_posix())
 
-    def _is_unchanged(self, run_dir: Path, endings: Mapping[str, str | None]) -> bool:
+    def _still_holds(self, run_dir: Path, endings: Iterable[str | None], resume: bool) -> bool:
         """Whether that run's episodes are what the policy would play now."""
-        assert self._pool
-        if not self._request.resume and PROCESS_DIED in endings.values():  # which may not happen again
+        if not resume and PROCESS_DIED in endings:  # which may not happen again
             return False
-        if not self._pool.loaded.opaque:
+        if not self._session.loaded.opaque:
             return True
         samples = read_samples(run_dir / SAMPLES)
-        if self._request.resume:
-            return not self._pool.call("witness", "has_changed", samples)
-        return bool(samples and self._pool.call("witness", "gives", samples))
+        return not self._session.contradicts(samples) if resume else self._session.repeats(samples)
 
-    def _ready(self, protocol: Protocol, job: Job) -> Pool:
-        if self._pool and self._job is job:
-            return self._pool
-        reusable = self._job and not (self._job.own_perturbations or job.own_perturbations)
-        if self._pool and reusable:
-            self._job = replace(job)  # which is not this one, should the switch fail
-            self._pool.switch(job)
-        else:  # what a user's code did to the simulator may last
-            samples, self._job = self._pool.first_samples if self._pool else [], None
-            self.close()
-            self._pool = self.enter_context(open_pool(self._execution, protocol, job, self._request.policy))
-            self._pool.before_reload, self._pool.first_samples = self._named.check_unchanged, samples
-            self._pool.start()
-        self._job = job
-        return self._pool
+    def _set_up(self, part: Part) -> LoadReport:
+        if self._session.job is not (job := self._jobs[part.label]):
+            self._session.switch(part.protocol, job)
+        return self._session.loaded
 
-    def _manifest(self, request: Request, job: Job, loaded: LoadReport) -> Manifest:
-        manifest = manifest_of(request, job, loaded, self._named, self._execution)
+    def _manifest(self, request: Request, part: Part, loaded: LoadReport) -> Manifest:
+        manifest = manifest_of(request._replace(protocol=part.protocol), self._session, loaded)
         self._first = self._first or manifest
         check_same_policy(self._first, manifest)
         return manifest
@@ -245,7 +219,7 @@ def _whole_records(run: RunFolder) -> Iterator[Record]:
             yield from run.block_records(number)
 
 
-def _stored(out: Path, manifest: Manifest) -> Scorecard | None:
+def _stored_card(out: Path, manifest: Manifest) -> Scorecard | None:
     board = manifest.protocol["name"], manifest.protocol["version"], manifest.protocol_digest
     found = stored_card(out / "scorecards", board, manifest.policy)
     return found[0] if found and _is_of(found[0], manifest) else None

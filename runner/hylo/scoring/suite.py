@@ -17,7 +17,8 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.engine.caller import process_restored
 from hylo.scoring.execution import Execution, with_workers
-from hylo.scoring.run import Progress, Request, score
+from hylo.scoring.run import Request, score
+from hylo.scoring.session import Progress
 from hylo.scoring.splits import own_board_on
 from hylo.store.cards import method_fields
 from hylo.store.runfolder import Manifest, RunFolder

@@ -19,7 +19,7 @@ from hylo.core.plugins import is_builtin, load_policy, registered
 from hylo.core.policy import Batch, Episode, LoadedPolicy
 from hylo.results.shapes import Trained
 from hylo.scoring.execution import Execution
-from hylo.scoring.trial import PlayedBlock, open_trial, trial_job
+from hylo.scoring.session import PlayedBlock, Session, lean_job
 
 MAX_TRAINING_STEPS = 10_000_000
 
@@ -101,7 +101,7 @@ def _record(name: str, lesson: Any) -> Iterator[tuple[str, Arrays, Floats]]:
     builtin = installed_catalogue().named(name)  # never a repository's own namesake
     assert builtin
     protocols = [builtin[1].on_rsi_split(split) for split in _SPLITS]
-    jobs = list(map(trial_job, protocols))
+    jobs = list(map(lean_job, protocols))
     if not 1 <= lesson.episodes <= (most := sum(len(job.seeds) for job in jobs)):
         raise BadArgument(f"episodes must lie between 1 and {most}, not {lesson.episodes}")
     wanted = lesson.episodes
@@ -113,9 +113,9 @@ def _record(name: str, lesson: Any) -> Iterator[tuple[str, Arrays, Floats]]:
         for spec in lesson.demonstrators:
             with closing(load_policy(spec)) as policy:
                 shaken = _Shaken(policy, lesson.noise)
-                with open_trial("demonstrator", protocol, job, shaken, Execution(workers=1)) as trial:
+                with Session(protocol, job, shaken, Execution(workers=1), name="demonstrator") as session:
                     for task in tasks:  # in order, since that decides the weights
-                        yield from _demonstrations(trial.play([task], seeds), shaken)
+                        yield from _demonstrations(session.play([task], seeds), shaken)
 
 
 def _demonstrations(blocks: Iterator[PlayedBlock], shaken: "_Shaken") -> Iterator[tuple[str, Arrays, Floats]]:
