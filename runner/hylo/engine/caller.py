@@ -23,7 +23,7 @@ def process_restored() -> Iterator[None]:
         for name in ("stdin", "stdout", "stderr"):
             stack.callback(setattr, sys, name, stream := getattr(sys, name))
             if stream is not None and name != "stdin":
-                setattr(sys, name, _Lent(stream))
+                setattr(sys, name, _UnclosableStream(stream))
         if threading.current_thread() is threading.main_thread():
             stack.callback(_restore_handlers, {n: signal.getsignal(n) for n in signal.valid_signals()})
         stack.callback(random.setstate, random.getstate())
@@ -49,7 +49,7 @@ def _restore_handlers(handlers: dict[Any, Any]) -> None:
             signal.signal(number, handler)
 
 
-class _Lent:
+class _UnclosableStream:
     """A stream that its borrower cannot close, even through a wrapper of its buffer."""
 
     def __init__(self, stream: Any) -> None:
@@ -57,9 +57,9 @@ class _Lent:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._stream, name)
-        return _Lent(found) if name == "buffer" else found
+        return _UnclosableStream(found) if name == "buffer" else found
 
-    def __enter__(self) -> "_Lent":
+    def __enter__(self) -> "_UnclosableStream":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -34,7 +34,7 @@ def placed(spec: Spec, job: Job) -> Spec:
     return Spec(type="remote", params=where | {"ref": spec.type, "params": spec.params})
 
 
-class Resident(HostedPolicy):
+class ResidentPolicy(HostedPolicy):
     """It shares the process of the simulator, whose client this is."""
 
     def __init__(self, client: RuntimeClient, params: dict[str, Any], job: Job) -> None:
@@ -56,7 +56,7 @@ class Resident(HostedPolicy):
         self._places = {task.id: index for index, task in enumerate(job.tasks)}
 
     @classmethod
-    def beside(cls, env: Any, spec: Spec, job: Job) -> "Resident | None":
+    def beside(cls, env: Any, spec: Spec, job: Job) -> "ResidentPolicy | None":
         """None unless `spec` names the runtime that `env` runs in. A user's guard stays with us."""
         if not job.env.type == spec.type == "remote":
             return None

@@ -107,8 +107,7 @@ class Pool:
         wait([slot.calls[0][1] for slot in self._slots], START_SECONDS)
         for slot in list(self._slots):
             if (error := slot.calls[0][1].exception(0)) and slot.worker.fault(error):
-                slot.worker.stop(gently=False)
-                self._slots.remove(slot)
+                self._drop(slot)
         report = self.start()
         self._await_starts()
         return report
@@ -182,8 +181,7 @@ class Pool:
             elif future.done() and error and not slot.worker.fault(error):
                 raise error
             else:
-                slot.worker.stop(gently=False)
-                self._slots.remove(slot)
+                self._drop(slot)
                 self._add_slot()
         return answers
 
@@ -208,6 +206,10 @@ class Pool:
         slot = _Slot(self._make_worker(), deque())
         self._slots.append(slot)
         slot.calls.append((None, slot.worker.set_up("open", self._job, self._policy)))
+
+    def _drop(self, slot: _Slot) -> None:
+        slot.worker.stop(gently=False)
+        self._slots.remove(slot)
 
     def _feed(self, slot: _Slot) -> None:
         # Near the end, a second block in hand would leave other workers idle.
@@ -247,12 +249,12 @@ class Pool:
         if assignment:
             result: BlockResult = future.result()
             kinds = (record.fault for record in result.records if record.status == "error")
-            return None if self._tried_again(assignment, next(kinds, None)) else result
+            return None if self._retried_after_death(assignment, next(kinds, None)) else result
         if not future.result().agrees(self._loaded):
             raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
-    def _tried_again(self, assignment: _Assignment, kind: FaultKind | None) -> bool:
+    def _retried_after_death(self, assignment: _Assignment, kind: FaultKind | None) -> bool:
         """Put a block back after its first death of the policy's process, if that earns a second try."""
         if kind not in (("killed",) if self._loaded.opaque else DEATHS) or assignment.died_before:
             return False
@@ -261,8 +263,7 @@ class Pool:
         return True
 
     def _replace(self, slot: _Slot, fault: Exception) -> None:
-        slot.worker.stop(gently=False)
-        self._slots.remove(slot)
+        self._drop(slot)
         assignment, _ = slot.calls.popleft()
         if assignment is None:
             if not self._slots:
@@ -273,7 +274,7 @@ class Pool:
             assert unstarted
             self._put_back(unstarted)
         if not assignment.lost and not isinstance(fault, WorkerLost):
-            if not (isinstance(fault, PolicyFault) and self._tried_again(assignment, fault.kind)):
+            if not (isinstance(fault, PolicyFault) and self._retried_after_death(assignment, fault.kind)):
                 self._put_back(assignment._replace(lost=fault))
         elif assignment.losses < MAX_LOST_WORKERS:
             # The machine went, or the simulator died with no policy at work: the policy keeps its chance.

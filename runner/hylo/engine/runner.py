@@ -15,12 +15,12 @@ from hylo.core.served import served_model
 from hylo.core.torch_policy import OWN_STATE, TorchPolicy
 from hylo.core.witness import Witness
 from hylo.engine.blocks import Block
-from hylo.engine.history import History
 from hylo.engine.job import Job
 from hylo.engine.loop import run_block
 from hylo.engine.perturbation_trials import PerturbationTrials
-from hylo.engine.placement import Resident, placed
+from hylo.engine.placement import ResidentPolicy, placed
 from hylo.engine.simulator import LoadedEnvironment, Sources
+from hylo.engine.simulator_audit import SimulatorAudit
 from hylo.engine.trace import pack
 from hylo.engine.user_modules import Imports
 from hylo.runtimes.client import HostedPolicy
@@ -115,15 +115,18 @@ class BlockRunner:
             self._files.update(hashes)
             self._imports.check_current(hashes)
         self._trials.before_run(job)
-        self._job, self._history = job, History() if job.own_simulator or job.own_perturbations else None
+        self._job = job
+        self._simulator_audit = SimulatorAudit() if job.own_simulator or job.own_perturbations else None
 
     def _load(self, job: Job, policy: Any) -> None:
         self._trials.check_process(job)
         if not self._policy_files:
             self._policy_imports = Imports()
-        self._resident: Resident | None = None
+        self._resident: ResidentPolicy | None = None
         if isinstance(policy, Spec):
-            self._resident = Resident.beside(self._environment.simulator, spec := placed(policy, job), job)
+            self._resident = ResidentPolicy.beside(
+                self._environment.simulator, spec := placed(policy, job), job
+            )
             self._policy = LoadedPolicy(self._resident) if self._resident else load_policy(spec)
         else:
             self._policy = policy if isinstance(policy, LoadedPolicy) else LoadedPolicy(policy)
@@ -133,7 +136,7 @@ class BlockRunner:
             self._policy_imports.check_current(self._policy.artifacts)
             self._block_size = self._environment.admit(self._policy)
             self._acting, self._witness = _watched(self._policy)
-            self._history = self._history and History()
+            self._simulator_audit = self._simulator_audit and SimulatorAudit()
             self._policy_opened = undo.pop_all()
 
     def switch(self, job: Job) -> LoadReport:
@@ -165,8 +168,8 @@ class BlockRunner:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
         env, rules = self._environment.env, self._environment.rules[block.task.id]
         env = env if self._pulse is None else self._pulse.watching(env)
-        if self._history and self._policy.needs_images and not lost:
-            self._history.before(env, block, rules.description)
+        if self._simulator_audit and self._policy.needs_images and not lost:
+            self._simulator_audit.before(env, block, rules.description)
         if self._resident and not lost:
             try:
                 records, table = self._resident.play(block, rules.description)
@@ -176,8 +179,8 @@ class BlockRunner:
             records, table = run_block(
                 env, LoadedPolicy(FailingPolicy(lost)) if lost else self._acting, block, rules
             )
-        if self._history:
-            self._history.note(block, records, table)
+        if self._simulator_audit:
+            self._simulator_audit.note(block, records, table)
         return BlockResult(block, records, pack(records, table), self.witness("take") or ())
 
     def witness(self, method: str, *args: Any) -> Any:
@@ -189,8 +192,8 @@ class BlockRunner:
 
         `first_samples` are of the policy as the result's first episodes found it, in whichever process.
         """
-        if self._history:
-            if how := self._history.fault(self._environment.env):
+        if self._simulator_audit:
+            if how := self._simulator_audit.fault(self._environment.env):
                 return _SIMULATOR.format(how) + (_PERTURBATION if self._job.own_perturbations else "")
             with suppress(InfraFault):
                 if cut := getattr(self._environment.simulator, "check_step_limit", lambda: None)():

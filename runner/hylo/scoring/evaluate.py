@@ -176,7 +176,7 @@ def _kept_session(protocol: Protocol, job: Job, policy: Any, execution: Executio
     shipped = policy if isinstance(policy, Spec) and not why_not_rerun(policy.model_dump()) else None
     runtimes = read_profile()["runtimes"] if protocol.env.remote else None
     key = repr((vars(job) | {"seeds": None}, workers, shipped and shipped.type, Path.cwd(), runtimes))
-    given = policy if isinstance(policy, Spec) else _lent(policy, copied=(execution.workers or 1) > 1)
+    given = policy if isinstance(policy, Spec) else _borrowed(policy, copied=(execution.workers or 1) > 1)
     kept = _kept[os.getpid()]
     named = texts(protocol.model_dump(include={"env", "safety", "perturb"}))
     sources = (
@@ -203,7 +203,7 @@ def _kept_session(protocol: Protocol, job: Job, policy: Any, execution: Executio
         kept.pop(next(iter(kept))).session.close()
 
 
-class _Lent(LoadedPolicy):
+class _BorrowedPolicy(LoadedPolicy):
     """The caller goes on using its policy, so we never close it. No card needs its origin."""
 
     origin = Origin({}, {})
@@ -214,7 +214,7 @@ class _Lent(LoadedPolicy):
 
 def _check_copy(policy: Any, session: Session) -> None:
     """A copy lacks what was set in other modules' globals."""
-    with closing(_Lent(policy)) as own:
+    with closing(_BorrowedPolicy(policy)) as own:
         for description in session.loaded.descriptions.values():
             own.check(description)
         if Witness(own).has_changed(session.first_samples, briefly=True):
@@ -235,10 +235,10 @@ class _Pickled:
         return pickle.loads, (self._content,)
 
 
-def _lent(policy: Any, copied: bool) -> Any:
-    lent = _Lent(policy)
+def _borrowed(policy: Any, copied: bool) -> Any:
+    borrowed = _BorrowedPolicy(policy)
     if not copied:
-        return lent
+        return borrowed
     import cloudpickle
 
     with ExitStack() as stack:
@@ -249,7 +249,7 @@ def _lent(policy: Any, copied: bool) -> Any:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return _Pickled(cloudpickle.dumps(lent))
+            return _Pickled(cloudpickle.dumps(borrowed))
         except Exception as error:
             raise BadArgument(
                 f"workers: the policy cannot be copied to other processes ({error}). Use one worker, or take "

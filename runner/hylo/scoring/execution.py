@@ -81,7 +81,7 @@ def open_pool(
     )
     make_worker: Callable[[], Worker]
     if execution.executor == "ray":
-        from hylo.engine.cluster import ray_workers
+        from hylo.engine.ray_worker import ray_workers
 
         make_worker = stack.enter_context(
             ray_workers(execution.address, execution.cpus_per_worker, execution.gpus_per_worker)

@@ -13,7 +13,7 @@ from hylo.core.errors import BadInput, listed
 from hylo.core.files import replacing
 from hylo.core.sample import Sample
 from hylo.core.scorecard import Scorecard
-from hylo.scoring.run import finish
+from hylo.scoring.run import write_card
 from hylo.store.runfolder import Manifest, RunFolder
 from hylo.store.samples import read_samples, save_samples
 
@@ -46,7 +46,7 @@ def merge_runs(
                     replacing(run.path / block.trace) as copy,
                 ):
                     shutil.copyfileobj(source, copy)
-    return finish(run, Path(out))
+    return write_card(run, Path(out))
 
 
 def _faults(shards: list[RunFolder]) -> list[str]:

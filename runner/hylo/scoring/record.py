@@ -129,7 +129,7 @@ def record(
             writer.check(descriptions)
         index = _index(protocol, session, format=format, keep=keep, agent=public_agent(policy))
         folder = stack.enter_context(DemonstrationFolder.claimed(path, index))
-        files = _Files(writer.staging if writer else path, index.tasks)
+        files = _EpisodeFiles(writer.staging if writer else path, index.tasks)
         if folder.log and session.loaded.opaque:
             _check_same_policy(session, folder, resume)
         try:
@@ -150,7 +150,7 @@ def record(
     return _summary(folder, index)
 
 
-class _Files(NamedTuple):
+class _EpisodeFiles(NamedTuple):
     folder: Path
     tasks: list[str]
 
@@ -201,7 +201,7 @@ def _check_same_policy(session: Session, folder: DemonstrationFolder, resume: bo
 
 
 @contextmanager
-def _discarded_if_unsound(folder: DemonstrationFolder, files: _Files) -> Iterator[None]:
+def _discarded_if_unsound(folder: DemonstrationFolder, files: _EpisodeFiles) -> Iterator[None]:
     sound = list(folder.log)
     try:
         yield
@@ -218,14 +218,14 @@ def _waiting(folder: DemonstrationFolder, stored: int) -> list[Logged]:
     return [entry for entry in folder.log if entry.kept][stored:]
 
 
-def _forget_missing(folder: DemonstrationFolder, files: _Files, stored: int) -> None:
+def _forget_missing(folder: DemonstrationFolder, files: _EpisodeFiles, stored: int) -> None:
     if gone := {entry.key for entry in _waiting(folder, stored) if not is_whole(files.of(entry.key))}:
         _log.info("The files of %d episode(s) are missing or damaged, so they are played again.", len(gone))
     # An error may have been the machine's, and no score hangs on a second try.
     folder.rewrite([entry for entry in folder.log if entry.key not in gone and entry.status != "error"])
 
 
-def _put_in_order(folder: DemonstrationFolder, files: _Files, stored: int) -> list[Logged]:
+def _put_in_order(folder: DemonstrationFolder, files: _EpisodeFiles, stored: int) -> list[Logged]:
     """By task and seed, whatever the workers did. Those in a dataset keep their places there."""
     fixed = [entry for entry in folder.log if entry.kept][:stored]
     keys = {entry.key for entry in fixed}
@@ -237,7 +237,7 @@ def _put_in_order(folder: DemonstrationFolder, files: _Files, stored: int) -> li
 
 
 def _play(
-    session: Session, folder: DemonstrationFolder, files: _Files, keep: Keep, progress: Progress
+    session: Session, folder: DemonstrationFolder, files: _EpisodeFiles, keep: Keep, progress: Progress
 ) -> int:
     """Play what the folder lacks. Returns the number of episodes that stay owed."""
     job = session.job

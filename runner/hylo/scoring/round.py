@@ -35,7 +35,7 @@ from hylo.results.rounds import RoundReport
 from hylo.results.shapes import RoundResult
 from hylo.runtimes.sandbox import why_no_sandbox
 from hylo.scoring.execution import Execution
-from hylo.scoring.run import finish, resumable, run_protocol
+from hylo.scoring.run import resumable, run_protocol, write_card
 from hylo.scoring.session import Progress, Session
 from hylo.store.models import read_model
 from hylo.store.replay import attach_replay
@@ -77,7 +77,7 @@ def play_round(
     board = _board(path, catalogue := Catalogue(root))
     seconds = time_limit or play_seconds(board.protocol, sum(board.episodes.limits.values()))
     with chdir(root), exclusive(root / "runs" / f".{path.stem}.lock", f"{name} is being played already"):
-        player = _Player(board.protocol, workers, seconds, progress)
+        scorer = _EntryScorer(board.protocol, workers, seconds, progress)
         # Built-in policies first: no stranger decides how long they take.
         for entry in sorted(sealed.entries, key=lambda entry: entry.model is not None):
             if entry.policy in (sealed := read_round(path)).results:
@@ -86,7 +86,7 @@ def play_round(
                 raise BadInput(f"{name}: its protocol is retired, so its board takes no new cards")
             _log.info("Playing %s", printable(entry.policy))
             try:
-                result = player.result(entry)
+                result = scorer.result(entry)
             except _NotItsFault as why:
                 _log.warning("%s is not played: %s", printable(entry.policy), why)
             else:
@@ -131,7 +131,7 @@ class _Try(NamedTuple):
             self.stored[1].unlink()
 
 
-class _Player:
+class _EntryScorer:
     """Works in the repository's top folder, so that no card names a path of this machine."""
 
     def __init__(
@@ -242,7 +242,7 @@ class _Player:
         job = self._protocol.job()
         with Session(self._protocol, job, absent, Execution(workers=1)) as session, resumable(run):
             session.complete(run)
-        return finish(run, _HERE)
+        return write_card(run, _HERE)
 
     def _latest(self, entry: SealedEntry) -> RunFolder:
         runs = (RunFolder.open(file.parent) for file in Path("runs").glob("*/manifest.json"))

@@ -36,7 +36,7 @@ from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.sources import Origin, origin_of
 from hylo.engine.caller import process_restored
 from hylo.engine.runner import LoadReport
-from hylo.scoring.doubts import Doubts
+from hylo.scoring.anomalies import Anomalies
 from hylo.scoring.execution import Execution, with_workers
 from hylo.scoring.session import Progress, Session
 from hylo.scoring.splits import own_board_on
@@ -146,22 +146,22 @@ def run_shard(
     protocol = own_board_on(load_protocol(protocol), split)
     request = Request(protocol, read_policy(policy), name, Path(out), shard, notes, labels, resume)
     with _played(request, execution or Execution(), progress) as run:
-        doubts = Doubts(run)
-        deque(doubts.watch(run.logged()), maxlen=0)
-        doubts.warn()
+        anomalies = Anomalies(run)
+        deque(anomalies.watch(run.logged()), maxlen=0)
+        anomalies.warn()
         return run.path
 
 
-def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
+def write_card(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
     """Write the log and the card of a run whose blocks are all on disk."""
-    doubts = Doubts(run)
-    card = make_card(run.manifest, doubts.watch(run.logged()), run.path.relative_to(out).as_posix())
+    anomalies = Anomalies(run)
+    card = make_card(run.manifest, anomalies.watch(run.logged()), run.path.relative_to(out).as_posix())
     if not card.metrics["n_scored"]:
         raise RunFailed(
             f"No episode could be scored, so there is no card; the run is in {run.path}.\n"
-            + doubts.incidents()
+            + anomalies.incidents()
         )
-    if distinct := doubts.distinct_starts():
+    if distinct := anomalies.distinct_starts():
         evidence = card.code["evidence"] | {"distinct_starts": distinct}
         card = card.model_copy(update={"code": card.code | {"evidence": evidence}})
         _log.warning("%s. `hylo bench doctor` tests whether the seed moves the start.", repeated_starts(card))
@@ -169,7 +169,7 @@ def finish(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
         card = card.model_copy(update={"code": {"policy_time": timed} | card.code})
     card.save(run.path / "scorecard.json")
     path = store_card(card, out)
-    doubts.warn()
+    anomalies.warn()
     return card, path
 
 
@@ -188,7 +188,7 @@ class Request(NamedTuple):
 def score(request: Request, execution: Execution, progress: Progress | None) -> tuple[Scorecard, Path]:
     """Play a whole run, and write its card."""
     with _played(request, execution, progress) as run:
-        return finish(run, request.out)
+        return write_card(run, request.out)
 
 
 @contextmanager

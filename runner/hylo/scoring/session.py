@@ -108,7 +108,7 @@ class Session:
         A variant keeps the workers and the policy, unless a user's perturbation is involved, since what
         that did to the simulator may last.
         """
-        is_variant = _world(protocol, job) == _world(self.protocol, self.job)
+        is_variant = _loading_conditions(protocol, job) == _loading_conditions(self.protocol, self.job)
         self.protocol, self.job = protocol, job
         if is_variant and self._is_unspoiled and not job.own_perturbations:
             with self._naming_policy():
@@ -243,6 +243,6 @@ class Session:
                 _log.warning("The %s's first unscored episode, %s:\n%s", self.name, record.key, record.error)
 
 
-def _world(protocol: Protocol, job: Job) -> tuple[Any, ...]:
+def _loading_conditions(protocol: Protocol, job: Job) -> tuple[Any, ...]:
     """What a simulator and a policy are checked against when they are loaded. Variants share it."""
     return protocol.env.type, protocol.env.params, list(job.tasks), job.needs_score

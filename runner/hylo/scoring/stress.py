@@ -29,8 +29,8 @@ from hylo.scoring.run import (
     check_request,
     check_same_policy,
     completed_run,
-    finish,
     manifest_of,
+    write_card,
 )
 from hylo.scoring.session import Progress, Session
 from hylo.scoring.stress_parts import Part, stress_parts
@@ -184,7 +184,7 @@ class _PartScorer:
         )
         with completed_run(self._session, manifest, request.out, goes_on, progress) as run:
             try:
-                return finish(run, request.out)[0]
+                return write_card(run, request.out)[0]
             except RunFailed as failure:
                 if not part.label:
                     raise

@@ -17,9 +17,9 @@ from unittest.mock import patch
 
 from hylo.core.errors import BadArgument, BadInput, InfraFault, PolicyFault, WorkerLost
 from hylo.engine.blocks import Block
-from hylo.engine.bundle import SourceBundle
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, BlockRunner, LoadReport
+from hylo.engine.source_bundle import SourceBundle
 from hylo.engine.workers import CLOSE_SECONDS, SetUp, Worker
 from hylo.runtimes.pulse import Pulse
 

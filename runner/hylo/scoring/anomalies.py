@@ -14,7 +14,7 @@ from hylo.store.runfolder import RunFolder
 _log = logging.getLogger(__name__)
 
 
-class Doubts:
+class Anomalies:
     """Watches a run's records go by."""
 
     def __init__(self, run: RunFolder) -> None:

@@ -25,7 +25,7 @@ class _Played(NamedTuple):
     seen: Take  # some of its frames; the others are empty
 
 
-class History:
+class SimulatorAudit:
     """Keeps the first episode of each task, and then ever fewer, to play them again."""
 
     def __init__(self) -> None:
