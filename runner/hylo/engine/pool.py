@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from hylo.core.errors import BadInput, InfraFault, PolicyFault, Unsound, WorkerLost
+from hylo.core.errors import DEATHS, BadInput, FaultKind, InfraFault, PolicyFault, Unsound, WorkerLost
 from hylo.core.text import printable
 from hylo.engine.blocks import Block
-from hylo.engine.deaths import is_death, is_kill
 from hylo.engine.interrupts import watching
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, LoadReport
@@ -54,7 +53,7 @@ class Pool:
     An opaque policy may sample, and so gain by a second try: it gets one only if it was killed from outside.
     """
 
-    loaded: LoadReport
+    _loaded: LoadReport
 
     def __init__(
         self,
@@ -74,12 +73,6 @@ class Pool:
         self.before_reload: Callable[[], None] = lambda: None  # may raise InfraFault
         self.first_samples: list[bytes] = []  # every worker must still give their answers
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self, gently: bool = True) -> None:
         while self._slots and os.getpid() == self._owner:  # a fork that exits must leave them alone
             slot = self._slots.pop(0)
@@ -98,7 +91,7 @@ class Pool:
         if (error := first.exception()) and (fault := self._slots[0].worker.fault(error)):
             raise BadInput(f"{fault} while it was loaded; try one worker to see why")
         report: LoadReport = first.result()
-        self.loaded = report
+        self._loaded = report
         for caution in report.cautions:
             if caution not in self._cautioned:
                 self._cautioned.add(caution)
@@ -110,12 +103,11 @@ class Pool:
         self._await_starts()
         self._policy, self.first_samples = policy, []
         for slot in self._slots:
-            slot.calls.append((None, slot.worker.load(self._job, policy)))
+            slot.calls.append((None, slot.worker.set_up("load", self._job, policy)))
         wait([slot.calls[0][1] for slot in self._slots], START_SECONDS)
         for slot in list(self._slots):
             if (error := slot.calls[0][1].exception(0)) and slot.worker.fault(error):
-                slot.worker.stop(gently=False)
-                self._slots.remove(slot)
+                self._drop(slot)
         report = self.start()
         self._await_starts()
         return report
@@ -130,13 +122,13 @@ class Pool:
         """Have the workers go on with a variant of the job. Raises BadInput if they refuse it."""
         self._await_starts()
         self._job = job
-        answers = [slot.worker.switch(job) for slot in self._slots]
+        answers = [slot.worker.set_up("switch", job) for slot in self._slots]
         wait(answers, START_SECONDS)
         if error := next(filter(None, (answer.exception(0) for answer in answers)), None):
             fault = self._slots[0].worker.fault(error)
             raise InfraFault(f"{fault} while {job.label} was set up") if fault else error
-        self.loaded = answers[0].result()
-        return self.loaded
+        self._loaded = answers[0].result()
+        return self._loaded
 
     def retry(self, block: Block) -> None:
         self._put_back(_Assignment(block._replace(attempt=block.attempt + 1)))
@@ -189,8 +181,7 @@ class Pool:
             elif future.done() and error and not slot.worker.fault(error):
                 raise error
             else:
-                slot.worker.stop(gently=False)
-                self._slots.remove(slot)
+                self._drop(slot)
                 self._add_slot()
         return answers
 
@@ -214,7 +205,11 @@ class Pool:
     def _add_slot(self) -> None:
         slot = _Slot(self._make_worker(), deque())
         self._slots.append(slot)
-        slot.calls.append((None, slot.worker.start(self._job, self._policy)))
+        slot.calls.append((None, slot.worker.set_up("open", self._job, self._policy)))
+
+    def _drop(self, slot: _Slot) -> None:
+        slot.worker.stop(gently=False)
+        self._slots.remove(slot)
 
     def _feed(self, slot: _Slot) -> None:
         # Near the end, a second block in hand would leave other workers idle.
@@ -253,23 +248,22 @@ class Pool:
         slot.waited = 0.0
         if assignment:
             result: BlockResult = future.result()
-            causes = (record.error for record in result.records if record.status == "error")
-            return None if self._tried_again(assignment, next(causes, None)) else result
-        if not future.result().agrees(self.loaded):
+            kinds = (record.fault for record in result.records if record.status == "error")
+            return None if self._retried_after_death(assignment, next(kinds, None)) else result
+        if not future.result().agrees(self._loaded):
             raise InfraFault("a worker loaded other source files, weights or packages than the first one did")
         return None
 
-    def _tried_again(self, assignment: _Assignment, cause: str | None) -> bool:
-        """Put a block back if `cause` is the first death of the policy's process on it, and excusable."""
-        if not (is_kill if self.loaded.opaque else is_death)(cause) or assignment.died_before:
+    def _retried_after_death(self, assignment: _Assignment, kind: FaultKind | None) -> bool:
+        """Put a block back after its first death of the policy's process, if that earns a second try."""
+        if kind not in (("killed",) if self._loaded.opaque else DEATHS) or assignment.died_before:
             return False
         _log.info("The policy's process died in %s, so that is played again.", assignment.block.keys[0])
         self._put_back(assignment._replace(died_before=True))
         return True
 
     def _replace(self, slot: _Slot, fault: Exception) -> None:
-        slot.worker.stop(gently=False)
-        self._slots.remove(slot)
+        self._drop(slot)
         assignment, _ = slot.calls.popleft()
         if assignment is None:
             if not self._slots:
@@ -280,7 +274,7 @@ class Pool:
             assert unstarted
             self._put_back(unstarted)
         if not assignment.lost and not isinstance(fault, WorkerLost):
-            if not (isinstance(fault, PolicyFault) and self._tried_again(assignment, str(fault))):
+            if not (isinstance(fault, PolicyFault) and self._retried_after_death(assignment, fault.kind)):
                 self._put_back(assignment._replace(lost=fault))
         elif assignment.losses < MAX_LOST_WORKERS:
             # The machine went, or the simulator died with no policy at work: the policy keeps its chance.

@@ -16,12 +16,12 @@ from hylo.core.served import served_model
 from hylo.core.torch_policy import OWN_STATE, TorchPolicy
 from hylo.core.witness import Witness
 from hylo.engine.blocks import Block
-from hylo.engine.history import History
 from hylo.engine.job import Job
 from hylo.engine.loop import run_block
 from hylo.engine.perturbation_trials import PerturbationTrials
-from hylo.engine.placement import Resident, placed
+from hylo.engine.placement import ResidentPolicy, placed
 from hylo.engine.simulator import LoadedEnvironment, Sources
+from hylo.engine.simulator_audit import SimulatorAudit
 from hylo.engine.trace import pack
 from hylo.engine.user_modules import Imports
 from hylo.runtimes.client import HostedPolicy
@@ -74,36 +74,19 @@ class BlockResult(NamedTuple):
 
 
 class BlockRunner:
-    """A loaded environment and one policy, which is given as a spec or as an object.
+    """Once it is opened: a loaded environment and one policy, which is given as a spec or as an object.
 
     `pulse` outlives this process, and tells whether the simulator was at work.
     """
 
-    def __init__(self, job: Job, policy: Any, pulse: Pulse | None = None) -> None:
-        self._pulse = pulse
-        self._open(job, policy)
+    def __init__(self, pulse: Pulse | None = None) -> None:
+        self._pulse, self._opened, self._policy_opened = pulse, ExitStack(), ExitStack()
 
-    def load(self, job: Job, policy: Any) -> LoadReport:
-        """Go on with another policy, and keep the simulator unless the last policy lived in its process."""
-        if self._resident:
-            self.close()
-            self._open(job, policy)
-        else:
-            self._closing(self._policy_opened)
-            del self._policy, self._acting, self._witness  # two may not fit in memory
-            self._load(job, policy)
-        return self.report()
-
-    def forget(self) -> None:
-        """Have the next policy import afresh what the policies so far have imported."""
-        self._policy_imports.forget(self._policy_files)
-        self._policy_files.clear()
-
-    def _open(self, job: Job, policy: Any) -> None:
+    def open(self, job: Job, policy: Any) -> LoadReport:
         with ExitStack() as undo:
             self._imports, self._files = Imports(), set[str]()
             undo.callback(self._imports.forget, self._files)
-            self._environment = LoadedEnvironment(job, probed=True)
+            self._environment = LoadedEnvironment(job, job.probed)
             undo.callback(self._environment.close)
             self._trials = PerturbationTrials(self._environment)
             self._take_on(job)
@@ -111,21 +94,40 @@ class BlockRunner:
             undo.callback(self.forget)
             self._load(job, policy)
             self._opened = undo.pop_all()
+        return self._report()
+
+    def load(self, job: Job, policy: Any) -> LoadReport:
+        """Go on with another policy, and keep the simulator unless the last policy lived in its process."""
+        if self._resident:
+            self.close()
+            return self.open(job, policy)
+        self._closing(self._policy_opened)
+        del self._policy, self._acting, self._witness  # two may not fit in memory
+        self._load(job, policy)
+        return self._report()
+
+    def forget(self) -> None:
+        """Have the next policy import afresh what the policies so far have imported."""
+        self._policy_imports.forget(self._policy_files)
+        self._policy_files.clear()
 
     def _take_on(self, job: Job) -> None:
         for hashes in self._environment.sources.values():
             self._files.update(hashes)
             self._imports.check_current(hashes)
         self._trials.before_run(job)
-        self._job, self._history = job, History() if job.own_simulator or job.own_perturbations else None
+        self._job = job
+        self._simulator_audit = SimulatorAudit() if job.own_simulator or job.own_perturbations else None
 
     def _load(self, job: Job, policy: Any) -> None:
         self._trials.check_process(job)
         if not self._policy_files:
             self._policy_imports = Imports()
-        self._resident: Resident | None = None
+        self._resident: ResidentPolicy | None = None
         if isinstance(policy, Spec):
-            self._resident = Resident.beside(self._environment.simulator, spec := placed(policy, job), job)
+            self._resident = ResidentPolicy.beside(
+                self._environment.simulator, spec := placed(policy, job), job
+            )
             self._policy = LoadedPolicy(self._resident) if self._resident else load_policy(spec)
         else:
             self._policy = policy if isinstance(policy, LoadedPolicy) else LoadedPolicy(policy)
@@ -135,7 +137,7 @@ class BlockRunner:
             self._policy_imports.check_current(self._policy.artifacts)
             self._block_size = self._environment.admit(self._policy)
             self._acting, self._witness = _watched(self._policy)
-            self._history = self._history and History()
+            self._simulator_audit = self._simulator_audit and SimulatorAudit()
             self._policy_opened = undo.pop_all()
 
     def switch(self, job: Job) -> LoadReport:
@@ -145,9 +147,9 @@ class BlockRunner:
         if self._resident:
             self._resident.follow(job)
         self.witness("restart")
-        return self.report()
+        return self._report()
 
-    def report(self) -> LoadReport:
+    def _report(self) -> LoadReport:
         return LoadReport(
             self._block_size,
             self._policy.privileged,
@@ -167,8 +169,8 @@ class BlockRunner:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
         env, rules = self._environment.env, self._environment.rules[block.task.id]
         env = env if self._pulse is None else self._pulse.watching(env)
-        if self._history and self._policy.needs_images and not lost:
-            self._history.before(env, block, rules.description)
+        if self._simulator_audit and self._policy.needs_images and not lost:
+            self._simulator_audit.before(env, block, rules.description)
         if self._resident and not lost:
             try:
                 records, table = self._resident.play(block, rules.description)
@@ -176,10 +178,10 @@ class BlockRunner:
                 return self.play(block, fault)
         else:
             records, table = run_block(
-                env, LoadedPolicy(_LostPolicy(lost)) if lost else self._acting, block, rules
+                env, LoadedPolicy(FailingPolicy(lost)) if lost else self._acting, block, rules
             )
-        if self._history:
-            self._history.note(block, records, table)
+        if self._simulator_audit:
+            self._simulator_audit.note(block, records, table)
         return BlockResult(block, records, pack(records, table), self.witness("take") or ())
 
     def witness(self, method: str, *args: Any) -> Any:
@@ -191,8 +193,8 @@ class BlockRunner:
 
         `first_samples` are of the policy as the result's first episodes found it, in whichever process.
         """
-        if self._history:
-            if how := self._history.fault(self._environment.env):
+        if self._simulator_audit:
+            if how := self._simulator_audit.fault(self._environment.env):
                 return _SIMULATOR.format(how) + (_PERTURBATION if self._job.own_perturbations else "")
             with suppress(InfraFault):
                 if cut := getattr(self._environment.simulator, "check_step_limit", lambda: None)():
@@ -234,7 +236,9 @@ def _remedy(policy: LoadedPolicy) -> str:
     )
 
 
-class _LostPolicy:
+class FailingPolicy:
+    """Stands in for a policy that is not there. Its episodes start, and end at once with `cause`."""
+
     needs_images = False
 
     def __init__(self, cause: Exception) -> None:

@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import chdir, closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import Listed
@@ -13,6 +13,7 @@ from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import inner_traits, play_seconds
 from hylo.catalogue.round import Result, SealedEntry, open_round, read_round
 from hylo.core.errors import (
+    DEATHS,
     BadArgument,
     BadInput,
     CannotResume,
@@ -27,15 +28,15 @@ from hylo.core.files import exclusive
 from hylo.core.record import OUTCOMES
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
-from hylo.engine.deaths import is_death
-from hylo.engine.runner import BlockRunner
+from hylo.engine.runner import FailingPolicy
 from hylo.engine.simulator import LoadedEnvironment
 from hylo.results.leaderboard import group_boards
 from hylo.results.rounds import RoundReport
 from hylo.results.shapes import RoundResult
 from hylo.runtimes.sandbox import why_no_sandbox
 from hylo.scoring.execution import Execution
-from hylo.scoring.run import Progress, finish, run_protocol
+from hylo.scoring.run import resumable, run_protocol, write_card
+from hylo.scoring.session import Progress, Session
 from hylo.store.models import read_model
 from hylo.store.replay import attach_replay
 from hylo.store.rounds import board_cards, committed_rounds, why_too_late
@@ -76,7 +77,7 @@ def play_round(
     board = _board(path, catalogue := Catalogue(root))
     seconds = time_limit or play_seconds(board.protocol, sum(board.episodes.limits.values()))
     with chdir(root), exclusive(root / "runs" / f".{path.stem}.lock", f"{name} is being played already"):
-        player = _Player(board.protocol, workers, seconds, progress)
+        scorer = _EntryScorer(board.protocol, workers, seconds, progress)
         # Built-in policies first: no stranger decides how long they take.
         for entry in sorted(sealed.entries, key=lambda entry: entry.model is not None):
             if entry.policy in (sealed := read_round(path)).results:
@@ -85,7 +86,7 @@ def play_round(
                 raise BadInput(f"{name}: its protocol is retired, so its board takes no new cards")
             _log.info("Playing %s", printable(entry.policy))
             try:
-                result = player.result(entry)
+                result = scorer.result(entry)
             except _NotItsFault as why:
                 _log.warning("%s is not played: %s", printable(entry.policy), why)
             else:
@@ -122,13 +123,15 @@ class _Try(NamedTuple):
     errors: dict[str, str]  # their causes, by episode; by "" if the policy could not be loaded
     stored: tuple[Scorecard, Path] | None = None
     failure: str = ""
+    # A failure to load, or a death of the policy's process: only a stranger's model can be blamed for these.
+    crash: str | None = None
 
     def discard(self) -> None:
         if self.stored:
             self.stored[1].unlink()
 
 
-class _Player:
+class _EntryScorer:
     """Works in the repository's top folder, so that no card names a path of this machine."""
 
     def __init__(
@@ -169,10 +172,11 @@ class _Player:
         except BadInput as error:
             with closing(LoadedEnvironment(self._protocol.job())):  # which raises if the fault is its own
                 pass
-            return _Try({"": str(error)}, failure=str(error))
+            return _Try({"": str(error)}, failure=str(error), crash=str(error))
         unscored = [record for record in self._latest(entry).records() if OUTCOMES[record.status] is None]
         errors = {record.key: record.error or "?" for record in unscored}
-        found = _Try(errors, stored, failure and f"{failure}: {unscored[0].error}")
+        death = next((record.error for record in unscored if record.fault in DEATHS), None)
+        found = _Try(errors, stored, failure and f"{failure}: {unscored[0].error}", death)
         if broken := [record.key for record in unscored if record.status == "infra_invalid"]:
             found.discard()
             raise _NotItsFault(
@@ -181,11 +185,9 @@ class _Player:
         return found
 
     def _result(self, entry: SealedEntry, final: _Try) -> Result:
-        # Only a stranger's model can be blamed for not loading, or for the death of its process.
-        for key, cause in final.errors.items():
-            if not entry.model and (not key or is_death(cause)):
-                final.discard()
-                raise _NotItsFault(_first_line(cause))
+        if final.crash is not None and not entry.model:
+            final.discard()
+            raise _NotItsFault(_first_line(final.crash))
         if final.stored is None:
             failure = _first_line(final.failure)
             _log.warning("%s loses all its episodes: %s", printable(entry.policy), failure)
@@ -236,14 +238,11 @@ class _Player:
 
     def _forfeit(self, run: RunFolder) -> tuple[Scorecard, Path]:
         """End each episode that a run has left as an error."""
-        job, fault = self._protocol.job(), PolicyFault(f"the model used up its {self._seconds:g} s")
-        tasks = {task.id: task for task in job.tasks}
-        with closing(BlockRunner(job, _Absent())) as runner:
-            for number in run.numbers:
-                if (attempt := run.next_attempt(number)) is not None:
-                    block = run.plan[number]
-                    run.save(runner.play(block._replace(task=tasks[block.task.id], attempt=attempt), fault))
-        return finish(run, _HERE)
+        absent = FailingPolicy(PolicyFault(f"the model used up its {self._seconds:g} s"))
+        job = self._protocol.job()
+        with Session(self._protocol, job, absent, Execution(workers=1)) as session, resumable(run):
+            session.complete(run)
+        return write_card(run, _HERE)
 
     def _latest(self, entry: SealedEntry) -> RunFolder:
         runs = (RunFolder.open(file.parent) for file in Path("runs").glob("*/manifest.json"))
@@ -252,13 +251,6 @@ class _Player:
         return max(same, key=lambda run: run.manifest.created_at)
 
 
-class _Absent:
-    def act_batch(self, obs: Any) -> None:
-        """Never called."""
-
-
 def _first_line(cause: str) -> str:
     """As a round's file may hold it, with no folder of this machine."""
-    return printable(cause.partition("\n")[0].replace(f"{Path.cwd()}/", "")).removesuffix(
-        ". Its last output:"
-    )
+    return printable(cause.partition("\n")[0].replace(f"{Path.cwd()}/", ""))

@@ -22,10 +22,9 @@ from hylo.results.figures import figure_format
 from hylo.results.verdicts import limit
 from hylo.scoring.checkpoints import Loader, Policies, named_checkpoints
 from hylo.scoring.execution import Execution, with_workers
-from hylo.scoring.run import Progress
 from hylo.scoring.select_plot import draw
+from hylo.scoring.session import Progress, Session, lean_job
 from hylo.scoring.splits import practice_split
-from hylo.scoring.trial import Trial, open_trial, trial_job
 from hylo.stats.ranking import Entry, Ranking
 
 _FIGURES = ("success_mean", "success_ci95", "solved_steps_mean", "n_unscored", "n_solved", "score_mean")
@@ -82,18 +81,18 @@ def select(
     chosen, seeds = practice_split(load_protocol(protocol), split or "validation", episodes)
     if plot is not None:
         figure_format(plot)
-    named, job = named_checkpoints(policies, loader), trial_job(chosen, seeds)
+    named, job = named_checkpoints(policies, loader), lean_job(chosen, seeds)
     keys = [episode_key(task.id, seed) for task in job.tasks for seed in seeds]
     rules, runs, agents = Rules.of(chosen, keys, probe=is_probe(chosen)), {}, {}
     with ExitStack() as stack:
-        trials = _in_turn(stack, chosen, job, named, with_workers(execution, workers), loader is not None)
-        for place, (name, agent, trial) in enumerate(trials):
+        sessions = _in_turn(stack, chosen, job, named, with_workers(execution, workers), loader is not None)
+        for place, (name, agent, session) in enumerate(sessions):
             records: list[Record] = []
-            for played in trial.play(job.tasks, seeds):
+            for played in session.play(job.tasks, seeds):
                 records += played.records
                 if progress:
                     progress(place * len(keys) + len(records), len(named) * len(keys))
-            runs[name], agents[name] = Episodes.played(records, rules, trial.loaded.privileged), agent
+            runs[name], agents[name] = Episodes.played(records, rules, session.loaded.privileged), agent
             _log.info("%s %s.", printable(name), _progress_text(runs[name]))
     result = _selection(chosen, runs, agents)
     if plot is not None:
@@ -110,22 +109,22 @@ def _in_turn(
     named: Mapping[str, Callable[[], Any]],
     execution: Execution,
     same_code: bool,
-) -> Iterator[tuple[str, dict[str, Any], Trial]]:
+) -> Iterator[tuple[str, dict[str, Any], Session]]:
     """One at a time, since many do not fit in memory together. Those of the `same_code` share processes."""
-    trial = None
+    session = None
     for name, make in named.items():
-        if trial and same_code:
-            trial.unload()
-            trial.load(f"policy {name}", policy := make())
+        if session and same_code:
+            session.unload()
+            session.load(f"policy {name}", policy := make())
         else:
             stack.close()
             policy = make()
-            trial = stack.enter_context(
-                open_trial(f"policy {name}", protocol, job, policy, execution, apart=True)
+            session = stack.enter_context(
+                Session(protocol, job, policy, execution, name=f"policy {name}", apart=True)
             )
         agent = public_agent(policy)
         del policy
-        yield name, agent, trial
+        yield name, agent, session
 
 
 def _progress_text(run: Episodes) -> str:
