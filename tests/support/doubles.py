@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 from traceback import walk_stack
 
@@ -216,3 +217,18 @@ class Point:
 
     def close(self):
         pass
+
+
+class PausingPoint(Point):
+    """With `shared_clock` its claim is false: each `step` also moves the episodes that it leaves out."""
+
+    def __init__(self, shared_clock=False, **params):
+        super().__init__(block_size=4, **params)
+        self.shared_clock = shared_clock
+
+    def describe(self, task):
+        return replace(super().describe(task), cameras={}, pauses=True)
+
+    def step(self, rows, actions, render):
+        self.position += self.shared_clock
+        return super().step(rows, actions, render)

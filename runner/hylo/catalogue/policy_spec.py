@@ -79,7 +79,7 @@ def _from_data(data: Any, source: str) -> Spec:
 
 
 def public_agent(policy: Any) -> dict[str, Any]:
-    """The card's `agent`: the spec as given, less secrets and a runtime's interpreter and variables."""
+    """The card's `agent`: the spec as given, less secrets, `concurrency`, and a runtime's own settings."""
     if not isinstance(policy, Spec):
         # No spec rebuilds an object, so this must not look like one that does.
         return {
@@ -160,14 +160,18 @@ def names_home_folder(value: Any) -> bool:
 
 
 def _without_remote(value: Any, keys: set[str]) -> Any:
-    """Drop `keys` from the params of every spec that runs in a runtime, however deep a wrapper holds it."""
+    """Drop `keys` from the params of each spec that runs in a runtime, and `concurrency` from a client's.
+
+    A wrapper may hold them however deep.
+    """
 
     def trimmed(_: str, part: Any) -> Any:
         if not isinstance(part, dict) or not isinstance(part.get("params"), dict):
             return part
-        kinds = (kind for kind in (part.get("type"), part.get("ref")) if isinstance(kind, str))
-        if not any(kind == "remote" or policy_traits(kind).runtime for kind in kinds):
-            return part
-        return part | {"params": {name: item for name, item in part["params"].items() if name not in keys}}
+        kinds = [kind for kind in (part.get("type"), part.get("ref")) if isinstance(kind, str)]
+        dropped = {"concurrency"} if any(policy_traits(kind).served for kind in kinds) else set()
+        if any(kind == "remote" or policy_traits(kind).runtime for kind in kinds):
+            dropped |= keys
+        return part | {"params": {name: item for name, item in part["params"].items() if name not in dropped}}
 
     return rewritten(value, trimmed)

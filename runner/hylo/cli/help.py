@@ -44,9 +44,8 @@ def _write(command: Any, ctx: Any, formatter: Any, sections: dict[str, list[tupl
     formatter.write_text(command.help or "")
     sections = defaultdict(list, sections)
     for one in command.get_params(ctx):
-        if not one.hidden:
-            kind = "Arguments" if one.param_type_name == "argument" else "Options"
-            sections[_panel(one) or kind].append((_spelling(one), _explanation(one)))
+        kind = "Arguments" if one.param_type_name == "argument" else "Options"
+        sections[_panel(one) or kind].append((_spelling(one), _explanation(one)))
     for title, rows in sections.items():
         with formatter.section(title):
             formatter.write_dl(rows)

@@ -62,6 +62,7 @@ VideoEpisodes = Annotated[
     list[str] | None,
     typer.Option("--video-episode", metavar="KEY", help="Film only this episode, such as random#20003."),
 ]
+Shard = Annotated[str | None, long_runs("Run part I of N and write no card; see merge.", metavar="I/N")]
 EpisodeTimeout = Annotated[float | None, long_runs("Seconds after which an episode is an error.")]
 Executor = Annotated[str, long_runs("Where workers run.", metavar="local|ray")]
 Address = Annotated[str | None, long_runs("The Ray cluster; without it, Ray starts here.")]

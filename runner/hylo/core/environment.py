@@ -120,6 +120,8 @@ class Description:
             shield finds no reason to drop it.
         measures: those that its frames give, by name, with the milestones in their order.
         failure: what the outcome FAILURE means, in the past tense, such as `touched a wrong pad`.
+        pauses: true if an episode that `step` leaves out may return later, as if no time had passed. The
+            simulator then steps some episodes while others wait for a policy server.
     """
 
     action_space: ActionSpace
@@ -133,6 +135,7 @@ class Description:
     clips_chunks: bool = False
     measures: Mapping[str, Measure] = field(default_factory=dict)
     failure: str = "failed by the simulator's own rule"
+    pauses: bool = False
 
 
 @dataclass(slots=True)
@@ -198,7 +201,8 @@ class Environment(Protocol):
         """Advance the episodes that still run by one action each. The step limit is the caller's business.
 
         Args:
-            rows: their ascending positions in `seeds`. One that is left out never returns.
+            rows: their ascending positions in `seeds`. One that is left out never returns, unless the
+                simulator `pauses`.
             actions: a row for each, finite and inside the bounds. They must not be changed.
             render: whether the frame must hold images.
         """

@@ -34,7 +34,8 @@ class LoadedPolicy:
 
     - `opaque`: true if it holds code or a model that we neither wrote nor can hash whole, as any other does;
     - `guesses`: after `check`, a sentence for each thing that it has to guess. A new run is then refused;
-    - `server`: what its server says of itself, for the card.
+    - `server`: what its server says of itself, for the card;
+    - `concurrency`: the episodes in flight on that server, each with a copy of the policy.
     """
 
     def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None, factory: Any = None) -> None:
@@ -57,6 +58,7 @@ class LoadedPolicy:
         self.artifacts: dict[str, str] = {**getattr(policy, "artifacts", {}), **(artifacts or {})}
         self.opaque: bool = own or getattr(policy, "opaque", False)
         self.server: dict[str, Any] = {} if own else getattr(policy, "server", {})
+        self.concurrency: int | None = None if own else getattr(policy, "concurrency", None)
 
     @cached_property
     def origin(self) -> Origin:

@@ -188,6 +188,7 @@ class Perturbed:
         described = self.describe(task)
         self._cameras = described.cameras
         self._low, self._high = np.array([described.action_space.low, described.action_space.high])
+        self._steps = [0] * len(seeds)
         keys = [episode_key(task.id, seed) for seed in seeds]
         for place, one in enumerate(self._all):
             one._begin(task, described, seeds, [perturbation_seed(self._seed, key, place) for key in keys])
@@ -198,12 +199,17 @@ class Perturbed:
         return self._shown(np.arange(len(seeds)), frame, render), texts
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
+        moving = rows.tolist()
+        step = self._steps[moving[0]]  # of these episodes; others may be paused at another
+        for row in moving:
+            self._steps[row] = step + 1
         if self._acting:
             actions = actions.copy()
             for one in self._acting:
+                one.step = step
                 actions = np.minimum(np.maximum(one.actions(rows, actions), self._low), self._high)
         for one in self._all:
-            one.step += 1
+            one.step = step + 1
         return self._shown(rows, self._simulator.step(rows, actions, render and self._is_seen()), render)
 
     def _is_seen(self) -> bool:

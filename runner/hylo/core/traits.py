@@ -60,6 +60,7 @@ class PolicyTraits(Traits):
 
     rerunnable: bool = False  # `verify` may build it from a card's spec
     privileged: bool = False  # it reads the simulator's hidden state
+    served: bool = False  # its param `concurrency` says how it is run, and so is on no card
     wraps: str | None = None  # a wrapper's param that holds another policy's spec
     weights_param: str | None = None  # the param that replaces its shipped weights
     model_file: bool = False  # that param names a whole model, which `verify` runs in a sandbox

@@ -33,6 +33,7 @@ from hylo.engine import measures
 from hylo.engine.blocks import Block
 from hylo.engine.queue import ActionQueue
 from hylo.engine.shield import Shield
+from hylo.engine.time_spent import TimeSpent
 from hylo.engine.trace import Recorder, chunks_by_episode
 
 if TYPE_CHECKING:
@@ -68,9 +69,11 @@ class Rules:
     task_index: int
 
 
-def run_block(env: Environment, policy: Acting, block: Block, rules: Rules) -> tuple[list[Record], Arrays]:
-    """The block's records and its trace."""
-    run = _BlockRun(env, policy, block, rules)
+def run_block(
+    env: Environment, policy: Acting, block: Block, rules: Rules, spent: TimeSpent | None = None
+) -> tuple[list[Record], Arrays]:
+    """The block's records and its trace. Its time is added to `spent`."""
+    run = _BlockRun(env, policy, block, rules, spent or TimeSpent())
     try:
         run.play()
     except _BlockEnded as lost:
@@ -91,8 +94,10 @@ class _BlockRun:
 
     frame: Frame
 
-    def __init__(self, env: Environment, policy: Acting, block: Block, rules: Rules) -> None:
-        self.env, self.policy, self.block, self.rules = env, policy, block, rules
+    def __init__(
+        self, env: Environment, policy: Acting, block: Block, rules: Rules, spent: TimeSpent
+    ) -> None:
+        self.env, self.policy, self.block, self.rules, self.spent = env, policy, block, rules, spent
         size, space = len(block.seeds), rules.description.action_space
         self.hz = rules.timing.control_hz or rules.description.hz
         self.queue = ActionQueue(rules.timing, self.hz, space, size, block.task.max_steps)
@@ -124,11 +129,13 @@ class _BlockRun:
 
     def _reset(self) -> None:
         task, space = self.block.task, self.rules.description.action_space
+        began = time.perf_counter()
         try:
             with simulator_resetting():
                 self.frame, instructions = self.env.reset(task, self.block.seeds, self._needs_images(0))
         except Exception as error:
             raise _BlockEnded("infra_invalid", error) from None
+        self.spent.resets += time.perf_counter() - began
         self.instructions = list(instructions)
         self.starts = digest.start_hashes(self.frame.state, len(self.keys))
         self.recorder.frame(self.rows, self.frame)
@@ -160,7 +167,7 @@ class _BlockRun:
             raise _BlockEnded("error", error, f"\n({known})") from None
         except BaseException as error:
             raise _policy_fault(error) from None
-        seconds = time.perf_counter() - began
+        self.spent.policy += (seconds := time.perf_counter() - began)
         if not isinstance(policy.policy, Recorded):
             chunks = self.rules.shield.admitted(chunks)
         self.chunk_length = chunks.shape[1]
@@ -196,10 +203,12 @@ class _BlockRun:
         self.recorder.action(self.step, self.rows, proposed, executed)
         # Known before the step, so that the simulator renders only the frames that are used.
         self.due = self.queue.due(self.step + 1)
+        render, began = self._needs_images(self.step + 1), time.perf_counter()
         try:
-            self.frame = self.env.step(self.rows, executed, self._needs_images(self.step + 1))
+            self.frame = self.env.step(self.rows, executed, render)
         except Exception as error:
             raise _BlockEnded("infra_invalid", error) from None
+        self.spent.stepped(time.perf_counter() - began, len(executed), render)
         self.step += 1
         self.last = executed
         self.recorder.frame(self.rows, self.frame)

@@ -16,6 +16,7 @@ from hylo.core.plugins import (
 from hylo.core.record import Record
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job
+from hylo.engine.time_spent import TimeSpent
 from hylo.runtimes.client import HostedPolicy, RuntimeClient
 from hylo.runtimes.profile import find_runtime
 from hylo.runtimes.pulse import Pulse
@@ -65,14 +66,15 @@ class ResidentPolicy(HostedPolicy):
         ours = all(is_builtin("guard", guard.type) for guard in job.safety.specs)
         return cls(env.client, params, job) if ours and runtime == env.client.runtime else None
 
-    def play(self, block: Block, description: Description) -> tuple[list[Record], Arrays]:
+    def play(self, block: Block, description: Description, spent: TimeSpent) -> tuple[list[Record], Arrays]:
         """Raises PolicyFault or InfraFault if the process was lost, by who was at work."""
         self.client.revive()
         pulse, rules = Pulse(), self._rules | {"task_index": self._places[block.task.id]}
         try:
             call = "hylo.engine.resident:play", list(block), description, rules, pulse.path
-            fields, table = self.client.call("apply", *call, pulse=pulse)
+            fields, table, seconds = self.client.call("apply", *call, pulse=pulse)
         finally:
             pulse.remove()
+        spent.add(seconds)
         records = (Record(*record) for record in fields)
         return [r._replace(error=r.error and self.client.without_secrets(r.error)) for r in records], table

@@ -17,6 +17,7 @@ from hylo.engine.blocks import Block
 from hylo.engine.interrupts import watching
 from hylo.engine.job import Job
 from hylo.engine.runner import BlockResult, LoadReport
+from hylo.engine.time_spent import TimeSpent
 from hylo.engine.workers import Worker
 
 START_SECONDS = 3600  # a large model on a cold cluster can take long
@@ -25,6 +26,15 @@ MAX_LOST_WORKERS = 3  # under one block, for reasons that are not the policy's
 EARLY_AUDIT_SECONDS = 60  # so that a long run which is refused has not taken hours
 
 _BLOCKS_IN_AN_AUDIT = 10
+_MIXED_UP = (
+    "the server's answers on one connection change with the calls on another, so it keeps one history, queue "
+    "or generator for all. Episodes in flight together would spoil each other. Keep that state for each "
+    "connection, or use concurrency 1 and one worker"
+)
+_UNTESTED = (
+    "The server does not repeat its answers, so we cannot test whether it keeps a history for each "
+    "connection. If it keeps one for all, a concurrency above 1 gives a wrong result."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -71,6 +81,7 @@ class Pool:
         self._owner = os.getpid()
         self._cautioned: set[str] = set()
         self.before_reload: Callable[[], None] = lambda: None  # may raise InfraFault
+        self.spent = TimeSpent()  # by all workers
         self.first_samples: list[bytes] = []  # every worker must still give their answers
 
     def close(self, gently: bool = True) -> None:
@@ -92,11 +103,19 @@ class Pool:
             raise BadInput(f"{fault} while it was loaded; try one worker to see why")
         report: LoadReport = first.result()
         self._loaded = report
-        for caution in report.cautions:
+        for caution in [*report.cautions, *self._test_concurrency()]:
             if caution not in self._cautioned:
                 self._cautioned.add(caution)
                 _log.warning("%s", printable(caution))
         return report
+
+    def _test_concurrency(self) -> list[str]:
+        """Raises BadInput if a server mixes its connections up. Returns a caution if nothing can tell."""
+        if not (self._loaded.concurrency and self._loaded.block_size > 1):
+            return []
+        if (apart := self.call("keeps_episodes_apart")) is False:
+            raise BadInput(f"params.concurrency: {_MIXED_UP}")
+        return [] if apart else [_UNTESTED]
 
     def load(self, policy: Any) -> LoadReport:
         """Have the workers go on with another policy. One that died in the meantime is replaced."""
@@ -156,6 +175,7 @@ class Pool:
                 for slot in list(self._slots):
                     if slot.calls and (result := self._collect(slot)):
                         slot.played, self.first_samples = True, self.first_samples or list(result.samples)
+                        self.spent.add(result.spent)
                         yield result
             if audited:
                 self._audit()

@@ -82,7 +82,7 @@ class _Child:
 
     def play(self, pickled: bytes) -> list[Any]:
         result = self._runner.play(*pickle.loads(pickled))
-        return [list(map(list, result.records)), result.trace, result.samples]
+        return [list(map(list, result.records)), result.trace, result.samples, result.spent]
 
     def call(self, method: str, *args: Any) -> Any:
         return getattr(self._runner, method)(*args)

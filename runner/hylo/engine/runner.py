@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hylo.core.environment import Description
@@ -17,11 +19,13 @@ from hylo.core.torch_policy import OWN_STATE, TorchPolicy
 from hylo.core.witness import Witness
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job
+from hylo.engine.lanes import run_in_lanes
 from hylo.engine.loop import run_block
 from hylo.engine.perturbation_trials import PerturbationTrials
 from hylo.engine.placement import ResidentPolicy, placed
 from hylo.engine.simulator import LoadedEnvironment, Sources
 from hylo.engine.simulator_audit import SimulatorAudit
+from hylo.engine.time_spent import TimeSpent
 from hylo.engine.trace import pack
 from hylo.engine.user_modules import Imports
 from hylo.runtimes.client import HostedPolicy
@@ -38,6 +42,8 @@ _CHANGED = (
     "weights changed on the way, or each process builds it differently, as with weights that are left at "
     "random"
 )
+
+_TRIAL_STEPS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -57,6 +63,7 @@ class LoadReport(NamedTuple):
     opaque: bool  # only samples can tell whether the policy is still the same
     server: dict[str, Any]
     behaviour: str | None  # of the user's simulator
+    concurrency: int | None  # of a policy that is a server's client
 
     def agrees(self, other: "LoadReport") -> bool:
         """A simulator that does not repeat itself is left to the audit, which says so."""
@@ -71,6 +78,7 @@ class BlockResult(NamedTuple):
     records: list[Record]
     trace: bytes
     samples: Sequence[bytes] = ()  # that the policy's witness took in this block
+    spent: Sequence[float] = ()  # the numbers of a `TimeSpent`
 
 
 class BlockRunner:
@@ -102,7 +110,7 @@ class BlockRunner:
             self.close()
             return self.open(job, policy)
         self._closing(self._policy_opened)
-        del self._policy, self._acting, self._witness  # two may not fit in memory
+        del self._policy, self._acting, self._witness, self._copies  # two may not fit in memory
         self._load(job, policy)
         return self._report()
 
@@ -137,8 +145,23 @@ class BlockRunner:
             self._policy_imports.check_current(self._policy.artifacts)
             self._block_size = self._environment.admit(self._policy)
             self._acting, self._witness = _watched(self._policy)
+            self._copies = self._load_copies(policy, undo)
             self._simulator_audit = self._simulator_audit and SimulatorAudit()
             self._policy_opened = undo.pop_all()
+
+    def _load_copies(self, spec: Any, opened: ExitStack) -> list[LoadedPolicy]:
+        """For a served policy, one for each further episode in flight, with a connection of its own."""
+        if not (count := self._block_size - 1 if self._policy.concurrency else 0):
+            return []
+        with ThreadPoolExecutor(count) as threads:  # a busy server greets each only between two calls
+            loads = [threads.submit(load_policy, spec) for _ in range(count)]
+        for load in loads:
+            if not load.exception():
+                opened.callback(load.result().close)
+        copies = [load.result() for load in loads]
+        for copy in copies:
+            self._environment.admit(copy)
+        return copies
 
     def switch(self, job: Job) -> LoadReport:
         """Go on with a variant of the first job, and keep the simulator and the policy."""
@@ -157,13 +180,30 @@ class BlockRunner:
             self._policy.origin.packages | self._environment.packages,
             self._environment.sources,
             self._policy.origin.files,
-            self._policy.cautions,
+            [*self._policy.cautions, *self._concurrency_cautions()],
             self._environment.descriptions,
             self._policy.guesses,
             self._policy.opaque,
             self._policy.server,
             self._environment.behaviour,
+            self._policy.concurrency,
         )
+
+    def _concurrency_cautions(self) -> list[str]:
+        if (wanted := self._policy.concurrency or 1) <= self._block_size:
+            return []
+        return [
+            f"concurrency is {wanted}, but this simulator plays at most {self._block_size} episode(s) side "
+            "by side, so each worker has that many in flight. More workers add more."
+        ]
+
+    def keeps_episodes_apart(self) -> bool | None:
+        """Whether calls on one connection leave another's answers as they are. None if nothing can tell."""
+        task, seeds = self._job.tasks[0], self._job.seeds
+        short, witness = replace(task, max_steps=min(task.max_steps, _TRIAL_STEPS)), Witness(self._policy)
+        for seed in (seeds[0], seeds[-1]):
+            self._environment.run(witness, Block(0, short, [seed]))
+        return witness.is_undisturbed_by(self._copies[0])
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
@@ -171,18 +211,22 @@ class BlockRunner:
         env = env if self._pulse is None else self._pulse.watching(env)
         if self._simulator_audit and self._policy.needs_images and not lost:
             self._simulator_audit.before(env, block, rules.description)
-        if self._resident and not lost:
+        spent = TimeSpent()
+        if lost:
+            records, table = run_block(env, LoadedPolicy(FailingPolicy(lost)), block, rules)
+        elif self._resident:
             try:
-                records, table = self._resident.play(block, rules.description)
+                records, table = self._resident.play(block, rules.description, spent)
             except (PolicyFault, InfraFault) as fault:
                 return self.play(block, fault)
+        elif self._policy.concurrency and len(block.seeds) > 1:
+            pauses = rules.description.pauses and not self._job.own_perturbations
+            records, table = run_in_lanes(env, [self._acting, *self._copies], block, rules, pauses, spent)
         else:
-            records, table = run_block(
-                env, LoadedPolicy(FailingPolicy(lost)) if lost else self._acting, block, rules
-            )
+            records, table = run_block(env, self._acting, block, rules, spent)
         if self._simulator_audit:
             self._simulator_audit.note(block, records, table)
-        return BlockResult(block, records, pack(records, table), self.witness("take") or ())
+        return BlockResult(block, records, pack(records, table), self.witness("take") or (), spent.numbers())
 
     def witness(self, method: str, *args: Any) -> Any:
         """Call a method of the policy's `Witness`. None if it needs none."""
@@ -230,7 +274,9 @@ def _remedy(policy: LoadedPolicy) -> str:
     if isinstance(policy.policy, TorchPolicy):
         return OWN_STATE
     if hasattr(policy.policy, "server") and not policy.artifacts:
-        return "Its server must start afresh with each episode, and serve one model throughout"
+        alone = ". It must also answer an episode as if that were alone, or else set concurrency to 1"
+        remedy = "Its server must start afresh with each episode, and serve one model throughout"
+        return remedy + alone * ((policy.concurrency or 1) > 1)
     return (
         "Clear all that it keeps of an episode in reset(episode), or with act_batch in reset_batch(episodes)"
     )

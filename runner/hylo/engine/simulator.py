@@ -97,7 +97,7 @@ class LoadedEnvironment:
         for description in self.descriptions.values():
             policy.check(description)
         size = min(description.block_size for description in self.descriptions.values())
-        return min(size, policy.block_size or size)
+        return min(size, policy.concurrency or policy.block_size or size)
 
     def run(self, policy: Acting, block: Block) -> tuple[list[Record], Arrays]:
         return run_block(self.env, policy, block, self.rules[block.task.id])

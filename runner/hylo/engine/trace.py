@@ -127,6 +127,17 @@ def _joined(prefix: str, parts: Sequence[Arrays], order: Ints | None) -> Arrays:
     return arrays if order is None else {name: array.take(order, 0) for name, array in arrays.items()}
 
 
+def joined_tables(tables: Sequence[Arrays]) -> Arrays:
+    """A block's table, from each of its episodes' own. Their calls queued at a server, so none is timed."""
+    parts, first = defaultdict(list), 0
+    for row, table in enumerate(tables):
+        shifts = {"episode": row, "image_row": first, "calls": (row, 0)}
+        for name, array in table.items():
+            parts[name].append(array + shifts[name] if name in shifts else array)
+        first += len(table["episode"])
+    return {name: np.concatenate(arrays) for name, arrays in parts.items() if name != CALL_TIME}
+
+
 def chunks_by_episode(table: Arrays, size: int) -> list[tuple[NDArray[Any], Floats]]:
     """For each of a block's episodes, the lengths of its chunks and their actions end to end."""
     owner, lengths = table["calls"].T

@@ -45,10 +45,12 @@ class _Noise(Perturbation):
     always_acts, neutral = True, 0
     _scale: Floats  # of each number, at the level 1
 
+    def after_reset(self, frame: Frame) -> None:
+        self._drawn = np.zeros((_AHEAD, len(self.level), len(self._scale)))
+
     def _noise(self, rows: Ints) -> Floats:
         """This step's, for each of `rows`."""
         if not (place := self.step % _AHEAD):
-            self._drawn = np.zeros((_AHEAD, len(self.level), len(self._scale)))
             for row in rows.tolist():
                 normal = self.rngs[row].standard_normal((_AHEAD, len(self._scale)))
                 self._drawn[:, row] = normal * (self.level[row] * self._scale)

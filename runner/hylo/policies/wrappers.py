@@ -26,7 +26,7 @@ class _Wrapper:
         self._inner = inner = load_policy(as_spec(spec, f"params.{param}"))
         self.block_size, self.needs_images = inner.block_size, inner.needs_images
         self.privileged, self.artifacts, self.origin = inner.privileged, inner.artifacts, inner.origin
-        self.opaque, self.server = inner.opaque, inner.server
+        self.opaque, self.server, self.concurrency = inner.opaque, inner.server, inner.concurrency
         self._samples: int = samples * (inner.policy._samples if isinstance(inner.policy, _Wrapper) else 1)
         if self._samples > MAX_SAMPLES:
             inner.close()

@@ -1,21 +1,27 @@
 """Joining the shards of a run into one run and its card."""
 
+import logging
 import os
 import shutil
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
-from hylo.core.errors import BadInput, listed
+from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.variants import variant_differences
+from hylo.core.errors import BadInput, RunFailed, listed
 from hylo.core.files import replacing
 from hylo.core.sample import Sample
 from hylo.core.scorecard import Scorecard
+from hylo.core.text import printable
 from hylo.scoring.run import write_card
 from hylo.store.runfolder import Manifest, RunFolder
 from hylo.store.samples import read_samples, save_samples
+
+_log = logging.getLogger(__name__)
 
 
 def merge_runs(
@@ -30,13 +36,49 @@ def merge_runs(
     Returns:
         The card, and the path that it was written to.
     """
-    shards = [RunFolder.open(path) for path in run_dirs]
-    if not shards:
+    shards = _opened(run_dirs)
+    _check([shards])
+    return _joined(shards, Path(out))
+
+
+def merge_each(run_dirs: Iterable[Path], out: Path) -> list[tuple[Scorecard, Path]]:
+    """`merge_runs` for each variant of one protocol, as `stress` shards them. All are checked first."""
+    runs: dict[str, list[RunFolder]] = defaultdict(list)
+    for shard in (shards := _opened(run_dirs)):
+        runs[shard.manifest.protocol["name"]].append(shard)
+    base = min(runs.values(), key=lambda one: len(one[0].manifest.protocol.get("perturb", ())))
+    protocols = [Protocol.model_validate(one[0].manifest.protocol) for one in (base, *runs.values())]
+    if any(variant_differences(protocols[0], other) is None for other in protocols):
+        _check([shards])  # which names the stray ones
+    _check(list(runs.values()))
+    merged = []
+    for name, own in runs.items():
+        try:
+            merged.append(_joined(own, out))
+        except RunFailed as failure:
+            if own is base:
+                raise
+            _log.warning("%s: %s", printable(name), failure)
+    return merged
+
+
+def _opened(run_dirs: Iterable[str | os.PathLike[str]]) -> list[RunFolder]:
+    if not (shards := [RunFolder.open(path) for path in run_dirs]):
         raise BadInput("give the run folder of every shard")
-    if faults := _faults(shards):
-        raise BadInput("cannot merge:\n" + "\n".join(f"- {fault}" for fault in faults))
+    return shards
+
+
+def _check(runs: list[list[RunFolder]]) -> None:
+    labels = [f"{shards[0].manifest.protocol['name']}: " * (len(runs) > 1) for shards in runs]
+    if faults := [
+        f"- {label}{fault}" for label, own in zip(labels, runs, strict=True) for fault in _faults(own)
+    ]:
+        raise BadInput("\n".join(["cannot merge:", *faults]))
+
+
+def _joined(shards: list[RunFolder], out: Path) -> tuple[Scorecard, Path]:
     manifest = reduce(Manifest.joined, (shard.manifest for shard in shards))
-    run = RunFolder.create(Path(out), manifest.model_copy(update={"shard": None, "created_at": time.time()}))
+    run = RunFolder.create(out, manifest.model_copy(update={"shard": None, "created_at": time.time()}))
     for shard in shards:
         save_samples(run.samples, read_samples(shard.samples)[:2])
         for number in shard.numbers:
@@ -46,7 +88,7 @@ def merge_runs(
                     replacing(run.path / block.trace) as copy,
                 ):
                     shutil.copyfileobj(source, copy)
-    return write_card(run, Path(out))
+    return write_card(run, out)
 
 
 def _faults(shards: list[RunFolder]) -> list[str]:

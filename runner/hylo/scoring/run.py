@@ -140,16 +140,19 @@ def run_shard(
     Returns:
         The shard's run folder, for `merge_runs`.
     """
-    if not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
-        raise BadArgument(f"shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
     labels = method_fields(method, training_seed)
     protocol = own_board_on(load_protocol(protocol), split)
     request = Request(protocol, read_policy(policy), name, Path(out), shard, notes, labels, resume)
     with _played(request, execution or Execution(), progress) as run:
-        anomalies = Anomalies(run)
-        deque(anomalies.watch(run.logged()), maxlen=0)
-        anomalies.warn()
-        return run.path
+        return finish_shard(run)
+
+
+def finish_shard(run: RunFolder) -> Path:
+    """Write the log of a shard whose blocks are all on disk."""
+    anomalies = Anomalies(run)
+    deque(anomalies.watch(run.logged()), maxlen=0)
+    anomalies.warn()
+    return run.path
 
 
 def write_card(run: RunFolder, out: Path) -> tuple[Scorecard, Path]:
@@ -205,11 +208,14 @@ def _played(request: Request, execution: Execution, progress: Progress | None) -
                 session.first_samples = read_samples(other.samples)[:1]
         with completed_run(session, manifest, out, request.resume, progress) as run:
             session.close()
+            session.report_time()
             yield run
 
 
 def check_request(request: Request) -> None:
     check_name(request.name)
+    if (shard := request.shard) and not 1 <= shard[0] <= shard[1] <= MAX_SHARDS:
+        raise BadArgument(f"shard {shard[0]}/{shard[1]}: I/N needs 1 ≤ I ≤ N ≤ {MAX_SHARDS:,}")
     if (tag := request.labels.get("method")) and not request.shard:
         check_keeps_other_seeds(request.out, request.protocol.board, request.name, MethodTag(**tag))
     if (request.resume or request.shard) and not isinstance(request.policy, Spec):
@@ -304,7 +310,8 @@ def _code(request: Request, loaded: LoadReport, execution: Execution) -> dict[st
 
 def _check_resumes(earlier: RunFolder, manifest: Manifest, session: Session) -> None:
     changed = earlier.manifest.differences(manifest)
-    if earlier.manifest.block_size > manifest.block_size:  # a run keeps its own, if that is still possible
+    # A run keeps its own blocks. A server's client plays a larger one in turns.
+    if earlier.manifest.block_size > manifest.block_size and not session.loaded.concurrency:
         changed.append("the largest block")
     if not changed and session.contradicts(read_samples(earlier.samples)):
         changed.append("the policy's actions")

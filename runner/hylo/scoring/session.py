@@ -20,8 +20,10 @@ from hylo.engine.job import Job
 from hylo.engine.retries import INFRA_STREAK, settle, updated
 from hylo.engine.runner import BlockResult, FailingPolicy
 from hylo.engine.settings import Tracing
+from hylo.engine.time_spent import TimeSpent
 from hylo.engine.trace import episode_trace, read_table
 from hylo.scoring.execution import Execution, open_pool
+from hylo.scoring.time_report import time_report
 from hylo.store.named_files import NamedFiles
 from hylo.store.runfolder import RunFolder
 
@@ -88,7 +90,7 @@ class Session:
         self._policy, self._apart, self._has_warned = policy, apart, False
         self._named = NamedFiles(public_agent(policy)) if fingerprinted else None
         self.named_hashes = self._named.hashes if self._named else {}
-        self._opened = ExitStack()
+        self._opened, self._spent = ExitStack(), TimeSpent()
         warn_of_settings(protocol)
         self._start([])
 
@@ -202,13 +204,18 @@ class Session:
         for block in settle(self._pool, owed(), run.save):
             report(done := done + len(block.seeds), total)
 
+    def report_time(self) -> None:
+        """Log where the time of all that was played went."""
+        if text := time_report(self._spent, self.loaded, self.execution.workers or self.protocol.workers):
+            _log.info("%s", text)
+
     def _start(self, first_samples: list[bytes]) -> None:
         self._is_unspoiled = False
         with ExitStack() as undo, self._naming_policy():
             self._pool = open_pool(
                 undo, self.execution, self.protocol, self._worker_job(), self._policy, self._apart
             )
-            self.first_samples = first_samples
+            self.first_samples, self._pool.spent = first_samples, self._spent
             if self._named:
                 self._pool.before_reload = self._named.check_unchanged
             self.loaded = self._pool.start()

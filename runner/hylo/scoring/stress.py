@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hylo.catalogue.guesses import refuse_guesses
 from hylo.catalogue.names import load_protocol
@@ -29,6 +29,7 @@ from hylo.scoring.run import (
     check_request,
     check_same_policy,
     completed_run,
+    finish_shard,
     manifest_of,
     write_card,
 )
@@ -43,6 +44,8 @@ _UNLIKE = (
     "Playing %s again, since the policy is not seen to repeat those cards. If it is unchanged and only "
     "samples, --resume keeps them."
 )
+
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -112,25 +115,46 @@ def play_parts(
     parts: Sequence[Part], request: Request, execution: Execution, progress: Progress | None, again: bool
 ) -> list[tuple[Part, Scorecard]]:
     """Each part that applies, with its card."""
+    with _prepared(parts, request, execution, again) as (scorer, parts, cards):
+        if (clean := cards.get("")) and clean.method and not request.labels:  # all cards of a row need them
+            request = request._replace(labels=method_fields(clean.method.id, clean.method.training_seed))
+        todo = [part for part in parts if part.label not in cards]
+        cards |= scorer.play(request, todo, progress, lambda part, run: _card_of(part, run, request.out))
+    return [(part, cards[part.label]) for part in parts]
+
+
+def play_shards(
+    parts: Sequence[Part], request: Request, execution: Execution, progress: Progress | None, again: bool
+) -> list[tuple[Part, Path]]:
+    """Each part that applies, with the run folder of the request's shard of it."""
+    with _prepared(parts, request, execution, again) as (scorer, parts, _):
+        run_dirs = scorer.play(request, parts, progress, lambda _, run: finish_shard(run))
+    return [(part, run_dirs[part.label]) for part in parts]
+
+
+def _card_of(part: Part, run: RunFolder, out: Path) -> Scorecard:
+    try:
+        return write_card(run, out)[0]
+    except RunFailed as failure:
+        if not part.label:
+            raise
+        # A policy that crashes without an input has told us something, and the other parts still can.
+        _log.warning("%s: %s", printable(part.protocol.name), failure)
+        return make_card(run.manifest, run.records(), run.path.relative_to(out).as_posix())
+
+
+@contextmanager
+def _prepared(
+    parts: Sequence[Part], request: Request, execution: Execution, again: bool
+) -> Iterator[tuple["_PartScorer", list[Part], dict[str, Scorecard]]]:
     keeps = (request.resume or not again) and isinstance(request.policy, Spec)
     for part in parts:
         check_request(request._replace(protocol=part.protocol, resume=False))
     jobs = {part.label: part.protocol.job() for part in parts}
     with Session(parts[0].protocol, jobs[""], request.policy, execution, fingerprinted=True) as session:
         scorer = _PartScorer(session, jobs, keeps)
-        parts, cards = scorer.prepare(request, parts)
-        if (clean := cards.get("")) and clean.method and not request.labels:  # all cards of a row need them
-            request = request._replace(labels=method_fields(clean.method.id, clean.method.training_seed))
-        todo = [part for part in parts if part.label not in cards]
-        for place, part in enumerate(todo):
-            _log.info("%s (%d of %d)", printable(part.protocol.name), place + 1, len(todo))
-
-            def report(done: int, total: int, place: int = place) -> None:
-                if progress:
-                    progress(place * total + done, len(todo) * total)
-
-            cards[part.label] = scorer.score(request, part, report)
-    return [(part, cards[part.label]) for part in parts]
+        yield scorer, *scorer.prepare(request, parts)
+        session.report_time()
 
 
 class _PartScorer:
@@ -143,13 +167,14 @@ class _PartScorer:
     def prepare(self, request: Request, parts: Sequence[Part]) -> tuple[list[Part], dict[str, Scorecard]]:
         """The parts that apply, and the cards to keep. The others are set up, so that a fault shows now."""
         kept, unlike, left_out = {}, [], []
-        base = self._session.loaded
+        # Every shard must play the same parts, whichever cards its machine has.
+        base, keeps_cards = self._session.loaded, self._keeps and not request.shard
         for part in parts:
             job = self._jobs[part.label]
             try:
                 # Our own perturbations add nothing to what was loaded, so a kept card needs no set-up.
                 loaded = self._set_up(part) if job.own_perturbations else base
-                if card := self._keeps and _stored_card(request.out, self._manifest(request, part, loaded)):
+                if card := keeps_cards and _stored_card(request.out, self._manifest(request, part, loaded)):
                     endings = (card.evidence.endings or {}).values()
                     if self._still_holds(request.out / str(card.run_dir), endings, request.resume):
                         kept[part.label] = card
@@ -173,24 +198,37 @@ class _PartScorer:
                 _log.info(text, printable(listed((label or "clean" for label in labels), 20)))
         return [part for part in parts if part.label not in left_out], kept
 
-    def score(self, request: Request, part: Part, progress: Progress) -> Scorecard:
-        manifest = self._manifest(request, part, self._set_up(part))
+    def play(
+        self,
+        request: Request,
+        parts: Sequence[Part],
+        progress: Progress | None,
+        finish: Callable[[Part, RunFolder], T],
+    ) -> dict[str, T]:
+        """By label, what `finish` makes of each part's run once all its blocks are on disk."""
+        found = {}
+        for place, part in enumerate(parts):
+            _log.info("%s (%d of %d)", printable(part.protocol.name), place + 1, len(parts))
+
+            def report(done: int, total: int, place: int = place) -> None:
+                if progress:
+                    progress(place * total + done, len(parts) * total)
+
+            manifest = self._manifest(request, part, self._set_up(part))
+            with completed_run(
+                self._session, manifest, request.out, self._goes_on(request, manifest), report
+            ) as run:
+                found[part.label] = finish(part, run)
+        return found
+
+    def _goes_on(self, request: Request, manifest: Manifest) -> bool:
         earlier = RunFolder.latest(request.out, manifest) if self._keeps else None
-        goes_on = (
+        return (
             earlier is not None
             and not earlier.manifest.differences(manifest)
             and _same_tool(earlier.manifest.code, manifest)
             and self._still_holds(earlier.path, map(ending_of, _whole_records(earlier)), request.resume)
         )
-        with completed_run(self._session, manifest, request.out, goes_on, progress) as run:
-            try:
-                return write_card(run, request.out)[0]
-            except RunFailed as failure:
-                if not part.label:
-                    raise
-                # A policy that crashes without an input has told us something, and the other parts still can.
-                _log.warning("%s: %s", printable(part.protocol.name), failure)
-                return make_card(run.manifest, run.records(), run.path.relative_to(request.out).as_posix())
 
     def _still_holds(self, run_dir: Path, endings: Iterable[str | None], resume: bool) -> bool:
         """Whether that run's episodes are what the policy would play now."""

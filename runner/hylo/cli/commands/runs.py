@@ -46,9 +46,7 @@ def run(
         bool, running.long_runs("Do only what this name's latest run still lacks.", "--resume")
     ] = False,
     episode_timeout: running.EpisodeTimeout = None,
-    shard: Annotated[
-        str | None, running.long_runs("Run part I of N and write no card; see merge.", metavar="I/N")
-    ] = None,
+    shard: running.Shard = None,
     executor: running.Executor = "local",
     address: running.Address = None,
     cpus_per_worker: running.Cpus = None,
@@ -72,7 +70,7 @@ def run(
     given = suite_protocols(suite) if suite else [load_protocol(protocol)]
     protocols, folder = running.with_settings([own_board_on(one, split) for one in given], settings, out)
     loaded = protocols[0]
-    part = None if shard is None else _parse_shard(shard)
+    part = parse_shard(shard)
     execution = Execution(
         workers=workers,
         episode_timeout=episode_timeout,
@@ -100,7 +98,7 @@ def run(
                 "progress": progress,
             }
             if part:
-                runs = [_shard_summary(run_shard(loaded, policy, name, folder, shard=part, **options), part)]
+                runs = [shard_summary(run_shard(loaded, policy, name, folder, shard=part, **options), part)]
             elif suite:
                 runs = [
                     _run_summary(*one, folder, in_suite=True)
@@ -124,15 +122,19 @@ def merge(
     ],
     out: Annotated[Path, typer.Option(help="The folder for runs/ and scorecards/.")] = Path(),
 ) -> None:
-    """Join the shards of a run, and write its scorecard."""
-    from hylo.scoring.merge import merge_runs
+    """Join the shards of a run or of a stress test, and write the scorecards."""
+    from hylo.scoring.merge import merge_each
 
-    summary = _run_summary(*merge_runs(run_dirs, out), out)
-    print_json(summary)
-    raise typer.Exit(1 if summary["n_unscored"] else 0)
+    merged = merge_each(run_dirs, out)
+    runs = [_run_summary(card, path, out, in_suite=len(merged) > 1) for card, path in merged]
+    boards = [{"protocol": card.protocol} | summary for (card, _), summary in zip(merged, runs, strict=True)]
+    print_json({"boards": boards} if runs[1:] else runs[0])
+    raise typer.Exit(1 if any(summary["n_unscored"] for summary in runs) else 0)
 
 
-def _parse_shard(text: str) -> tuple[int, int]:
+def parse_shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
     if not (found := re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)):
         raise BadInput(f"--shard {text}: write it as I/N, such as 1/4")
     return int(found[1]), int(found[2])
@@ -144,7 +146,7 @@ def _run_summary(card: "Scorecard", path: Path, out: Path, in_suite: bool = Fals
     return card_summary(card, path) | {"run_dir": str(out / str(card.run_dir))}
 
 
-def _shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
+def shard_summary(run_dir: Path, part: tuple[int, int]) -> dict[str, Any]:
     from hylo.store.runfolder import RunFolder
 
     unscored = [record.error is not None for record in RunFolder.open(run_dir).records()]

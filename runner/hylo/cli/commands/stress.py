@@ -3,9 +3,8 @@ from typing import Annotated
 import typer
 
 from hylo.cli import running
-from hylo.cli.commands.runs import resume_hint
+from hylo.cli.commands.runs import parse_shard, resume_hint, shard_summary
 from hylo.cli.output import print_json, progress_bar, say, stdout_kept_clean
-from hylo.core.errors import BadInput
 
 
 def stress(
@@ -37,7 +36,7 @@ def stress(
     resume: Annotated[
         bool, running.long_runs("Keep earlier work even if the policy does not repeat itself.", "--resume")
     ] = False,
-    shard: Annotated[str | None, typer.Option(hidden=True)] = None,
+    shard: running.Shard = None,
     episode_timeout: running.EpisodeTimeout = None,
     executor: running.Executor = "local",
     address: running.Address = None,
@@ -53,14 +52,10 @@ def stress(
     from hylo.results.stress_text import stress_text
     from hylo.scoring.execution import Execution
     from hylo.scoring.run import Request
-    from hylo.scoring.stress import play_parts, report_of
+    from hylo.scoring.stress import play_parts, play_shards, report_of
     from hylo.scoring.stress_parts import stress_parts
     from hylo.store.cards import method_fields
 
-    if shard is not None:
-        raise BadInput(
-            "--shard splits one protocol. Give it to `run PROTOCOL+AXIS`; `stress` then finds the cards"
-        )
     parts = stress_parts(load_protocol(protocol), axes or (), split)
     protocols, folder = running.with_settings([part.protocol for part in parts], settings, out)
     parts = [part._replace(protocol=one) for part, one in zip(parts, protocols, strict=True)]
@@ -75,13 +70,22 @@ def stress(
     )
     (videos := running.Videos(video, video_failures, video_episodes)).check(protocols[:1])
     labels = method_fields(method, training_seed)
-    request = Request(protocols[0], read_policy(policy), name, folder, None, notes, labels, resume)
+    request = Request(
+        protocols[0], read_policy(policy), name, folder, parse_shard(shard), notes, labels, resume
+    )
     with resume_hint():
         with stdout_kept_clean(), process_restored(), progress_bar(f"{name} on {protocols[0].name}") as bar:
-            cards = play_parts(parts, request, execution, bar, again)
-        for part, card in cards:
-            if (run_dir := folder / str(card.run_dir)).is_dir():
+            shards = play_shards(parts, request, execution, bar, again) if request.shard else []
+            cards = [] if request.shard else play_parts(parts, request, execution, bar, again)
+        for part, run_dir in [*shards, *((part, folder / str(card.run_dir)) for part, card in cards)]:
+            if run_dir.is_dir():
                 videos.film(part.protocol, run_dir)
+    if request.shard:
+        boards = [
+            {"protocol": part.protocol.name} | shard_summary(one, request.shard) for part, one in shards
+        ]
+        print_json({"boards": boards})
+        raise typer.Exit(1 if any(board["n_unscored"] for board in boards) else 0)
     print_json(report := report_of(cards))
     units = {part.label: level_unit(part.protocol) for part, _ in cards}
     named = {"clean": cards[0][1]} | {part.label: card for part, card in cards[1:]}

@@ -80,6 +80,7 @@ class MetaWorld(TakesVariations):
             packages=_versions(),
             clips_chunks=True,
             measures=measures_of(task.params["name"]),
+            pauses=True,
         )
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:

@@ -27,6 +27,7 @@ MAX_SILENCES = 3  # time-outs in a row, after which no episode is begun
 MAX_REPLY_BYTES = 256 * 2**20
 
 Seconds = Annotated[float, Field(gt=0, le=1e6)]
+Concurrency = Annotated[int, Field(ge=1, le=256, strict=True)]
 Preset = Literal["libero", "plain"]
 
 _LIBERO_NEEDS = ("eef_pos", "eef_quat", "eef_axis_angle", "gripper_qpos", "agentview", "wrist")

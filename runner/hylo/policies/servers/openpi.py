@@ -10,7 +10,7 @@ from pydantic import Field
 
 from hylo.core.environment import Description
 from hylo.core.policy import MAX_CHUNK_STEPS, Episode, Observation
-from hylo.policies.servers.connection import Connection, Preset, Seconds, fitting_preset
+from hylo.policies.servers.connection import Concurrency, Connection, Preset, Seconds, fitting_preset
 
 _LIBERO_IMAGE = (224, 224)
 _LIBERO_STEPS = 5
@@ -28,8 +28,9 @@ class OpenPi:
         execution_steps: Annotated[int, Field(ge=1, le=MAX_CHUNK_STEPS)] | None = None,
         api_key_env: str | None = None,
         timeout_s: Seconds = 300.0,
+        concurrency: Concurrency = 1,
     ) -> None:
-        self._preset, self._steps = preset, execution_steps
+        self._preset, self._steps, self.concurrency = preset, execution_steps, concurrency
         self._server = Connection(url, api_key_env, timeout_s)
         self.server = self._connect()
         self.close()

@@ -1,7 +1,6 @@
 """The client of a vla-eval model server."""
 
 import io
-import logging
 import time
 from contextlib import suppress
 from typing import Any
@@ -14,12 +13,10 @@ from PIL import Image
 from hylo.core.environment import Description, Floats
 from hylo.core.errors import InfraFault, PolicyFault, listed
 from hylo.core.policy import Episode, Observation
-from hylo.policies.servers.connection import Connection, Preset, Seconds, fitting_preset
+from hylo.policies.servers.connection import Concurrency, Connection, Preset, Seconds, fitting_preset
 from hylo.policies.servers.conventions import SWITCHES, Gripper, ServedModel, conventions, garbles_state
 
 _WIRE_VERSION = 1
-
-_log = logging.getLogger(__name__)
 
 
 class VlaEval:
@@ -33,6 +30,7 @@ class VlaEval:
         preset: Preset | None = None,
         api_key_env: str | None = None,
         timeout_s: Seconds = 300.0,
+        concurrency: Concurrency = 1,
         send_wrist_image: bool | None = None,
         send_state: bool | None = None,
         quat_no_antipodal: bool | None = None,
@@ -42,15 +40,16 @@ class VlaEval:
         self._server = Connection(url, api_key_env, timeout_s)
         self.server: dict[str, Any] = {}
         self.guesses: list[str] = []
+        self.concurrency, self.cautions = concurrency, list[str]()
         self._served: ServedModel = self._server.open(self._hello)
         asked = self._served.asked
         given = dict(zip(SWITCHES, (send_wrist_image, send_state, quat_no_antipodal), strict=True))
         self._wants = conventions(self._served, given, gripper)
         self._absolute = bool(asked.get("absolute_action"))
         if ignored := [name for name in asked if name not in (*given, "absolute_action")]:
-            _log.warning(
-                "The server asks to set %s, which is ignored: the protocol fixes the environment.",
-                listed(ignored),
+            self.cautions.append(
+                f"The server asks to set {listed(ignored)}, which is ignored: the protocol fixes the "
+                "environment."
             )
 
     def check(self, description: Description) -> None:
@@ -65,7 +64,7 @@ class VlaEval:
             return
         self.guesses = [f"The server does not say {doubt}" for doubt in self._wants.doubts]
         if self._wants.send_state and garbles_state(self._served):
-            _log.warning(
+            self.cautions.append(
                 "This version of vla-eval's GR00T server reorders LIBERO's state as if it held a quaternion, "
                 "which can lower the score. Check `predict_batch` in the server's groot.py."
             )
