@@ -47,7 +47,7 @@ cards: .venv/installed
 
 # Run it on an idle machine. A missed target fails it, once all have run.
 benchmarks: dev
-	@missed=0; for script in $(filter-out %/timing.py,$(wildcard benchmarks/*.py)); do \
+	@missed=0; for script in $(filter-out %/timing.py %/stand_in_servers.py,$(wildcard benchmarks/*.py)); do \
 		echo "$$script"; $(BIN)/python $$script || missed=1; \
 	done; exit $$missed
 
