@@ -110,6 +110,15 @@ def test_a_drop_of_several_seeds_is_rarely_established_where_nothing_changed():
     assert corrected([drop_of(clean, axis) for axis in (hurt, *axes)])[0].winner is Leader.FIRST
 
 
+@pytest.mark.parametrize(("solved", "hurts"), [((28, 35, 42), True), ((0, 0, 60), False)])
+def test_a_drop_of_several_seeds_must_hold_for_the_method(solved, hurts):
+    clean, broken = (
+        estimate([[np.arange(100) < n] for n in counts]).samples[0] for counts in (solved, [0] * 3)
+    )
+    drop, *_ = corrected([drop_of(clean, broken), *[drop_of(clean, clean)] * 12])
+    assert drop.established == hurts == (drop.ci95[0] > 0)
+
+
 def test_without_an_effect_of_episodes_it_is_welchs_test():
     def spread(*counts):  # each seed starts where the last one stopped, so the episodes' means are level
         starts = np.cumsum([0, *counts[:-1]])

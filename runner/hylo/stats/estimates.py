@@ -138,23 +138,19 @@ class Estimate:
         return _NO_VARIANCE * float(largest) ** 2
 
     @cached_property
-    def variance(self) -> tuple[Floats, Floats]:
-        """Of its mean, with the degrees of freedom."""
-        episodes = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
-        return satterthwaite(
-            [(self.seed_variance, self.n_seeds - 1), episode_variance(episodes, self.residual)]
-        )
-
-    @cached_property
     def ci95(self) -> Interval | None:
         """None if some boards have several seeds and others one, or if a score does not vary at all."""
         if self.is_empty or (self.n_seeds == 1 and not self.is_checkpoint):
             return None
         if self.is_checkpoint and self.binary:
             return self._of_one_card()
-        width, mean = float(half_width(*self.variance)), float(self.mean)
+        episodes = [(sample.effects @ sample.effects, sample.episode_df) for sample in self.samples]
+        variance, df = satterthwaite(
+            [(self.seed_variance, self.n_seeds - 1), episode_variance(episodes, self.residual)]
+        )
+        width, mean = float(half_width(variance, df)), float(self.mean)
         if not self.binary:
-            return (mean - width, mean + width) if self.variance[0] > self.no_variance else None
+            return (mean - width, mean + width) if variance > self.no_variance else None
         # Near 0% and 100%, Student's interval shrinks to nothing. Wilson's does not.
         low, high = self._of_one_card()
         return rounded(max(0.0, min(low, mean - width)), min(1.0, max(high, mean + width)))
