@@ -66,8 +66,9 @@ class Sample:
     @cached_property
     def mean(self) -> Fraction:
         """Over the seeds. It is exact, so that equal counts tie. A card with no episodes has 0."""
-        means = (Fraction(total) / (tried or 1) for total, tried in zip(self.sums, self.tried, strict=True))
-        return sum(means, Fraction()) / (len(self.seeds) * self.boards)
+        sizes = ((tried or 1) * self.boards for tried in self.tried)
+        ratios = zip((total.as_integer_ratio() for total in self.sums), sizes, strict=True)
+        return _exact_mean([Fraction(above, below * size) for (above, below), size in ratios])
 
     @cached_property
     def seed_means(self) -> Floats:
@@ -106,7 +107,7 @@ class Estimate:
 
     def __init__(self, samples: Sequence[Sample], trained: bool = True) -> None:
         self.samples = samples
-        self.mean = sum((sample.mean for sample in samples), Fraction()) / len(samples)
+        self.mean = _exact_mean([sample.mean for sample in samples])
         self.n_seeds = min(len(sample.seeds) for sample in samples)
         self.is_checkpoint = all(len(sample.seeds) == 1 for sample in samples)
         self.same_seeds = all(sample.seeds == samples[0].seeds for sample in samples)
@@ -224,6 +225,10 @@ def episode_variance(boards: Sequence[tuple[ArrayLike, int]], residual: ArrayLik
     """
     total, df = satterthwaite(boards)
     return np.maximum(total / len(boards) ** 2 - np.asarray(residual), 0.0), df
+
+
+def _exact_mean(means: Sequence[Fraction]) -> Fraction:
+    return sum(means, Fraction()) / len(means) if means[1:] else means[0]  # fractions are slow
 
 
 def _variance_of_mean(rates: Floats) -> float:

@@ -157,7 +157,7 @@ class Cost:
         if found.test.why_untested:
             return "no test: an episode lacks a score"
         cost = _COSTS[found.test.leader]
-        if found.metric == SUCCESS and found.n_unscored and found.scored.leader != found.test.leader:
+        if found.test.sensitive and found.scored.leader != found.test.leader:
             cost += f"; {_COSTS[found.scored.leader]} with unscored left out"
         return cost
 

@@ -49,7 +49,7 @@ class Comparison:
     @cached_property
     def counted(self) -> Contrast:
         """Of success, with unscored episodes as unsolved."""
-        return contrast(self.first.successes, self.second.successes)
+        return self.test if self.metric.binary else contrast(self.first.successes, self.second.successes)
 
     @cached_property
     def scored(self) -> Contrast:
