@@ -1,4 +1,4 @@
-"""LeRobot checkpoints, in the runtime that .ci/install/lerobot.sh builds. The tests make them, untrained."""
+"""LeRobot checkpoints, in the runtime that .ci/install/lerobot.sh builds. The tests make tiny ones."""
 
 import hashlib
 import json
@@ -62,11 +62,24 @@ def assert_alike(actions, others):
         ("metaworld", [0, 8]),
         ("diffusion", [0, 3, 4, 7, 8]),  # a plan of 4 actions, from 2 frames
         ("ensemble", list(range(10))),
+        ("smolvla", [0, 8]),
+        ("smolvla, one camera", [0, 8]),
+        ("smolvla, placeholder", [0, 8]),
     ],
 )
 def test_actions_are_those_of_lerobots_loop_from_fewer_frames(found, case, asked):
     assert_alike(found[case]["actions"][1], found[case]["theirs"])
     assert found[case]["asked"][1] == asked
+
+
+@slow
+def test_a_fine_tune_takes_what_its_dataset_had_under_any_name(found):
+    assert found["smolvla alike"] == [found["smolvla"]["actions"]] * 2
+    cameras = {f"observation.images.camera{i}": [3, 256, 256] for i in (1, 2, 3)}
+    assert found["pi inputs"]["act"] == {"observation.state": [6]} | cameras
+    del cameras["observation.images.camera2"]
+    for kind in ("pi0", "pi05", "pi0_fast"):
+        assert found["pi inputs"][kind] == {"observation.state": [8]} | cameras
 
 
 @slow
@@ -110,6 +123,12 @@ def test_a_hub_model_has_its_hashes_from_the_cache(folder, found):
         ("device", "'xpu' is not available here"),
         ("folder", "checkpoints/last/pretrained_model"),
         ("typo", "lab/pushy is no folder here"),
+        ("tuned camera", "takes the feature observation.images.camera1, but this benchmark gives only"),
+        ("tuned state", "observation.state in the shape (8,), not (6,)"),
+        ("tuned swapped", "trained with observation.images.image as observation.images.camera3, but"),
+        ("tuned moved", "trained with observation.images.image2 as observation.images.camera1, but"),
+        ("tuned, no statistics", "takes the feature observation.images.camera2"),
+        ("base", "observation.state in the shape (6,), not (8,)"),
     ],
 )
 def test_what_cannot_work_is_refused_before_the_run(found, case, said):

@@ -17,6 +17,7 @@ from lerobot.policies import get_policy_class, make_pre_post_processors
 from lerobot.scripts import lerobot_eval
 from lerobot.sim.integrations.utils import canonical_observation
 from lerobot_checkpoints import make_checkpoint
+from lerobot_finetunes import CAMERAS, fine_tuned, make_base, record, with_statistics
 from lerobot_loading import damaged_checkpoints, from_a_plugin
 
 from hylo.core.environment import ActionSpace, Description
@@ -88,7 +89,7 @@ def theirs(path, description, seed, raw, start=0, **settings):
             {n: array[0] for n, array in part.items()} for part in frame(description, [seed], step)
         )
         seen = {name: array[None] for name, array in canonical_observation(raw(state, images)).items()}
-        batch = before(prepare_canonical_observation(seen))
+        batch = before(prepare_canonical_observation(seen) | {"task": ["do it"]})
         with torch.inference_mode():
             if model.count_queued_actions():
                 action = model.select_action(batch)
@@ -113,6 +114,10 @@ def raw_pusht(state, images):
 def raw_libero(state, images):
     hand = np.concatenate([state["eef_pos"], state["eef_axis_angle"], state["gripper_qpos"]])
     return {"agent_pos": hand, "pixels": {"image": images["agentview"], "image2": images["wrist"]}}
+
+
+def raw_one_eyed(state, images):
+    return raw_libero(state, images) | {"pixels": {"image": images["agentview"]}}
 
 
 def raw_metaworld(state, images):
@@ -186,6 +191,54 @@ found["refused"] = {
     "folder": refusal(path="hub"),
     "typo": refusal(path="lab/pushy"),
 }
+
+FRONT, WRIST = "observation.images.image", "observation.images.image2"
+ONE_EYED = described(7, LIBERO.state, ["agentview"])
+make_base("base")
+for root, description in [("one", ONE_EYED), ("two", LIBERO)]:
+    record(root, description, *frame(description, range(STEPS), 0))
+tuned = {}
+for case, root, slots, *flags in [
+    ("smolvla", "two", {FRONT: CAMERAS[2], WRIST: CAMERAS[0]}),
+    # Its dataset had no wrist, so it must not be shown one, whatever its map says.
+    ("smolvla, one camera", "one", {FRONT: CAMERAS[0], WRIST: CAMERAS[1]}),
+    (
+        "smolvla, placeholder",
+        "two",
+        {FRONT: CAMERAS[0], WRIST: "observation.images.empty_camera_0"},
+        "--policy.empty_cameras=1",
+    ),
+]:
+    tuned[case] = path = fine_tuned(
+        "base", root, f"tuned{len(tuned)}", f"--rename_map={json.dumps(slots)}", *flags
+    )
+    found[case] = ours(LeRobot(path), LIBERO, [5, 6, 7])
+    found[case]["theirs"] = theirs(path, LIBERO, 6, raw_libero if root == "two" else raw_one_eyed)
+smolvla = tuned["smolvla"]
+old_names = with_statistics(
+    smolvla, "old", lambda key: key.replace(CAMERAS[2], FRONT).replace(CAMERAS[0], WRIST)
+)
+other_names = LeRobot(
+    smolvla, rename_map={"observation.images.a": CAMERAS[2], "observation.images.b": CAMERAS[0]}
+)
+found["smolvla alike"] = [
+    ours(LeRobot(old_names), LIBERO, [5, 6, 7])["actions"],
+    ours(other_names, described(7, LIBERO.state, ["b", "a"]), [5, 6, 7])["actions"],
+]
+found["pi inputs"] = {}
+for kind in ("pi0", "pi05", "pi0_fast", "act"):  # SmolVLA stands in, with their configs' classes
+    other_names._checkpoint.config.__class__ = PreTrainedConfig.get_choice_class(kind)
+    found["pi inputs"][kind] = other_names._checkpoint._trained_inputs()
+no_images = with_statistics(smolvla, "blind", lambda key: None if "images" in key else key)
+found["refused"] |= {
+    "tuned camera": refusal(ONE_EYED, path=smolvla),
+    "tuned state": refusal(described(7, {"agent_pos": (6,)}, LIBERO.cameras), path=smolvla),
+    "tuned swapped": refusal(LIBERO, path=smolvla, rename_map={FRONT: CAMERAS[0], WRIST: CAMERAS[2]}),
+    "tuned moved": refusal(LIBERO, path=smolvla, rename_map={FRONT: CAMERAS[2], WRIST: CAMERAS[1]}),
+    "tuned, no statistics": refusal(LIBERO, path=no_images),
+    "base": refusal(LIBERO, path="base"),
+}
+
 found["damaged"] = damaged_checkpoints()
 found["plug-in"] = from_a_plugin()
 # These are too large to build, so an ACT stands in, with their configs' classes.

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -15,10 +16,12 @@ from huggingface_hub import hf_hub_download
 from lerobot.configs import PreTrainedConfig
 from lerobot.policies import get_policy_class, make_policy, make_pre_post_processors
 from lerobot.processor import bind_relative_anchor, policy_output_to_transition, transition_to_policy_action
+from lerobot.processor.normalize_processor import NormalizerProcessorStep
 from lerobot.utils.import_utils import register_third_party_plugins
 
 from hylo.core.environment import Arrays, Floats
 from hylo.core.errors import BadInput, unknown
+from hylo.policies.lerobot.features import STATE, Shapes
 from hylo.policies.lerobot.noise import EpisodeNoise
 from hylo.policies.lerobot.weights import InitialWeights, open_files
 
@@ -26,6 +29,8 @@ from hylo.policies.lerobot.weights import InitialWeights, open_files
 _FORGETFUL = {"act", "groot", "pi0", "pi05", "pi0_fast", "smolvla"}
 # Those that also keep their last `n_obs_steps` observations.
 _WINDOWED = {"diffusion", "vqbet"}
+# Those that pad their state and do without a camera, so that a fine-tune's config can stay its base's.
+_PADDING = {"pi0", "pi05", "pi0_fast", "smolvla"}
 
 
 class Checkpoint:
@@ -65,20 +70,15 @@ class Checkpoint:
         self.missing_weights = initial.unfilled(open_files([folder, *_base_folders(self._model)]))
         self.package = kind.__module__.partition(".")[0]  # LeRobot, or a plug-in
         overrides: dict[str, Any] = {"device_processor": {"device": config.device}}
+        load = partial(make_pre_post_processors, config, path, revision)
+        self._before, self._after = load(preprocessor_overrides=overrides)
+        self.renamed_in_training = _renames(self._before)
         if rename_map is not None:
             overrides["rename_observations_processor"] = {"rename_map": dict(rename_map)}
-        self._before, self._after = make_pre_post_processors(
-            config, path, revision, preprocessor_overrides=overrides
-        )
+            self._before, self._after = load(preprocessor_overrides=overrides)
         bind_relative_anchor(self._model, self._before)
-        self.renamed: dict[str, str] = {}
-        for step in self._before.steps:
-            self.renamed |= getattr(step, "rename_map", {})
-        placeholders = {
-            f"observation.images.empty_camera_{i}" for i in range(getattr(config, "empty_cameras", 0))
-        }
-        self.inputs = {n: tuple(f.shape) for n, f in config.input_features.items() if n not in placeholders}
-        self.images = set(config.image_features) - placeholders
+        self.renamed, self.inputs = _renames(self._before), self._trained_inputs()
+        self.images = set(config.image_features) & set(self.inputs)
         self.history = self._history()
         self.artifacts = _hashes(snapshot) if snapshot else {}
 
@@ -133,6 +133,20 @@ class Checkpoint:
         with torch.inference_mode(), torch.autocast(device, enabled=self.config.use_amp):
             yield
 
+    def _trained_inputs(self) -> Shapes:
+        """The config's, corrected by the normalizer, which has statistics for all that the dataset had."""
+        config = self.config
+        inputs = {name: tuple(feature.shape) for name, feature in config.input_features.items()}
+        unused = {f"observation.images.empty_camera_{i}" for i in range(getattr(config, "empty_cameras", 0))}
+        sizes = _dataset_sizes(self._before) if config.type in _PADDING else {}
+        # Statistics may have been saved under the dataset's own names.
+        sizes = {new: sizes[old] for old, new in self.renamed_in_training.items() if old in sizes} | sizes
+        if STATE in inputs and STATE in sizes:
+            inputs[STATE] = (sizes[STATE],)
+        if config.image_features.keys() & sizes.keys():  # some datasets have none for images
+            unused = config.image_features.keys() - sizes.keys()
+        return {name: shape for name, shape in inputs.items() if name not in unused}
+
     def _history(self) -> int | None:
         if self.config.type in _WINDOWED:
             return int(self.config.n_obs_steps) - 1
@@ -141,6 +155,22 @@ class Checkpoint:
         except ValueError:  # LeRobot's way to say that the current frame is not enough
             return None
         return 0 if self.config.type in _FORGETFUL else None
+
+
+def _renames(pipeline: Any) -> dict[str, str]:
+    return {old: new for step in pipeline.steps for old, new in getattr(step, "rename_map", {}).items()}
+
+
+def _dataset_sizes(pipeline: Any) -> dict[str, int]:
+    """How many numbers each feature's statistics describe."""
+    sizes = {}
+    for step in pipeline.steps:
+        if isinstance(step, NormalizerProcessorStep):
+            for key, tensor in step.state_dict().items():
+                name, _, statistic = key.rpartition(".")
+                if statistic != "count":
+                    sizes[name] = tensor.numel()
+    return sizes
 
 
 def _snapshot(repository: str, revision: str | None) -> Path:

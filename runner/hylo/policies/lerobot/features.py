@@ -63,7 +63,11 @@ def features(description: Description, state: Arrays, images: Arrays) -> Arrays:
 
 
 def check_features(
-    description: Description, wanted: Shapes, images: set[str], renamed: Mapping[str, str]
+    description: Description,
+    wanted: Shapes,
+    images: set[str],
+    renamed: Mapping[str, str],
+    renamed_in_training: Mapping[str, str],
 ) -> None:
     """Raise ValueError, naming the feature, unless the simulator gives all that is `wanted`."""
 
@@ -71,6 +75,12 @@ def check_features(
         return {name: np.zeros((0, *shape)) for name, shape in shapes.items()}
 
     given = features(description, blank(description.state), blank(description.cameras))
+    for name, slot in renamed_in_training.items():
+        if name in given and slot in wanted and (now := renamed.get(name, name)) != slot:
+            raise ValueError(
+                f"the checkpoint was trained with {name} as {slot}, but params.rename_map gives it as {now}. "
+                "Leave it out, to use the map that was saved with the checkpoint"
+            )
     shapes = {renamed.get(name, name): array.shape[1:] for name, array in given.items()}
     for name, shape in wanted.items():
         if name not in shapes:

@@ -69,7 +69,13 @@ class LeRobot:
         checkpoint, self._description = self._checkpoint, description
         if is_libero(description) and checkpoint.has_own_libero:
             raise ValueError(f"on LIBERO, {checkpoint.config.type} needs other states and actions than ours")
-        check_features(description, checkpoint.inputs, checkpoint.images, checkpoint.renamed)
+        check_features(
+            description,
+            checkpoint.inputs,
+            checkpoint.images,
+            checkpoint.renamed,
+            checkpoint.renamed_in_training,
+        )
         if (shape := tuple(checkpoint.config.action_feature.shape)) != (dim := description.action_space.dim,):
             raise ValueError(
                 f"the checkpoint gives the feature action in the shape {shape}, but here it has ({dim},)"
