@@ -134,16 +134,37 @@ def pausing(seeds, **params):
 
 
 def test_a_simulator_that_only_claims_to_pause_is_refused():
-    with serving(lambda obs, _: np.zeros(3)) as server, pytest.raises(BadInput, match="does not repeat"):
+    with (
+        serving(lambda obs, _: np.zeros(3)) as server,
+        pytest.raises(BadInput, match=r"does not repeat.* with `pauses` no clock"),
+    ):
         score(server, pausing(4, shared_clock=True), params={"concurrency": 4})
 
 
-def test_a_fault_of_the_simulator_is_not_the_policys():
+def test_a_fault_of_the_simulator_costs_only_its_episode():
     Path("outage").touch()
     with serving(lambda obs, _: np.ones(3)) as server:
         card = score(server, pausing(8, faulty=[5], goal=3), params={"concurrency": 4})
-    assert card.evidence.status["point#5"] == "infra_invalid" and "error" not in card.evidence.status.values()
-    assert list(card.episodes.values())[:4] == [1] * 4
+    assert card.evidence.status == {"point#5": "infra_invalid"} and card.n_solved == 7
+
+
+def test_one_timeout_for_all_episodes_in_flight_is_refused():
+    with serving(smoothing) as server, pytest.raises(BadInput, match=r"params\.timeout_s limits each call"):
+        score(server, params={"concurrency": 2}, execution=Execution(episode_timeout=60))
+
+
+def test_a_server_that_takes_too_few_connections_is_refused_before_the_run():
+    def handle(socket):
+        if len(clients := server.clients) >= 3 and server.calls:
+            return
+        clients.append(socket)
+        admit(socket)
+        clients.remove(socket)
+
+    with serving(smoothing) as server, pytest.raises(BadInput, match="but not on 4 at once"):
+        server.clients, admit, server.handle = [], server.handle, handle
+        score(server, params={"concurrency": 4})
+    assert not Path("runs").exists()
 
 
 def test_a_fault_on_one_connection_costs_one_episode():

@@ -228,6 +228,13 @@ def test_a_stressed_score_of_fewer_seeds_says_so_wherever_it_stands():
     )
 
 
+def test_a_drop_of_fewer_seeds_than_its_row_says_so(lab):
+    (row,) = re.findall(
+        r"(?s)methods/sturdy/(?:(?!</tr>).)*class=.fall.*?</tr>", (board(lab[0]) / "index.html").read_text()
+    )
+    assert row.count("seed 0 only") == 1  # it alone met the gusts
+
+
 def test_one_seed_is_tested_against_several():
     rng = np.random.default_rng(0)
     for method, rate, seeds in (("first", 0.95, range(5)), ("last", 0.3, [0])):

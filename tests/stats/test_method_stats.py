@@ -87,16 +87,26 @@ def test_one_seed_borrows_the_spread_of_the_other_methods(seeds):
         assert test.ci95 == pytest.approx(expected, abs=1e-4)
 
 
-def test_one_seed_with_few_trials_of_its_own_does_not_borrow_the_precision_of_many():
-    rng, different = np.random.default_rng(0), []
+def own_trials(solved, n):
+    """Unpaired: each seed solved so many of its own `n` trials."""
+    outcomes = np.arange(200) < np.reshape(solved, (-1, 1))
+    return Estimate([Sample(outcomes, list(range(len(solved))), [n] * len(solved), None, False)])
 
-    def trials(seeds, n):
-        solved = (rng.random((seeds, 200)) < 0.5) & (np.arange(200) < n)
-        return Estimate([Sample(solved, list(range(seeds)), [n] * seeds, None, False)])
 
-    for _ in range(400):
-        different.append(bool(PairTests([trials(5, 200), trials(1, 10)]).contrast(0, 1).leader))
-    assert np.mean(different) < 0.07
+@pytest.mark.parametrize("rate", [0.5, 0.9])
+@pytest.mark.parametrize("sizes", [(5, 200, 1, 10), (5, 50, 2, 5), (3, 100, 2, 10), (3, 10, 3, 10)])
+def test_few_trials_of_their_own_separate_no_equal_methods(sizes, rate):
+    rng, sides = np.random.default_rng(0), (sizes[:2], sizes[2:])
+    pairs = ([own_trials(rng.binomial(n, rate, seeds), n) for seeds, n in sides] for _ in range(200))
+    assert np.mean([bool(PairTests(pair).contrast(0, 1).leader) for pair in pairs]) <= 0.05
+
+
+def test_short_runs_that_agree_by_chance_keep_the_luck_of_their_trials():
+    many = own_trials([80, 81, 80, 79, 79], 100)
+    for few in ([5], [5, 5, 5]):
+        low, high = PairTests([own_trials(few, 5), many]).contrast(0, 1).ci95
+        assert low < 0.02 and high > 0.35
+    assert PairTests([many, own_trials([2, 2, 2], 10)]).contrast(0, 1).leader is Leader.FIRST
 
 
 def test_a_drop_of_several_seeds_is_rarely_established_where_nothing_changed():

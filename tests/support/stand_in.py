@@ -53,7 +53,9 @@ class StandIn:
 @contextmanager
 def serving(model, **options):
     stand_in = StandIn(model, **options)
-    with serve(stand_in.handle, "127.0.0.1", 0, compression=None, max_size=None) as server:
+    with serve(
+        lambda socket: stand_in.handle(socket), "127.0.0.1", 0, compression=None, max_size=None
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         stand_in.url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
         yield stand_in

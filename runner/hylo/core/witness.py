@@ -106,10 +106,15 @@ class Witness:
                 return "an episode's first action depends on how the one before it ended"
         return None
 
-    def is_undisturbed_by(self, other: LoadedPolicy) -> bool | None:
-        """Whether it answers the same while a copy of it plays another episode. None if it never repeats."""
+    def is_undisturbed_by(self, copies: Sequence[LoadedPolicy]) -> bool | None:
+        """Whether it answers the same while a copy of it plays another episode. None if it never repeats.
+
+        Raises their fault if they cannot all begin an episode at once.
+        """
+        for copy in copies if self._earliest else ():
+            copy.reset_batch([replace(one) for one in self._earliest[-1].episodes])
         with suppress(Exception):  # an error is no answer, and the run shows its own
-            first, last = self._earliest[0], self._earliest[-1]
+            first, last, other = self._earliest[0], self._earliest[-1], copies[0]
             alone = Sample(first.episodes, [*first.calls, *last.calls])
             alone.answers = self._ask(alone)
 

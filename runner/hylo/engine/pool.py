@@ -11,7 +11,16 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
-from hylo.core.errors import DEATHS, BadInput, FaultKind, InfraFault, PolicyFault, Unsound, WorkerLost
+from hylo.core.errors import (
+    DEATHS,
+    BadArgument,
+    BadInput,
+    FaultKind,
+    InfraFault,
+    PolicyFault,
+    Unsound,
+    WorkerLost,
+)
 from hylo.core.text import printable
 from hylo.engine.blocks import Block
 from hylo.engine.interrupts import watching
@@ -30,6 +39,10 @@ _MIXED_UP = (
     "the server's answers on one connection change with the calls on another, so it keeps one history, queue "
     "or generator for all. Episodes in flight together would spoil each other. Keep that state for each "
     "connection, or use concurrency 1 and one worker"
+)
+_ONE_TIMEOUT_FOR_ALL = (
+    "episode_timeout would end all the episodes that are in flight together, and so change the score. With a "
+    "concurrency above 1, leave it out: params.timeout_s limits each call, and costs only its own episode"
 )
 _UNTESTED = (
     "The server does not repeat its answers, so we cannot test whether it keeps a history for each "
@@ -113,7 +126,15 @@ class Pool:
         """Raises BadInput if a server mixes its connections up. Returns a caution if nothing can tell."""
         if not (self._loaded.concurrency and self._loaded.block_size > 1):
             return []
-        if (apart := self.call("keeps_episodes_apart")) is False:
+        if self._timeout:
+            raise BadArgument(_ONE_TIMEOUT_FOR_ALL)
+        if isinstance(apart := self.call("keeps_episodes_apart"), str):
+            raise BadInput(
+                "params.concurrency: the server works on one connection, but not on "
+                f"{self._loaded.block_size} at once: {apart}. Lower concurrency, or let the server take more "
+                "clients"
+            )
+        if apart is False:
             raise BadInput(f"params.concurrency: {_MIXED_UP}")
         return [] if apart else [_UNTESTED]
 

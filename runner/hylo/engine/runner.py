@@ -35,14 +35,23 @@ _SIMULATOR = (
     "the simulator does not repeat an episode: {}. Two policies would then not meet the same episodes. Make "
     "reset(seed) seed every generator that it draws from, and restore all that an episode changes"
 )
+_SIDE_BY_SIDE = (
+    ". Episodes that run side by side, as for a batched policy or with `concurrency`, must share no "
+    "generator, and with `pauses` no clock"
+)
 _PERTURBATION = ". A perturbation must set what it changes from the clean value, and draw from self.rngs"
 _POLICY = "the policy's episodes depend on earlier ones: {}. "
 _CHANGED = (
-    "the policy is not the one that played the first episodes: it answers their observations otherwise. Its "
-    "weights changed on the way, or each process builds it differently, as with weights that are left at "
+    "the policy is not the one that played the first episodes: it answers their observations otherwise. {}"
+)
+_WEIGHTS_CHANGED = (
+    "Its weights changed on the way, or each process builds it differently, as with weights that are left at "
     "random"
 )
-
+_SERVER_CHANGED = (
+    "Its server changed its model, or keeps one history for all connections. Such a server needs one worker, "
+    "and a concurrency of 1"
+)
 _TRIAL_STEPS = 10
 
 _log = logging.getLogger(__name__)
@@ -197,13 +206,19 @@ class BlockRunner:
             "by side, so each worker has that many in flight. More workers add more."
         ]
 
-    def keeps_episodes_apart(self) -> bool | None:
-        """Whether calls on one connection leave another's answers as they are. None if nothing can tell."""
+    def keeps_episodes_apart(self) -> bool | str | None:
+        """Whether calls on one connection leave another's answers as they are.
+
+        None if nothing can tell, and the fault if the server does not take all connections at once.
+        """
         task, seeds = self._job.tasks[0], self._job.seeds
         short, witness = replace(task, max_steps=min(task.max_steps, _TRIAL_STEPS)), Witness(self._policy)
         for seed in (seeds[0], seeds[-1]):
             self._environment.run(witness, Block(0, short, [seed]))
-        return witness.is_undisturbed_by(self._copies[0])
+        try:
+            return witness.is_undisturbed_by(self._copies)
+        except (InfraFault, PolicyFault) as fault:
+            return str(fault).partition(". ")[0]
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
@@ -221,7 +236,9 @@ class BlockRunner:
                 return self.play(block, fault)
         elif self._policy.concurrency and len(block.seeds) > 1:
             pauses = rules.description.pauses and not self._job.own_perturbations
-            records, table = run_in_lanes(env, [self._acting, *self._copies], block, rules, pauses, spent)
+            # A fault of the simulator ends all that are in flight, so a further attempt plays each alone.
+            lanes = [self._acting] if block.attempt else [self._acting, *self._copies]
+            records, table = run_in_lanes(env, lanes, block, rules, pauses, spent)
         else:
             records, table = run_block(env, self._acting, block, rules, spent)
         if self._simulator_audit:
@@ -239,7 +256,8 @@ class BlockRunner:
         """
         if self._simulator_audit:
             if how := self._simulator_audit.fault(self._environment.env):
-                return _SIMULATOR.format(how) + (_PERTURBATION if self._job.own_perturbations else "")
+                beside = _SIDE_BY_SIDE * (self._block_size > 1)
+                return _SIMULATOR.format(how) + beside + _PERTURBATION * self._job.own_perturbations
             with suppress(InfraFault):
                 if cut := getattr(self._environment.simulator, "check_step_limit", lambda: None)():
                     return str(cut)
@@ -247,7 +265,9 @@ class BlockRunner:
                 return lasting
         if how := self.witness("leak"):
             return _POLICY.format(how) + _remedy(self._policy)
-        return _CHANGED if self.witness("has_changed", first_samples, True) else None
+        if not self.witness("has_changed", first_samples, True):
+            return None
+        return _CHANGED.format(_SERVER_CHANGED if self._policy.concurrency else _WEIGHTS_CHANGED)
 
     def close(self) -> None:
         self._closing(self._policy_opened)

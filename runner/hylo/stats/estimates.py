@@ -132,6 +132,15 @@ class Estimate:
     def residual(self) -> float:
         return sum(sample.residual for sample in self.samples) / len(self.samples) ** 2
 
+    @property
+    def trial_variance(self) -> float:
+        """The binomial variance of its boards that have no `e`. As in Agresti and Coull, it is never 0."""
+        total = 0.0
+        for one in (one for one in self.samples if one.binary and not one.episode_df):
+            rate = (sum(one.sums) / one.boards + 2) / (sum(one.tried) + 4)
+            total += rate * (1 - rate) * sum(1 / (n or 1) for n in one.tried) / len(one.seeds) ** 2
+        return total / len(self.samples) ** 2
+
     @cached_property
     def no_variance(self) -> float:
         """A variance below this is only rounding."""

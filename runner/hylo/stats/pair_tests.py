@@ -135,8 +135,14 @@ class PairTests:
             shared = effects @ effects.T
             boards.append((np.maximum(own[:, None] + own - 2 * shared, 0), samples[0].episode_df))
         v, df, r = np.array([(row.seed_variance, row.n_seeds - 1, row.residual) for row in rows]).T
-        borrowed = _borrowed(rows)
-        v, r = (term[:, None] + borrowed * term for term in (v, r))
+        # One seed is taken to vary as each of the other method's do: [i, j] is its multiple of row j's terms.
+        lone = [row.is_checkpoint and not row.untrained for row in rows]
+        borrowed = np.outer(lone, np.where(df > 0, df + 1, 0))
+        # Seeds that share no trials have no `e`. They may agree by chance, but the trials' luck remains.
+        trials = np.array([row.trial_variance for row in rows])
+        v, least = np.maximum(v, trials), trials[:, None]
+        v = np.where(borrowed, borrowed * v + np.maximum(least - borrowed * trials, 0), v[:, None])
+        r = r[:, None] + borrowed * r
         variance, pooled = satterthwaite([(v, df[:, None]), (v.T, df), episode_variance(boards, r + r.T)])
         # Seeds that agree by chance give a small variance, and Satterthwaite's rule then trusts it too much.
         # With seeds on one side only, that rule errs 9% of the time. The seeds' own count is safe.
@@ -201,20 +207,6 @@ class PairTests:
             for side in (0, 1)
         )
         return rounded(max(-1.0, difference - below), min(1.0, difference + above))
-
-
-def _borrowed(rows: Sequence[Estimate]) -> Floats:
-    """(rows, rows): the multiple of row j's `v` and `r` that row i takes, if it was trained only once.
-
-    One seed is taken to vary as each of the other method's do. Where the seeds share no episodes, their
-    spread also stands for the luck of the trials, which is greater for a card that has fewer.
-    """
-    lone = np.array([row.is_checkpoint and not row.untrained for row in rows])
-    factors: Floats = np.outer(lone, [float(row.n_seeds > 1) * row.n_seeds for row in rows])
-    if not all(sample.episode_df for sample in rows[0].samples):
-        noise = np.array([sum(np.mean(1 / np.maximum(one.tried, 1)) for one in row.samples) for row in rows])
-        factors *= np.maximum(noise[:, None] / noise, 1.0)
-    return factors
 
 
 def _tables(first: Estimate, second: Estimate) -> tuple[dict[int, list[int]], list[Unpaired]]:
