@@ -85,7 +85,7 @@ def test_the_manual_lists_each_command_and_flag_and_no_other():
     listed = {}
     for group, section in re.findall(r"^## `(hylo \w+)`\n(.*?)(?=^## )", PAGES["cli.md"], re.M | re.DOTALL):
         for name, rest in re.findall(r"^\| `([a-z][a-z -]*[a-z])([ `].*?) \| ", section, re.MULTILINE):
-            inherited = listed["hylo bench run"] - {"--shard"} if "options of `run`" in rest else set()
+            inherited = listed["hylo bench run"] if "options of `run`" in rest else set()
             listed[f"{group} {name}"] = set(re.findall(r"--[a-z-]+", rest)) | inherited
     assert listed == {path: flags(command) for path, command in commands()}
 
