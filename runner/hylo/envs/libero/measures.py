@@ -39,7 +39,7 @@ class Progress:
         self._moved |= bool(share == 1) or any(changed)
         self._moved_other |= any(map(self._has_moved, self._others))
         values = zip(MEASURES, (self._moved, share, self._moved_other), strict=True)
-        return {name: np.array([value], np.float64) for name, value in values}
+        return {name: np.array(value, np.float64) for name, value in values}
 
     def _place(self, name: str) -> list[float]:
         return list(self._env.sim.data.body_xpos[self._env.obj_body_id[name]])

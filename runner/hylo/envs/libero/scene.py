@@ -15,7 +15,7 @@ _last: dict[str, list[Part]] = {}
 
 
 def stage(env: Any, task: str) -> Stage:
-    """Each reset of `env` builds a new model, in which a task's things differ only in their places."""
+    """A task's episodes share their parts, which differ only in their places."""
     model, data = env.sim.model._model, env.sim.data._data
     if task not in _last:
         _last.clear()

@@ -16,12 +16,16 @@ from hylo.envs.variation import TakesVariations
 if TYPE_CHECKING:
     from hylo.envs.libero.loaded_task import LoadedTask
 
+BLOCK_SIZE = 16
+# The versions whose reset and step we cut short. Run benchmarks/libero_identity.py before changing them.
+PROVEN = {"hf-libero": "0.1.6", "robosuite": "1.4.0", "mujoco": "3.3.2"}
+
 _STATE = {"eef_pos": (3,), "eef_quat": (4,), "eef_axis_angle": (3,), "gripper_qpos": (2,), "joint_pos": (7,)}
 _PACKAGES = ("hf-libero", "robosuite", "bddl", "mujoco", "numpy", "numba", "scipy")
 
 
 class Libero(TakesVariations):
-    """LIBERO's simulator, one episode at a time. It keeps the last task's scene, which is slow to build."""
+    """LIBERO's simulator. It keeps the last task's scene, which is slow to build."""
 
     def __init__(self) -> None:
         self._scene: LoadedTask | None = None
@@ -34,33 +38,47 @@ class Libero(TakesVariations):
             hz=float(HZ),
             state=_STATE,
             cameras=dict.fromkeys(CAMERAS, (IMAGE_SIZE, IMAGE_SIZE, 3)),
-            packages=installed_versions("libero", *_PACKAGES),
+            block_size=BLOCK_SIZE,
+            packages=_versions(),
             clips_chunks=True,
             measures=MEASURES,
         )
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
-        (seed,), (variation,) = seeds, self.take_variations(1)
+        variations = self.take_variations(len(seeds))
         if self._scene is None or self._task != task.id or not self._scene.sound:
             self.close()
             problem, starts = _files(task)
+            _versions()
             from hylo.envs.libero.loaded_task import LoadedTask
 
             self._scene, self._task = LoadedTask(problem, starts), task.id
-        return self._scene.reset(seed, variation, render), [instruction_of(task.params["name"])]
+        frame = self._scene.reset(seeds, variations, render)
+        return frame, [instruction_of(task.params["name"])] * len(seeds)
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         if self._scene is None:
             raise RuntimeError("no episode is running: call reset first")
-        return self._scene.step(actions[0], render)
+        return self._scene.step(rows, actions, render)
 
     def stage(self, row: int) -> Stage | None:
-        return self._scene.stage(self._task) if self._scene else None
+        return self._scene.stage(row, self._task) if self._scene else None
 
     def close(self) -> None:
         scene, self._scene = self._scene, None
         if scene is not None:
             scene.close()
+
+
+def _versions() -> dict[str, str]:
+    versions = installed_versions("libero", *_PACKAGES)
+    for name, proven in PROVEN.items():
+        if versions[name] != proven:
+            raise BadInput(
+                f"this interpreter has {name} {versions[name]}, and our episodes are known to be LIBERO's "
+                f"own only with {proven}; `hylo bench setup libero` builds a runtime that has it"
+            )
+    return versions
 
 
 def _files(task: Task) -> tuple[Path, Path]:
