@@ -63,7 +63,7 @@ class Episode:
         self._placing(env.reset, seed)
         self._wrapper.set_init_state(start)
         for distance, rng in variation.starts if variation else ():
-            self._move_hand(distance, rng)
+            move_hand(env, distance, rng)
         self._edits = self._model.edits()
         self._lean = LeanStep(env, [*self._state.values(), *self._cameras.values()])
         for step in range(1, _SETTLING_STEPS + 1):
@@ -96,16 +96,7 @@ class Episode:
         state["eef_axis_angle"] = quat2axisangle(state["eef_quat"].copy())
         images = {name: camera.obs[::-1, ::-1] for name, camera in self._cameras.items() if render}
         measures = self._progress.measures()
-        return Frame(state, np.array(outcome, np.int8), self._hidden(), images, measures=measures)
-
-    def _move_hand(self, distance: float, rng: np.random.Generator) -> None:
-        """Sideways or up, in any direction."""
-        directions = rng.normal(size=(20, 3))
-        directions[:, 2] = np.abs(directions[:, 2])
-        shifts = distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
-        robot, sim = self._env.robots[0], self._env.sim
-        Hand(sim.model._model, robot.robot_model.eef_name, robot.robot_joints).shift(sim.data._data, shifts)
-        robot.controller.update(force=True)  # or it would steer back to where it last saw the hand
+        return Frame(state, np.array(outcome, np.int8), hidden_state(self._env), images, measures=measures)
 
     def _placing(self, place: Callable[[], Any], seed: int) -> Any:
         """Call `place`, which places the objects at random, until they fit."""
@@ -124,15 +115,26 @@ class Episode:
             finally:
                 base.MjSim, base.MjRenderContextOffscreen = stock
 
-    def _hidden(self) -> Arrays:
-        env, data = self._env, self._env.sim.data
-        hidden = {}
-        for name, body in env.obj_body_id.items():
-            hidden[f"{name}_pos"] = data.body_xpos[body]
-            hidden[f"{name}_quat"] = data.body_xquat[body][[1, 2, 3, 0]]
-        for name in env.object_sites_dict:
-            hidden[f"{name}_pos"] = data.get_site_xpos(name)
-        for fixture in env.fixtures:
-            for joint in fixture.joints:
-                hidden[f"{joint}_qpos"] = np.atleast_1d(data.get_joint_qpos(joint))
-        return hidden
+
+def move_hand(env: Any, distance: float, rng: np.random.Generator) -> None:
+    """Sideways or up, in any direction."""
+    directions = rng.normal(size=(20, 3))
+    directions[:, 2] = np.abs(directions[:, 2])
+    shifts = distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    robot, sim = env.robots[0], env.sim
+    Hand(sim.model._model, robot.robot_model.eef_name, robot.robot_joints).shift(sim.data._data, shifts)
+    robot.controller.update(force=True)  # or it would steer back to where it last saw the hand
+
+
+def hidden_state(env: Any) -> Arrays:
+    data = env.sim.data
+    hidden = {}
+    for name, body in env.obj_body_id.items():
+        hidden[f"{name}_pos"] = data.body_xpos[body]
+        hidden[f"{name}_quat"] = data.body_xquat[body][[1, 2, 3, 0]]
+    for name in env.object_sites_dict:
+        hidden[f"{name}_pos"] = data.get_site_xpos(name)
+    for fixture in env.fixtures:
+        for joint in fixture.joints:
+            hidden[f"{joint}_qpos"] = np.atleast_1d(data.get_joint_qpos(joint))
+    return hidden
