@@ -16,6 +16,8 @@ from hylo.bench import load_protocol
 from hylo.core.environment import ActionSpace, Task
 from hylo.core.errors import BadInput, InfraFault
 from hylo.core.policy import Episode, Observation
+from hylo.envs.libero import simulator
+from hylo.envs.libero.recipe import LiberoRecipe
 from hylo.envs.libero.simulator import Libero
 from hylo.envs.libero.starts import read_starts
 from hylo.envs.libero.tasks import LiberoBenchmark
@@ -103,6 +105,20 @@ def test_listing_episodes_imports_no_simulator():
 def test_without_libero_the_env_says_how_to_get_it():
     with pytest.raises(BadInput, match="hylo bench setup libero"):
         Libero().describe(LiberoBenchmark().tasks()[0])
+
+
+@pytest.mark.parametrize("package", ["hf-libero", "robosuite", "mujoco"])
+def test_only_the_pinned_simulator_is_trusted_with_the_lean_step(monkeypatch, package):
+    versions = dict(line.split("==") for line in LiberoRecipe.requirements if "==" in line)
+    monkeypatch.setattr(simulator, "_files", lambda task: (None, None))
+    monkeypatch.setattr(simulator, "installed_versions", lambda *_: versions)
+    task = LiberoBenchmark().tasks()[0]
+    versions["numpy"] = "2.0.0"
+    assert Libero().describe(task).block_size >= 16
+    versions[package] = "9.9"
+    for call in (Libero().describe, lambda task: Libero().reset(task, [0], False)):
+        with pytest.raises(BadInput, match=f"has {package} 9.9.*hylo bench setup libero"):
+            call(task)
 
 
 def test_a_task_cannot_name_a_file_outside_the_suites():

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from hylo.bench import attach_replay, load_protocol, read_episode, run_protocol
-from hylo.core.environment import DIVERGED
+from hylo.core.environment import DIVERGED, RUNNING
 from hylo.core.scorecard import Scorecard
 from support import ROOT, RUNTIMES, SUPPORT, changed, hylo, require, write_protocol
 
@@ -94,8 +94,25 @@ def test_the_axis_angle_keeps_the_quaternions_sign(probe):
     assert np.hstack([turns / angles * np.sin(angles / 2), np.cos(angles / 2)]) == pytest.approx(quats)
 
 
-def test_divergence_is_reported_and_leaves_no_log_file(probe):
-    assert probe["diverged"] == DIVERGED
+def test_a_grasp_gives_the_stock_loops_bits_alone_and_beside_others(probe):
+    assert probe["bowl"]["differences"] == {}
+    assert probe["bowl"]["grasped"]
+
+
+def test_so_does_a_perturbed_episode_whose_neighbour_lights_its_stove(probe):
+    assert probe["stove"]["differences"] == {}
+    assert probe["stove"]["touched"] and probe["stove"]["solved"] and probe["stove"]["drawn"]
+
+
+def test_each_episode_of_a_block_is_staged_with_its_own_fixtures(probe):
+    block = probe["block"]
+    assert block["instructions"] == 2
+    assert block["staged"] == block["cabinets"] and block["cabinets"][0] != block["cabinets"][1]
+
+
+def test_divergence_ends_one_episode_and_leaves_no_log_file(probe):
+    assert probe["block"]["outcomes"] == [RUNNING, DIVERGED]
+    assert probe["block"]["joint_pos"] == probe["fresh"]["state/joint_pos/1"].tolist()
     assert "MUJOCO_LOG.TXT" not in probe["files"]
 
 

@@ -7,10 +7,11 @@ from unittest import mock
 
 import numpy as np
 from libero.libero.envs import OffScreenRenderEnv
+from libero_stock import Case, compare
 from robosuite.utils.errors import RandomizationError
 
 from hylo.core.errors import InfraFault
-from hylo.envs.libero import loaded_task
+from hylo.envs.libero import episode as libero_episode
 from hylo.envs.libero import simulator as libero
 from hylo.envs.libero.starts import read_starts
 from hylo.envs.libero.tasks import LiberoBenchmark
@@ -54,8 +55,8 @@ def stock_episode():
 def fault_of_reset(env, error):
     """What `reset` raises when LIBERO cannot place its objects, after it has freed the last simulation."""
     with (
-        mock.patch.object(env._scene._env, "_load_model", side_effect=error),
-        mock.patch.object(loaded_task, "PLACEMENT_DEADLINE_S", 0.2),
+        mock.patch.object(env._scene._episodes[0]._env, "_load_model", side_effect=error),
+        mock.patch.object(libero_episode, "PLACEMENT_DEADLINE_S", 0.2),
     ):
         try:
             env.reset(TASK, [SEED], False)
@@ -63,13 +64,28 @@ def fault_of_reset(env, error):
             return f"{type(fault).__name__}: {fault}"
 
 
+def block_facts(env):
+    """Where two episodes' stages put the cabinet, and what becomes of them when the second diverges."""
+    first, instructions = env.reset(TASK, [SEED, SEED + 1], False)
+    second = env._scene._episodes[1]._env
+    staged = [env.stage(row).poses()[second.obj_body_id["white_cabinet_1"], :3].tolist() for row in (0, 1)]
+    second.sim.data.qvel[:] = np.nan
+    frame = env.step(np.array([0, 1]), ACTIONS[0].repeat(2, axis=0), False)
+    return {
+        "instructions": len(instructions),
+        "cabinets": first.privileged["white_cabinet_1_pos"].tolist(),
+        "staged": staged,
+        "outcomes": frame.outcome.tolist(),
+        "joint_pos": frame.state["joint_pos"][0].tolist(),
+    }
+
+
 def main(out):
     env = libero.Libero()
     description = env.describe(TASK)
     np.savez(out / "fresh.npz", **episode(env, render=lambda step: False))
     np.savez(out / "other.npz", **episode(env, seed=SEED + 1, render=lambda step: step == 0))
-    env._scene._env.sim.data.qvel[:] = np.nan
-    diverged = int(env.step(ROW, ACTIONS[0], False).outcome[0])
+    block = block_facts(env)
     np.savez(out / "every_step.npz", **episode(env, render=lambda step: True))
     np.savez(out / "some_steps.npz", **episode(env))
     np.savez(out / "wrapped.npz", **episode(env, seed=SEED + 50, render=lambda step: False))
@@ -79,7 +95,10 @@ def main(out):
     faults.append(fault_of_reset(env, OSError("a mesh is gone")))
     env.close()
     np.savez(out / "stock.npz", **stock_episode())
-    facts = {"diverged": diverged, "faults": faults, "instruction": instruction}
+    stove = Case(LiberoBenchmark("libero_10", [2]).tasks()[0], SEED, varied=True, drawn=(0, 60, 80))
+    bowl = Case(LiberoBenchmark("libero_spatial", [1]).tasks()[0], SEED)
+    facts = {"block": block, "faults": faults, "instruction": instruction}
+    facts |= {"stove": compare(stove), "bowl": compare(bowl)}
     shapes = {"state": dict(description.state), "images": dict(description.cameras)}
     (out / "facts.json").write_text(json.dumps({**facts, "shapes": shapes}))
 
