@@ -25,7 +25,6 @@ class LoadedTask:
     def __init__(self, problem: Path, starts: Path) -> None:
         # By default MuJoCo leaves a log file in the current folder.
         mujoco.set_mju_user_warning(partial(print, "MuJoCo:", file=sys.stderr))
-        gc.collect()  # the last task's model is held by cycles in LIBERO's environments
         self._starts = read_starts(starts, N_STARTS)
         self._canvas = Canvas()
         self._new_episode = partial(Episode, problem, SharedModel(), self._canvas)
@@ -53,6 +52,8 @@ class LoadedTask:
 
     def close(self) -> None:
         self._canvas.close()
+        self._episodes.clear()
+        gc.collect()  # LIBERO's environments refer to themselves, and would keep the model
 
 
 def _block(frames: list[Frame]) -> Frame:
