@@ -18,8 +18,12 @@ TARGET = 3.5
 class Wanderer:
     """Moves at random, and notes when it was called and what it was shown."""
 
+    def __init__(self):
+        self.episodes = []
+
     def reset(self, episode):
         self.rng, self.calls, self.seen = episode.rng, [], []
+        self.episodes.append((self.calls, self.seen))
 
     def act(self, obs):
         self.calls.append(time.perf_counter())
@@ -36,12 +40,13 @@ def play(image_every):
     policy = Wanderer()
     with tempfile.TemporaryDirectory() as out:
         run_protocol(Protocol.model_validate(fields), policy, "wanderer", out, workers=1)
-    steps = CHUNK * (len(policy.calls) - 1)
-    seconds = (policy.calls[-1] - policy.calls[0]) / steps
+    calls, seen = policy.episodes[0]  # the later ones are the audit's, which simulates nothing
+    steps = CHUNK * (len(calls) - 1)
+    seconds = (calls[-1] - calls[0]) / steps
     print(
         f"images every {image_every:2} steps: {1000 * seconds:4.0f} ms a step, over {steps} steps", flush=True
     )
-    return seconds, policy.seen
+    return seconds, seen
 
 
 def main():
