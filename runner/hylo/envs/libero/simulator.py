@@ -41,6 +41,7 @@ class Libero(TakesVariations):
             block_size=BLOCK_SIZE,
             packages=_versions(),
             clips_chunks=True,
+            pauses=True,
             measures=MEASURES,
         )
 
