@@ -57,7 +57,8 @@ def stress_suite(base: Protocol, catalogue: Catalogue) -> ListedSuite:
     axes = {
         name: variant_named(base, name, catalogue)
         for name, one in standard_variants(base).items()
-        if not one.probe and (not one.optional or any(_cards(variant_name(base.name, name), catalogue)))
+        if not one.probe and one.played_by == "stress"
+        if (not one.optional or any(_cards(variant_name(base.name, name), catalogue)))
     }
     # A lab's namesake of an axis may be anything.
     protocols = {"clean": base} | {name: one for name, one in axes.items() if variant_differences(base, one)}

@@ -12,7 +12,7 @@ from hylo.core.errors import BadInput, unknown
 from hylo.core.perturbation import level_of
 from hylo.core.plugins import PluginInfo, Spec, find_plugin, perturbation_name, traits_of
 from hylo.core.scorecard import MAX_NAME
-from hylo.core.variant import PROBES, Variant
+from hylo.core.variant import FURTHER_AXES, PROBES, Variant
 
 STRESS = "stress"  # BASE+stress is the suite of a base and its axes
 
@@ -63,8 +63,9 @@ def with_suffix(name: str, suffix: str) -> str:
 def standard_variants(base: Protocol) -> dict[str, Variant]:
     """Its axes and then its probes, by what follows the `+` in their names."""
     declared = traits_of("environment", base.env.type).variants(base.env.params)
-    found = {one.name: one for one in sorted(declared, key=lambda one: one.probe)}
-    return found | {one.name: one for one in PROBES if one.name not in found}
+    names = {one.name for one in declared}
+    every = [*declared, *(one for one in (*FURTHER_AXES, *PROBES) if one.name not in names)]
+    return {one.name: one for one in sorted(every, key=lambda one: one.probe)}
 
 
 def standard_variant(base: Protocol, name: str) -> Protocol:

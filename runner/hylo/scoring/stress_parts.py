@@ -37,7 +37,7 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
         name: Part(name, standard_variant(base, name), one.optional)
         for name, one in standard_variants(base).items()
     }
-    usual = list(known)
+    usual = [name for name, one in standard_variants(base).items() if one.played_by == "stress"]
     for one in reversed(catalogue.current()):  # a lab's own variants, the highest version last
         if (label := _label(base, one.protocol)) != one.protocol.name:
             known.pop(label, None)

@@ -33,5 +33,7 @@ def _advice(shares: dict[str, float], loaded: LoadReport, workers: int) -> list[
     if workers < cores and (waiting < 0.5 or not advice):
         advice.append(f"--workers {cores} would use every core here.")
     if max(shares, key=shares.__getitem__).endswith("drawing"):
-        advice.append("Drawing is many times faster on a GPU: set the runtime to use EGL, if it does not yet.")
+        advice.append(
+            "Drawing is many times faster on a GPU: set the runtime to use EGL, if it does not yet."
+        )
     return advice

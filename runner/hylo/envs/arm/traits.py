@@ -5,7 +5,7 @@ import numpy as np
 from hylo.core.environment import Arrays
 from hylo.core.scene import Drawing, Shape
 from hylo.core.traits import Traits
-from hylo.core.variant import axis, without
+from hylo.core.variant import axis, rungs, without
 from hylo.envs.arm.geometry import PAD_RADIUS, TARGET_RADIUS, UPPER
 
 _BOUNDS = (-0.62, -0.62, 0.62, 0.62)
@@ -37,8 +37,8 @@ def _arm(state: Arrays) -> list[Shape]:
 
 _AXES = (
     axis("delay", (2, 4, 8)),
-    axis("action-noise", (0.5, 1.0, 2.0)),
-    axis("state-noise", (0.03, 0.1, 0.3), inputs=["qpos", "qvel", "tip_pos"]),
+    axis("action-noise", (0.5, 1.0, 2.0), rungs(8)),
+    axis("state-noise", (0.03, 0.1, 0.3), rungs(2), inputs=["qpos", "qvel", "tip_pos"]),
 )
 _REACH_VARIANTS = *_AXES, without("no-goal", "target_pos")
 _TABLE_VARIANTS = *_AXES, without("no-colours", "obj_rgb")

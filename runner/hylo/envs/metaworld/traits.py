@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hylo.core.traits import Traits
-from hylo.core.variant import IMAGE_NOISE, Variant, axis, without
+from hylo.core.variant import IMAGE_NOISE, Variant, axis, rungs, without
 from hylo.envs.metaworld.inputs import can_orbit, names_in
 
 # The hand and the first object, now and a step ago, and the goal. Most tasks fill the second
@@ -30,10 +30,10 @@ def _variants(params: Mapping[str, Any]) -> list[Variant]:
     found = [
         axis("delay", (2, 4, 8)),
         axis("action-noise", (0.25, 0.5, 1.0)),
-        axis("state-noise", (0.005, 0.01, 0.03), inputs=given(_MEASURED)),
+        axis("state-noise", (0.005, 0.01, 0.03), rungs(0.128), inputs=given(_MEASURED)),
         axis("friction", (0.5, 0.2, 0.05)),
-        axis("start", (0.1, 0.3, 0.45)),
-        axis("nudge", (0.02, 0.05, 0.15)),
+        axis("start", (0.1, 0.3, 0.45), rungs(0.45, 11)),
+        axis("nudge", (0.02, 0.05, 0.15), rungs(0.2, 11)),
     ]
     found += [without(name, *given(parts)) for name, parts in _PROBED.items() if given(parts)]
     if cameras:

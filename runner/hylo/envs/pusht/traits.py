@@ -5,7 +5,7 @@ import numpy as np
 from hylo.core.environment import Arrays, Floats
 from hylo.core.scene import Drawing, Shape
 from hylo.core.traits import Traits
-from hylo.core.variant import IMAGE_NOISE, axis, without
+from hylo.core.variant import IMAGE_NOISE, axis, rungs, without
 from hylo.envs.pusht.simulator import SIDE
 
 _PUSHER_RADIUS = 15.0
@@ -32,8 +32,8 @@ def _tee(pose: Floats) -> Floats:
 
 _VARIANTS = (
     axis("delay", (1, 2, 4)),
-    axis("action-noise", (0.02, 0.05, 0.15)),
-    axis("state-noise", (3, 10, 30)),
+    axis("action-noise", (0.02, 0.05, 0.15), rungs(1)),
+    axis("state-noise", (3, 10, 30), rungs(128)),
     IMAGE_NOISE,
     without("no-state", "agent_pos"),
 )
