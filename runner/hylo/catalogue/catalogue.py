@@ -18,17 +18,16 @@ from hylo.catalogue.roots import find_protocols_root, root_of
 from hylo.catalogue.round import Round, read_rounds
 from hylo.catalogue.variants import (
     lineage_of,
-    listed_variants,
+    listed_variant,
     split_name,
     standard_variant,
-    standard_variants,
 )
 from hylo.core.environment import episode_key
 from hylo.core.errors import BadInput
 from hylo.core.faults import Fault, shown
 from hylo.core.models import validated
 from hylo.core.plugins import is_builtin, offered
-from hylo.core.scorecard import BoardId, Scorecard
+from hylo.core.scorecard import MAX_NAME, BoardId, Scorecard
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +57,7 @@ class Catalogue:
         self._round_roots = [rounds] if rounds else roots
         self.own = [ProtocolFolder(root / "protocols") for root in roots]
         self._folders = [*self.own, *_installed()]
+        self._by_name: dict[str, list[Listed]] = {}
 
     @classmethod
     def around(cls, cards: Iterable[Path] = ()) -> Self:
@@ -76,8 +76,9 @@ class Catalogue:
         base, axis = split_name(name)
         if (found := self._in_a_file(name)) or not base:
             return found
-        if (found := self._in_a_file(base)) and axis in standard_variants(found[1]):
-            return found[0], standard_variant(found[1], axis)
+        if len(name) <= MAX_NAME and (found := self.named(base)):
+            with suppress(BadInput):  # `load_protocol` says why
+                return found[0], standard_variant(found[1], axis)
         return None
 
     def _in_a_file(self, name: str) -> tuple[Path, Protocol] | None:
@@ -96,23 +97,33 @@ class Catalogue:
             found.setdefault(one.board, replace(one, status=BoardStatus.REPLACED) if taken else one)
         return found
 
-    @cached_property
-    def boards(self) -> dict[BoardId, Listed]:
-        """The boards that the repository keeps cards for: of protocols, their variants and drawn rounds."""
-        return self.round_boards | self._variant_boards | self._protocol_boards
+    def kept(self, board: BoardId) -> Listed | None:
+        """This board, if the repository keeps cards for it: of a protocol, a variant or a drawn round."""
+        return next((one for one in self.kept_under(board[0]) if one.board == board), None)
 
-    @cached_property
-    def _variant_boards(self) -> dict[BoardId, Listed]:
-        """A protocol that has a standard variant's name keeps it."""
-        taken = {one.board[0] for one in self.listed.values() if not one.retired}
-        found: dict[BoardId, Listed] = {}
-        for base in filter(None, map(self.listed.get, self._protocol_boards)):
-            with suppress(BadInput):  # one package's broken traits must not stop every command
-                for one in listed_variants(base):
-                    found[one.board] = (
-                        replace(one, status=BoardStatus.REPLACED) if one.board[0] in taken else one
-                    )
-        return found
+    def board(self, board: BoardId) -> Listed:
+        """The same, where it is known to be kept."""
+        return next(one for one in self.kept_under(board[0]) if one.board == board)
+
+    def kept_under(self, name: str) -> list[Listed]:
+        """Those of one name."""
+        return [*self._public(name), *(one for board, one in self.round_boards.items() if board[0] == name)]
+
+    def _public(self, name: str) -> list[Listed]:
+        """Any level may be named, so variants are derived when asked for. A protocol keeps its name."""
+        if name not in self._by_name:
+            found = [one for board, one in self._protocol_boards.items() if board[0] == name]
+            taken = any(one.board[0] == name and not one.retired for one in self.listed.values())
+            base, axis = split_name(name)
+            for one in self._public(base) if base and len(name) <= MAX_NAME else ():
+                with suppress(BadInput):  # no such axis, or one package's broken traits
+                    if (
+                        one.protocol.board == one.board
+                        and (own := listed_variant(one, axis)).board[0] == name
+                    ):
+                        found.append(replace(own, status=BoardStatus.REPLACED) if taken else own)
+            self._by_name[name] = found
+        return self._by_name[name]
 
     @cached_property
     def _protocol_boards(self) -> dict[BoardId, Listed]:
@@ -145,7 +156,7 @@ class Catalogue:
     def round_boards(self) -> dict[BoardId, Listed]:
         found: dict[BoardId, Listed] = {}
         for path, one in self.rounds.items():
-            public = self._protocol_boards.get(one.public) or self._variant_boards.get(one.public)
+            public = next((own for own in self._public(one.public[0]) if own.board == one.public), None)
             if one.beacon and public:
                 listed = one.board(public, path)
                 found.setdefault(listed.board, listed)
@@ -156,7 +167,7 @@ class Catalogue:
 
     def find(self, board: BoardId) -> Listed | None:
         """The version with this digest, even if it was hashed under the older schema id."""
-        return self.listed.get(board) or self.boards.get(board)
+        return self.listed.get(board) or self.kept(board)
 
     def resolve(self, cards: Collection[Scorecard]) -> BoardInfo:
         """The board of `cards`, which all name the same one."""
@@ -168,7 +179,11 @@ class Catalogue:
             authority = installed_catalogue().find(board) or listed
             keys = list(authority.episodes.limits) if authority.has_episodes else None
         else:
-            status = BoardStatus.STRAY if board[0] in self._names else BoardStatus.UNLISTED
+            status = (
+                BoardStatus.STRAY
+                if board[0] in self._names or self.kept_under(board[0])
+                else BoardStatus.UNLISTED
+            )
             protocol = _protocol_in(cards)
             keys = _plausible_keys(protocol, cards) if protocol else None
         known = (one.protocol for one in self.listed.values())
@@ -227,7 +242,7 @@ class Catalogue:
 
     @cached_property
     def _names(self) -> set[str]:
-        return {name for name, _, _ in (*self.listed, *self.boards)}
+        return {name for name, _, _ in self.listed}
 
 
 @cache

@@ -56,7 +56,7 @@ def show_protocol(protocol: ProtocolLike) -> str:
             protocol, _ = _find(protocol)
         except _Retired as retired:
             protocol, note = retired.protocol, "# Retired: its board takes no new cards.\n"
-    fields = protocol.model_dump(exclude=None if protocol.measures else {"measures"})
+    fields = protocol.model_dump(exclude={key for key in ("measures", "trial") if not getattr(protocol, key)})
     return note + dump_yaml({"digest": protocol.digest, **fields})
 
 

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, field_va
 
 from hylo.core.digest import digest
 from hylo.core.environment import Task, episode_key
-from hylo.core.errors import BadInput
+from hylo.core.errors import BadInput, unknown
 from hylo.core.models import Model, validated
 from hylo.core.parsing import read_settings
 from hylo.core.plugins import (
@@ -78,6 +78,13 @@ class InfoMeasure(Model):
     threshold: Annotated[float, Field(ge=-1e100, le=1e100)] | None = None
 
 
+class Trial(Model):
+    """Only some of a protocol's episodes: the first so many seeds, of all tasks or of these."""
+
+    episodes: Annotated[int, Field(ge=1)] | None = None
+    tasks: list[str] = []
+
+
 class Protocol(Model):
     """Everything about an evaluation except the policy. Its attributes are the keys of its YAML file."""
 
@@ -93,6 +100,7 @@ class Protocol(Model):
     perturb: Annotated[list[Spec], Field(max_length=MAX_PERTURBATIONS)] = []
     rank_by: Literal["success", "score"] = "success"
     seed: int = 0
+    trial: Trial | None = None
     workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
     requires: list[str] = []
     measures: dict[str, InfoMeasure] = Field(default={}, max_length=MAX_MEASURES - 1)
@@ -164,6 +172,8 @@ class Protocol(Model):
             del fields["timing"]
         if not self.perturb:
             del fields["perturb"]
+        if self.trial is None:
+            del fields["trial"]
         if self.rank_by == "success":
             del fields["rank_by"]
         return fields
@@ -194,11 +204,11 @@ class Protocol(Model):
 
     def episodes(self) -> tuple[Sequence[Task], Sequence[int]]:
         """The tasks, and the seeds that each runs on. This builds the benchmark, but no simulator."""
-        return self._built_benchmark()[:2]
+        return self._of_trial(*self._built_benchmark()[:2])
 
     def task_ids(self) -> list[str]:
         """Its tasks, in the order that a policy's input `task` counts them in."""
-        return [task.id for task in self.episodes()[0]]
+        return [task.id for task in self._built_benchmark()[0]]
 
     def episode_keys(self) -> list[str]:
         """Every episode's key, `task#seed`, in the order of a card."""
@@ -221,8 +231,7 @@ class Protocol(Model):
         simulator, perturb = find_plugin("environment", self.env.type), self._perturbations()
         return Job(
             env,
-            tasks,
-            seeds,
+            *self._of_trial(tasks, seeds),
             safety,
             self.timing,
             self.trace,
@@ -231,6 +240,7 @@ class Protocol(Model):
             label,
             needs,
             perturb,
+            numbered=tasks if self.trial else (),
             needs_score=self.rank_by == "score",
             own_simulator=not (simulator and simulator.builtin and simulator.traits.self_contained),
             own_perturbations=not all(is_builtin("perturbation", spec.type) for spec in perturb),
@@ -273,6 +283,16 @@ class Protocol(Model):
         except ValueError as error:
             raise BadInput(f"protocol {self.name}: {error}{self._needs()}") from None
         return tasks, seeds if isinstance(seeds, range) else sorted(map(int, seeds)), sources
+
+    def _of_trial(self, tasks: Sequence[Task], seeds: Sequence[int]) -> tuple[Sequence[Task], Sequence[int]]:
+        if self.trial is None:
+            return tasks, seeds
+        known, wanted = {task.id for task in tasks}, self.trial.tasks
+        if strangers := [task for task in wanted if task not in known]:
+            raise BadInput(f"protocol {self.name}: {unknown('task', strangers[0], sorted(known))}")
+        if (self.trial.episodes or 0) > len(seeds):
+            raise BadInput(f"protocol {self.name}: it has only {len(seeds):,} episodes of each task")
+        return [task for task in tasks if task.id in (wanted or known)], seeds[: self.trial.episodes]
 
     def _fresh_seeds(self) -> range | None:
         """Those that a round's split names. Any benchmark that can draw new starts has such splits."""

@@ -48,7 +48,9 @@ def find_suite(given: Named, catalogue: Catalogue) -> ListedSuite:
         if one.suite.name == name:
             return one
     if _is_stress(name):
-        return _stress_suite_named(split_name(name)[0], catalogue)
+        base, may_run = base_named(split_name(name)[0], catalogue)
+        suite = stress_suite(base, catalogue)
+        return suite if may_run else replace(suite, protocols=())
     raise BadInput(unknown("suite", name, (one.suite.name for one in catalogue.suites)))
 
 
@@ -82,11 +84,12 @@ def _is_stress(name: str) -> bool:
     return name == variant_name(split_name(name)[0], STRESS)
 
 
-def _stress_suite_named(base: str, catalogue: Catalogue) -> ListedSuite:
+def base_named(base: str, catalogue: Catalogue) -> tuple[Protocol, bool]:
+    """The base of `BASE+stress` or `BASE+limits`, and whether it may be run."""
     if found := catalogue.named(base):
-        return stress_suite(found[1], catalogue)
+        return found[1], True
     if Path(base).suffix.lower() in SUFFIXES:
-        return stress_suite(read_protocol(Path(base)), catalogue)
+        return read_protocol(Path(base)), True
     # A protocol that was run by its path. Its cards tell what it is, and nothing that they name may run.
     told = {card.board: card for card in _cards(base, catalogue)}
     protocols = [one for card in told.values() if (one := catalogue.resolve([card]).protocol)]
@@ -94,7 +97,7 @@ def _stress_suite_named(base: str, catalogue: Catalogue) -> ListedSuite:
         raise BadInput(f"{base} has cards of several versions; name its file, as in FILE.yaml+{STRESS}")
     if not protocols:
         raise BadInput(unknown("protocol", base, {one.board[0] for one in catalogue.current()}))
-    return replace(stress_suite(protocols[0], catalogue), protocols=())
+    return protocols[0], False
 
 
 def suite_meant(given: Named) -> ListedSuite | None:

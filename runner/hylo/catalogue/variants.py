@@ -1,8 +1,10 @@
 """Variants: protocols that differ from their base only in name, version, `timing` and `perturb`."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from hylo.catalogue.folder import Listed
@@ -15,8 +17,10 @@ from hylo.core.scorecard import MAX_NAME
 from hylo.core.variant import FURTHER_AXES, PROBES, Variant
 
 STRESS = "stress"  # BASE+stress is the suite of a base and its axes
+LIMITS = "limits"  # BASE+limits is the table of its breaking points
 
 _FREE = ("perturb", "timing")
+_NUMBER = re.compile(r"-?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE]-?[0-9]{1,2})?")
 
 
 class Lineage(NamedTuple):
@@ -69,26 +73,51 @@ def standard_variants(base: Protocol) -> dict[str, Variant]:
 
 
 def standard_variant(base: Protocol, name: str) -> Protocol:
-    """The protocol `BASE+name`."""
-    if name not in (known := standard_variants(base)):
-        raise BadInput(f"{base.name}: {unknown('axis or probe', name, known)}")
-    if len(whole := variant_name(base.name, name)) > MAX_NAME:
+    """The protocol `BASE+name`, where `name` is an axis, a probe or `AXIS=LEVEL`."""
+    axis, has_level, level = name.partition("=")
+    if axis not in (known := standard_variants(base)):
+        raise BadInput(f"{base.name}: {unknown('axis or probe', axis, known)}")
+    one = _at_level(base, known[axis], level) if has_level else known[axis]
+    if len(whole := variant_name(base.name, one.name)) > MAX_NAME:
         raise BadInput(f"{whole}: a protocol's name has at most {MAX_NAME} characters")
-    return _derived(base, known[name])
+    about = f"{base.name} {'with the probe' if one.probe else 'under the stress axis'} {one.name}."
+    perturb = [*base.perturb, Spec(type=one.type, params=dict(one.params))]
+    return base.model_copy(update={"name": whole, "description": about, "perturb": perturb})
 
 
-def listed_variants(base: Listed) -> Iterator[Listed]:
-    """The boards of its standard variants. They have its episodes, and retire with it."""
-    for one in standard_variants(base.protocol).values():
-        protocol = _derived(base.protocol, one)
-        own: dict[str, Any] = {
-            "name": protocol.name,
-            "digest": protocol.digest,
-            "measured": protocol.measured(),
-        }
-        locked = Locked.model_construct(**{f: getattr(base.episodes, f) for f in Locked.model_fields} | own)
-        board = protocol.name, protocol.version, locked.digest
-        yield replace(base, board=board, protocol=protocol, locked=locked, base=base)
+def level_name(axis: str, level: float) -> str:
+    """One spelling for each level, so that 2 and 2.0 are one board."""
+    return f"{axis}={Decimal(repr(level + 0)).normalize():f}"
+
+
+def _at_level(base: Protocol, axis: Variant, text: str) -> Variant:
+    label = f"{base.name}+{axis.name}={text:.60}"
+    if not (usual := axis.params.get("levels")):
+        raise BadInput(f"{label}: {axis.name} has no levels")
+    if not _NUMBER.fullmatch(text):
+        raise BadInput(f"{label}: a level is one number, as in {level_name(axis.name, usual[0])}")
+    level = int(number) if (number := float(text)).is_integer() else number
+    params = {**axis.params, "levels": [level]}
+    if info := _ours(Spec(type=axis.type), base):  # any other is refused once it is loaded
+        try:
+            info.load()(**params)
+        except BadInput as error:
+            raise BadInput(f"{label}: {str(error).removeprefix('params.levels: ')}") from None
+    return replace(axis, name=level_name(axis.name, level), params=params)
+
+
+def is_one_level(variant: Protocol) -> bool:
+    """Whether its name ends in `AXIS=LEVEL`."""
+    base, axis = split_name(variant.name)
+    return bool(base) and "=" in axis and len(levels_of(variant)) == 1
+
+
+def listed_variant(base: Listed, name: str) -> Listed:
+    """The board of a standard variant. It has its base's episodes, and retires with it."""
+    protocol = standard_variant(base.protocol, name)
+    own: dict[str, Any] = {"name": protocol.name, "digest": protocol.digest, "measured": protocol.measured()}
+    locked = Locked.model_construct(**{f: getattr(base.episodes, f) for f in Locked.model_fields} | own)
+    return replace(base, board=locked.board, protocol=protocol, locked=locked, base=base.base or base)
 
 
 def variant_differences(first: Protocol, second: Protocol) -> list[str] | None:
@@ -148,7 +177,11 @@ def level_unit(variant: Protocol) -> str:
 
 def levels_of(variant: Protocol) -> list[Any]:
     """The levels of the last of its perturbations, which is the one that a standard variant adds."""
-    levels = variant.perturb[-1].params.get("levels") if variant.perturb else None
+    return _levels(variant.perturb[-1].params) if variant.perturb else []
+
+
+def _levels(params: Mapping[str, Any]) -> list[Any]:
+    levels = params.get("levels")
     numbers = isinstance(levels, list) and all(type(level) in (int, float) for level in levels)
     return list(levels or ()) if numbers else []
 
@@ -158,9 +191,10 @@ def episode_level(variant_levels: list[Any], key: str) -> float:
     return level_of(variant_levels, int(key.rpartition("#")[2]))
 
 
-def _derived(base: Protocol, one: Variant) -> Protocol:
-    about = f"{base.name} {'with the probe' if one.probe else 'under the stress axis'} {one.name}."
-    perturb = [*base.perturb, Spec(type=one.type, params=dict(one.params))]
-    return base.model_copy(
-        update={"name": variant_name(base.name, one.name), "description": about, "perturb": perturb}
-    )
+def episode_levels(perturb: Sequence[Spec], key: str) -> dict[str, float]:
+    """By type, the level of each perturbation in one episode."""
+    found: dict[str, float] = {}
+    for place, spec in enumerate(perturb, 1):
+        if levels := _levels(spec.params):
+            found[f"{spec.type}.{place}" if spec.type in found else spec.type] = episode_level(levels, key)
+    return found

@@ -39,6 +39,12 @@ Split = Annotated[
         metavar="NAME", help="Play another split, on a board of its own.", show_default="the protocol's"
     ),
 ]
+Episodes = Annotated[
+    int | None, typer.Option(metavar="N", help="A quick trial: only the first N episodes of each task.")
+]
+Tasks = Annotated[
+    list[str] | None, typer.Option("--task", metavar="NAME", help="A quick trial: only this task.")
+]
 Workers = Annotated[int | None, typer.Option(help="Processes. They never change the result.")]
 Settings = Annotated[
     list[str] | None,

@@ -16,9 +16,12 @@ def slug(name: str) -> str:
 
 
 def board_folders(protocol: str) -> list[str]:
-    """The folder of a protocol's cards, in which a variant keeps its `+`, and any that older cards lie in."""
-    kept = "+".join(map(slug, protocol.split("+")))[:_MAX_SLUG]
-    return list(dict.fromkeys([kept, slug(protocol)]))
+    """The folder of a protocol's cards, which keeps a variant's `+` and `=`, and any of older cards."""
+    kept = [
+        "+".join("=".join(map(slug, part.split("=", levels))) for part in protocol.split("+"))
+        for levels in (1, 0)
+    ]
+    return list(dict.fromkeys([*(name[:_MAX_SLUG] for name in kept), slug(protocol)]))
 
 
 def folded(name: str) -> str:

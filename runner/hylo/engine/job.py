@@ -23,6 +23,9 @@ class Job:
     label: str  # names the protocol in messages
     needs: str = ""  # what to install, said when the simulator does not start
     perturb: Sequence[Spec] = ()  # each under the name by which it is found
+    numbered: Sequence[
+        Task
+    ] = ()  # in a trial, all the protocol's tasks: a policy meets it as it would the whole
     needs_score: bool = False
     own_simulator: bool = False  # its episodes rest on code that our tests do not hold to the contract
     own_perturbations: bool = False

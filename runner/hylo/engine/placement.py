@@ -54,7 +54,7 @@ class ResidentPolicy(HostedPolicy):
             "tracing": job.tracing.model_dump(),
             "seed": job.seed,
         }
-        self._places = {task.id: index for index, task in enumerate(job.tasks)}
+        self._places = {task.id: index for index, task in enumerate(job.numbered or job.tasks)}
 
     @classmethod
     def beside(cls, env: Any, spec: Spec, job: Job) -> "ResidentPolicy | None":

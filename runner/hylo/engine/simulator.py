@@ -54,7 +54,9 @@ class LoadedEnvironment:
         with _explained(replace(job, needs="")):
             perturbations = self.perturb(job.perturb, job.seed)
         with _explained(job):
-            self.descriptions = {t.id: replace(self.env.describe(t), task=t.id) for t in job.tasks}
+            self.descriptions = {
+                t.id: replace(self.env.describe(t), task=t.id) for t in job.numbered or job.tasks
+            }
         try:
             shields = {task: _shield(job, described) for task, described in self.descriptions.items()}
         except BadInput as error:

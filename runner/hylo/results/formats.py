@@ -30,7 +30,10 @@ def _in_markdown(cell: str | Text | Figure, sd: bool) -> str:
     strong = "**" * cell.bold
     if isinstance(cell, Text):
         marks = f" [{cell.above}]" if cell.above else ""
-        return f"{strong}{markdown(cell.text.strip())}{strong}{cell.after}{marks}"
+        return (
+            f"{strong}{markdown(cell.text.strip())}{strong}{cell.after} {markdown(cell.under)}".rstrip()
+            + marks
+        )
     if cell.mean is None:
         return "–"
     text = cell.metric.number(cell.mean)

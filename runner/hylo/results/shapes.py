@@ -54,6 +54,9 @@ class ComparisonResult(Difference, total=False):
     detectable_difference: float | None
     starts_differ: bool
     differs: dict[str, Any]  # for variants, in which fields
+    drop_difference: float  # on one variant: the candidate's drop from clean, less the baseline's
+    drop_difference_ci95: list[float] | None
+    drop_difference_p: float | None  # two-sided
     steps: StepsTest
     score: Difference
     rank_by: Literal[
@@ -266,6 +269,7 @@ class EpisodeSummary(TypedDict):
     error: str | None
     score: NotRequired[float]
     measures: NotRequired[dict[str, float]]
+    levels: NotRequired[dict[str, float]]  # on a variant, by the perturbation's type
     reason: NotRequired[str]  # why it is unsolved, such as "never reached the object"
 
 

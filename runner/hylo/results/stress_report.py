@@ -6,16 +6,16 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
-from hylo.catalogue.protocol import Protocol
-from hylo.catalogue.variants import same_starts
+from hylo.catalogue.variants import level_name, same_starts
 from hylo.core.errors import BadInput
-from hylo.core.models import validated
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.board import Row
+from hylo.results.clean_cards import stated_protocol
 from hylo.results.episodes import Rules
 from hylo.results.leaderboard import VARIANT_DRIFT
 from hylo.results.levels import level_places
+from hylo.results.limits import Limit, LimitReport
 from hylo.results.metric import SCORE, SUCCESS, Metric
 from hylo.stats.contrast import Contrast, Leader, corrected
 from hylo.stats.drops import drop_of
@@ -69,20 +69,24 @@ class StressReport(TypedDict):
     stressed: float | None  # the mean of the axes; None if there is none
     axes: list[AxisReport]
     probes: list[ProbeReport]
+    limits: NotRequired[list[LimitReport]]  # of a search, which has no `axes`
     unscored: NotRequired[dict[str, int]]  # if there are any: how many, for `clean` and each axis and probe
     starts_differ: NotRequired[list[str]]  # the axes and probes whose simulator drifted
     rank_by: NotRequired[Literal["score"]]
 
 
 def stress_report(
-    clean: Scorecard, axes: Mapping[str, Scorecard], probes: Mapping[str, Scorecard]
+    clean: Scorecard,
+    axes: Mapping[str, Scorecard],
+    probes: Mapping[str, Scorecard],
+    limits: Sequence[Limit] | None = None,
 ) -> StressReport:
     """Set one policy's cards on variants, by the names of their axes and probes, against its clean card."""
     variants = [*axes.items(), *probes.items()]
     for name, card in variants:
         if not clean.episodes or card.episodes.keys() != clean.episodes.keys():
             raise BadInput(printable(f"the card of {name} does not have the episodes of {clean.protocol}"))
-    control = Row(clean, Rules.of(base := _protocol(clean), list(clean.episodes)))
+    control = Row(clean, Rules.of(base := stated_protocol(clean), list(clean.episodes)))
     rows = [Row(card, control.rules) for _, card in variants]
     found = list(zip([*axes, *probes], rows, drops_from(control, rows), strict=True))
     means = [row.mean for row in rows[: len(axes)]]
@@ -92,13 +96,17 @@ def stress_report(
         "axes": [_axis(control, *one) for one in found[: len(axes)]],
         "probes": [_probe(control, *one) for one in found[len(axes) :]],
     }
-    counts = {"clean": control.n_unscored} | {name: row.n_unscored for name, row, _ in found}
+    played = {name: row for name, row, _ in found}
+    if limits is not None:
+        report["limits"] = [one.as_json() for one in limits]
+        played |= {level_name(one.axis.name, level): row for one in limits for level, row in one.rows.items()}
+    counts = {name: row.n_unscored for name, row in ({"clean": control} | played).items()}
     if any(counts.values()):
         report["unscored"] = {name: count for name, count in counts.items() if count}
     if drifted := [
         name
-        for name, row, _ in found
-        if control.starts_differ(row) and same_starts(base, _protocol(row.card))
+        for name, row in played.items()
+        if control.starts_differ(row) and same_starts(base, stated_protocol(row.card))
     ]:
         _log.warning("%s: %s", printable(", ".join(drifted)), VARIANT_DRIFT)
         report["starts_differ"] = drifted
@@ -122,7 +130,7 @@ def probe_verdict(clean: Row, drop: Contrast) -> ProbeVerdict:
 
 
 def _axis(clean: Row, name: str, row: Row, drop: Contrast) -> dict[str, Any]:
-    levels = level_places(_protocol(row.card), clean.keys)
+    levels = level_places(stated_protocol(row.card), clean.keys)
     return {
         "axis": name,
         **_figures(row, drop),
@@ -165,7 +173,3 @@ def _figures(row: Row, drop: Contrast) -> dict[str, Any]:
 
 def _scores(**rows: Row) -> dict[str, float | None]:
     return {key: row.mean for key, row in rows.items() if not row.metric.binary}
-
-
-def _protocol(card: Scorecard) -> Protocol:
-    return validated(Protocol, card.evidence.protocol, printable(f"{card.policy}: code.evidence.protocol"))

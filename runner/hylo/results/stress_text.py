@@ -1,13 +1,17 @@
 """A stress report for a person to read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from textwrap import wrap
 
+from hylo.catalogue.variants import level_unit
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text, printable
+from hylo.results.clean_cards import stated_protocol
 from hylo.results.failures import card_failures
+from hylo.results.limits import Limit, interval_text, reading_text, searchable_axes
 from hylo.results.metric import SUCCESS, Metric
 from hylo.results.stress_report import NEEDS, AxisReport, LevelReport, ProbeReport, StressReport, metric_in
+from hylo.stats.breaking_point import KEPT
 from hylo.stats.pair_tests import NO_MEAN
 from hylo.stats.significance import ALPHA
 
@@ -16,13 +20,8 @@ _NOT_SIGNIFICANT = "Not significant on these episodes"
 _BY_HOLM = "significant by itself, but not after Holm's correction for the number of tests in this report"
 
 
-def stress_text(
-    report: StressReport, units: Mapping[str, str] | None = None, cards: Mapping[str, Scorecard] | None = None
-) -> str:
-    """The worst disturbance comes first.
-
-    `units` are of levels, by axis. `cards`, by `clean`, axis and probe, say why their episodes failed.
-    """
+def stress_text(report: StressReport, cards: Mapping[str, Scorecard], limits: Sequence[Limit] = ()) -> str:
+    """The worst disturbance comes first. `cards` are by `clean`, axis, level and probe."""
     metric = metric_in(report)
     head = f"{metric.title}: {metric.figure(report['clean'])} clean"
     if report["axes"]:
@@ -33,17 +32,51 @@ def stress_text(
         group = "Not tested" if axis["drop"] is None else _NOT_SIGNIFICANT
         if axis["established"]:
             group = "Hurts" if (axis["drop"] or 0.0) > 0 else "Helps"
-        first, *rest = _axis_lines(axis, metric, (units or {}).get(axis["axis"]))
+        first, *rest = _axis_lines(axis, metric, level_unit(stated_protocol(cards[axis["axis"]])))
         groups[group] += [f"  {axis['axis']:{width}}  {first}", *(f"  {'':{width}}  {line}" for line in rest)]
+    groups["Breaking points, where a quarter of that is lost"] = _limit_lines(limits)
     width = max((len(probe["probe"]) for probe in report["probes"]), default=0)
     groups["Inputs, each taken away by a probe"] = [
         f"  {probe['probe']:{width}}  {NEEDS[probe['verdict']]:18}{_change(probe, metric)}"
         for probe in report["probes"]
     ]
-    groups["Why episodes fail"] = _failure_lines(report, cards or {})
+    groups["Why episodes fail"] = _failure_lines(report, cards)
     parts = [[f"{head}."], *([f"{title}:", *lines] for title, lines in groups.items() if lines)]
-    parts.append(list(_remarks(report)))
+    parts.append([*_remarks(report), *_missed(report, searchable_axes(stated_protocol(cards["clean"])))])
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
+
+
+def _limit_lines(limits: Sequence[Limit]) -> list[str]:
+    lines = []
+    for one in limits:
+        unit, rows = level_unit(stated_protocol(next(iter(one.rows.values())).card)), one.rows.values()
+        text = reading_text(one.point.point, one.ladder)
+        if interval := interval_text(one.point, one.ladder):
+            text += f" (95% CI {interval})"
+        if n_unscored := sum(row.n_unscored for row in rows):
+            text += f", with {n_unscored} unscored as 0"
+        lines.append((one.axis.name + f" ({unit})" * bool(unit), text))
+    width = max((len(name) for name, _ in lines), default=0)
+    return [f"  {name:{width}}  {text}" for name, text in lines]
+
+
+def _missed(report: StressReport, searchable: Container[str]) -> Iterator[str]:
+    """The axes whose three levels lie all on one side of the breaking point."""
+    missed = []
+    for axis in (axis for axis in report["axes"] if axis["axis"] in searchable and axis["levels"]):
+        means = [
+            (mean, clean)
+            for mean, clean in map(_means, axis["levels"])
+            if mean is not None and (clean or 0) > 0
+        ]
+        holds = [mean > KEPT * (clean or 0) for mean, clean in means]
+        if len(holds) == len(axis["levels"]) and (all(holds) or not holds[0]):
+            missed.append(
+                f"{axis['axis']} ({'holds at every level' if holds[0] else 'lost at the mildest already'})"
+            )
+    if missed:
+        text = "These levels miss the point at which a quarter of the clean result is lost"
+        yield from wrap(f"{text}: {', '.join(missed)}. `stress --search` finds it.", _WIDTH)
 
 
 def _failure_lines(report: StressReport, cards: Mapping[str, Scorecard]) -> list[str]:
@@ -128,4 +161,4 @@ def _remarks(report: StressReport) -> Iterator[str]:
         yield "The policy solves no clean episode, so it has nothing to lose, and this report says little."
     if report["axes"] or report["probes"]:
         yield "Tests pair each episode with its clean run, with Holm's correction over this report."
-        yield "They speak of this checkpoint. `hylo bench table` averages over training seeds."
+    yield "These figures speak of this checkpoint. `hylo bench table` averages over training seeds."

@@ -15,6 +15,7 @@ import numpy as np
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.catalogue.protocol import Protocol, ProtocolLike
+from hylo.catalogue.variants import episode_levels
 from hylo.core.build import build_id
 from hylo.core.environment import Arrays, Description, episode_key, task_of
 from hylo.core.errors import BadArgument, BadInput, InfraFault, RunStopped, Unsound, listed
@@ -260,7 +261,9 @@ def _play(
             kept = one.steps > 0 and (one.status == "success" or (keep == "all" and one.error is None))
             if kept:
                 number, realtime = files.place(one.key)[0], job.timing.mode == "realtime"
-                save_episode(files.of(one.key), _demonstration(one, trace, number, realtime))
+                levels = episode_levels(session.protocol.perturb, one.key).items()
+                met = {f"level.{kind}": np.full(one.steps, float(level)) for kind, level in levels}
+                save_episode(files.of(one.key), met | _demonstration(one, trace, number, realtime))
             fields = {name: getattr(one, name) for name in Logged.model_fields if name != "kept"}
             entries.append(Logged(**fields, kept=kept))
         folder.add(entries)

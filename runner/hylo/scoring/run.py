@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,6 +67,8 @@ def run_protocol(
     out: str | os.PathLike[str] = ".",
     *,
     split: str | None = None,
+    episodes: int | None = None,
+    tasks: Sequence[str] = (),
     workers: int | None = None,
     notes: str | None = None,
     method: str | None = None,
@@ -84,6 +86,8 @@ def run_protocol(
         out: the folder that gets `runs/` and `scorecards/`.
         split: another split than the protocol's, such as `validation`. The card then goes on a board of its
             own, `PROTOCOL@SPLIT`.
+        episodes: for a quick trial, play only the first so many seeds of each task, on a board of its own.
+        tasks: the same for only these tasks.
         workers: how many processes play episodes; short for `Execution(workers=...)`.
         notes: text for the card.
         method: the recipe that this checkpoint comes from. Tables give a method one row.
@@ -100,7 +104,7 @@ def run_protocol(
         RunFailed: if the run ends without a card.
     """
     labels = method_fields(method, training_seed)
-    protocol = own_board_on(load_protocol(protocol), split)
+    protocol = own_board_on(load_protocol(protocol), split, episodes, tasks)
     request = Request(protocol, read_policy(policy), name, Path(out), None, notes, labels, resume)
     return score(request, with_workers(execution, workers), progress)
 
@@ -114,6 +118,8 @@ def run_shard(
     *,
     shard: tuple[int, int],
     split: str | None = None,
+    episodes: int | None = None,
+    tasks: Sequence[str] = (),
     notes: str | None = None,
     method: str | None = None,
     training_seed: int | None = None,
@@ -130,6 +136,8 @@ def run_shard(
         out: the folder that gets `runs/`.
         shard: (I, N) for part I of N, counted from 1.
         split: as for `run_protocol`.
+        episodes: as for `run_protocol`.
+        tasks: as for `run_protocol`.
         notes: text for the card.
         method: the recipe that this checkpoint comes from. Tables give a method one row.
         training_seed: which of the method's training runs made this checkpoint.
@@ -141,7 +149,7 @@ def run_shard(
         The shard's run folder, for `merge_runs`.
     """
     labels = method_fields(method, training_seed)
-    protocol = own_board_on(load_protocol(protocol), split)
+    protocol = own_board_on(load_protocol(protocol), split, episodes, tasks)
     request = Request(protocol, read_policy(policy), name, Path(out), shard, notes, labels, resume)
     with _played(request, execution or Execution(), progress) as run:
         return finish_shard(run)

@@ -1,35 +1,67 @@
-"""A protocol on another of its benchmark's splits, so that nobody has to copy its file."""
+"""A protocol on another split or on a few episodes, so that nobody has to copy its file."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hylo.catalogue.protocol import Protocol
+from hylo.catalogue.protocol import Protocol, Trial
 from hylo.catalogue.variants import with_suffix
-from hylo.core.errors import BadArgument, BadInput
+from hylo.core.digest import digest
+from hylo.core.errors import BadArgument, BadInput, listed, unknown
+from hylo.core.text import slug
 
 _RSI = ("search", "gate")  # how the names of those splits begin
 _RSI_NAMES = {"train": "search", "validation": "search_val"}
+_MAX_SUFFIX = 40
 
 _log = logging.getLogger(__name__)
 
 
-def own_board_on(protocol: Protocol, split: str | None) -> Protocol:
-    """The protocol for a plain run on `split`. Its name keeps such cards off the real board."""
-    if split is None or (moved := _moved(protocol, split)) == protocol:
+def own_board_on(
+    protocol: Protocol, split: str | None, episodes: int | None = None, tasks: Sequence[str] = ()
+) -> Protocol:
+    """The protocol for a run on `split`, or a quick trial. Its name keeps such cards off the real board."""
+    moved = protocol if split is None else _moved(protocol, split)
+    suffix = "" if moved == protocol else f"@{moved.benchmark.split}"
+    _check_count(episodes)
+    if episodes or tasks:
+        ids = _task_ids(moved, [tasks] if isinstance(tasks, str) else tasks)
+        moved = moved.model_copy(update={"trial": Trial(episodes=episodes, tasks=ids)})
+        words = [f"{episodes}ep"] * bool(episodes) + [slug(task.rpartition("/")[2]) for task in ids]
+        whole = "-".join(words)
+        suffix += "@" + (whole if len(whole) <= _MAX_SUFFIX else f"{whole[:_MAX_SUFFIX]}-{digest(words)[:6]}")
+    if not suffix:
         return protocol
-    moved = moved.model_copy(update={"name": with_suffix(protocol.name, f"@{moved.benchmark.split}")})
+    moved = moved.model_copy(update={"name": with_suffix(protocol.name, suffix)})
     moved.episodes()
     _log.info("This run goes on a board of its own, %s, whose cards are not for submitting.", moved.name)
     return moved
+
+
+def _check_count(episodes: int | None) -> None:
+    if episodes is not None and (type(episodes) is not int or episodes < 1):
+        raise BadArgument(f"episodes must be a whole number from 1, not {episodes!r}")
+
+
+def _task_ids(protocol: Protocol, names: Sequence[str]) -> list[str]:
+    """In the protocol's order. A name is an id, or what follows its last `/`."""
+    known, chosen = protocol.task_ids(), set[str]()
+    for name in names:
+        found = [name] if name in known else [task for task in known if task.endswith(f"/{name}")]
+        if len(found) != 1:
+            short = (task.rpartition("/")[2] for task in known)
+            text = f"{name!r} could be {listed(found)}" if found else unknown("task", name, short)
+            raise BadArgument(f"tasks: {protocol.name}: {text}", "--task")
+        chosen.update(found)
+    return [task for task in known if task in chosen]
 
 
 def practice_split(protocol: Protocol, split: str, episodes: int | None = None) -> tuple[Protocol, list[int]]:
     """The protocol on a split that has no held-out episode, and its first `episodes` seeds."""
     if split == "heldout" or split.startswith("fresh:"):
         raise BadArgument(f"split {split}: training or choosing there makes the reported score too high")
-    if episodes is not None and (type(episodes) is not int or episodes < 1):
-        raise BadArgument(f"episodes must be a whole number from 1, not {episodes!r}")
+    _check_count(episodes)
     chosen, seeds = _first_seeds(_moved(protocol, split), episodes)
     split = chosen.benchmark.split
     reported = set() if protocol.benchmark.split == split else set(protocol.episodes()[1])

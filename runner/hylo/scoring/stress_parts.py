@@ -1,5 +1,6 @@
 """Which protocols a stress test plays."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.names import load_protocol
 from hylo.catalogue.protocol import SUFFIXES, Protocol
-from hylo.catalogue.suites import suite_meant
+from hylo.catalogue.suites import suite_meant, variant_named
 from hylo.catalogue.variants import (
     STRESS,
     axis_name,
@@ -17,8 +18,8 @@ from hylo.catalogue.variants import (
     variant_differences,
     variant_name,
 )
-from hylo.core.errors import BadArgument, unknown
-from hylo.scoring.splits import own_board_on
+from hylo.core.errors import BadArgument, listed, unknown
+from hylo.results.limits import searchable_axes
 from hylo.scoring.suite import suite_protocols
 
 
@@ -30,34 +31,47 @@ class Part(NamedTuple):
     optional: bool = False  # it is left out if it cannot act
 
 
-def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list[Part]:
-    """The base, and then the chosen variants, or else all axes and all probes."""
+def stress_parts(base: Protocol, moved: Protocol, axes: Sequence[str], search: bool = False) -> list[Part]:
+    """The base, and then the chosen variants or else the usual ones, all on the episodes of `moved`."""
     catalogue = Catalogue.around()
     known = {
         name: Part(name, standard_variant(base, name), one.optional)
         for name, one in standard_variants(base).items()
     }
-    usual = [name for name, one in standard_variants(base).items() if one.played_by == "stress"]
+    # A search names levels, and those are always a standard axis's, even beside a lab's namesake.
+    ladders = searchable_axes(base) if search else {}
+    usual = [
+        name
+        for name, one in standard_variants(base).items()
+        if (one.played_by and (one.probe or name in ladders) if search else one.played_by == "stress")
+    ]
     for one in reversed(catalogue.current()):  # a lab's own variants, the highest version last
-        if (label := _label(base, one.protocol)) != one.protocol.name:
+        if (label := _label(base, one.protocol)) != one.protocol.name and label not in ladders:
             known.pop(label, None)
             if variant_differences(base, one.protocol):
                 known[label] = Part(label, load_protocol(one.protocol.name))
-    if not axes and any(one.suite.name == variant_name(base.name, STRESS) for one in catalogue.suites):
+    if not (axes or search) and any(
+        one.suite.name == variant_name(base.name, STRESS) for one in catalogue.suites
+    ):
         own = suite_meant(variant_name(base.name, STRESS))
         boards = [one for one in (suite_protocols(own) if own else ()) if variant_differences(base, one)]
         known |= {_label(base, one): Part(_label(base, one), one) for one in boards}
         probes = [name for name in usual if name in known and is_probe(known[name].protocol, base)]
         usual = [*(_label(base, one) for one in boards), *probes] if boards else usual
     chosen = [_chosen(base, axis, known) for axis in axes] or [known[name] for name in usual if name in known]
-    moved = own_board_on(base, split)
+    for part in chosen if search else ():
+        if part.label not in ladders and not is_probe(part.protocol, base):
+            raise BadArgument(
+                f"axes: {part.label} has no ladder of levels to search; {listed(ladders, 20)} have one",
+                "--axis",
+            )
 
     def beside(variant: Protocol) -> Protocol:
         name = variant_name(moved.name, _label(base, variant))
         return (
             variant
             if moved == base
-            else variant.model_copy(update={"name": name, "benchmark": moved.benchmark})
+            else variant.model_copy(update={"name": name, "benchmark": moved.benchmark, "trial": moved.trial})
         )
 
     once = {part.label: part._replace(protocol=beside(part.protocol)) for part in chosen}
@@ -67,7 +81,13 @@ def stress_parts(base: Protocol, axes: Sequence[str], split: str | None) -> list
 def _chosen(base: Protocol, axis: str, known: dict[str, Part]) -> Part:
     if part := known.get(axis_name(base.name, axis)):
         return part._replace(optional=False)
-    if Path(axis).suffix.lower() not in SUFFIXES and not Catalogue.around().named(axis):
+    is_file = Path(axis).suffix.lower() in SUFFIXES
+    if not is_file and re.split("[+=]", name := axis_name(base.name, axis))[0] in known:
+        variant = base
+        for one in name.split("+"):
+            variant = variant_named(variant, one, Catalogue.around())
+        return Part(_label(base, variant), variant)
+    if not is_file and not Catalogue.around().named(axis):
         raise BadArgument(f"axes: {unknown('axis or probe', axis, known)}", "--axis")
     if not variant_differences(base, variant := load_protocol(axis)):
         rule = "It must differ in `perturb` or `timing`, and else only in its name and version"

@@ -34,6 +34,8 @@ def run_suite(
     out: str | os.PathLike[str] = ".",
     *,
     split: str | None = None,
+    episodes: int | None = None,
+    tasks: Sequence[str] = (),
     workers: int | None = None,
     notes: str | None = None,
     method: str | None = None,
@@ -50,6 +52,8 @@ def run_suite(
         name: the policy's name on the boards.
         out: the folder that gets `runs/` and `scorecards/`.
         split: as for `run_protocol`.
+        episodes: as for `run_protocol`.
+        tasks: as for `run_protocol`.
         workers: how many processes play episodes; short for `Execution(workers=...)`.
         notes: text for the cards.
         method: the recipe that this checkpoint comes from. Tables give a method one row.
@@ -61,7 +65,8 @@ def run_suite(
     Returns:
         For each protocol, its card and the path that it was written to.
     """
-    protocols = [own_board_on(one, split) for one in suite_protocols(find_suite(suite, Catalogue.around()))]
+    whole = suite_protocols(find_suite(suite, Catalogue.around()))
+    protocols = [own_board_on(one, split, episodes, tasks) for one in whole]
     labels = {"notes": notes, "method": method, "training_seed": training_seed}
     options: dict[str, Any] = {"execution": with_workers(execution, workers), **labels}
     return list(run_each(protocols, policy, name, Path(out), resume=resume, progress=progress, **options))

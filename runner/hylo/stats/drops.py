@@ -1,10 +1,15 @@
 """What a disturbance costs: the same checkpoints on the same episodes, without it and with it."""
 
+import math
 from dataclasses import replace
 
+import numpy as np
+
+from hylo.core.environment import Floats
 from hylo.stats.contrast import Contrast
 from hylo.stats.estimates import Estimate, Sample, averaged
-from hylo.stats.intervals import rounded
+from hylo.stats.flips import weighted_p
+from hylo.stats.intervals import Z, rounded
 from hylo.stats.pair_tests import contrast
 
 
@@ -27,3 +32,14 @@ def drop_of(clean: Sample | None, disturbed: Sample | None, higher_is_better: bo
     if ends[0] <= 0 <= ends[1]:
         return Contrast(drop, ci95)
     return Contrast(drop, ci95, episodes.p_first, episodes.p_second)
+
+
+def drop_difference(first: Floats, second: Floats, binary: bool) -> Contrast:
+    """Of what two checkpoints lose in each episode. The one that loses less leads."""
+    if not binary:
+        return contrast(Sample.of_scores(first.tolist()), Sample.of_scores(second.tolist()), False)
+    gaps = second - first  # from -2 to 2, and mostly 0, so that a t test would be too sure of a few
+    counts = [(int((gaps == size).sum()), int((gaps == -size).sum()), 2 // size) for size in (1, 2)]
+    padded = np.append(-gaps, (-1, 1))  # as Agresti and Min (2005) do, so that no gap at all is no certainty
+    centre, width = float(padded.mean()), Z * float(padded.std()) / math.sqrt(len(padded))
+    return Contrast(-float(gaps.mean()) + 0.0, rounded(centre - width, centre + width), *weighted_p(counts))

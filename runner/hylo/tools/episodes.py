@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +14,8 @@ from hylo.catalogue.protocol import Protocol, ProtocolLike
 from hylo.catalogue.roots import find_protocols_root
 from hylo.core.environment import Arrays, task_of
 from hylo.core.errors import BadInput, listed
+from hylo.core.models import validated
+from hylo.core.plugins import Spec
 from hylo.core.record import Record
 from hylo.core.scorecard import BoardId, Scorecard
 from hylo.core.text import slug
@@ -34,7 +37,8 @@ _log = logging.getLogger(__name__)
 class RunEpisodes:
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self.path, self.videos = folder, folder.path, folder.path / "videos"
-        stated = folder.manifest.protocol
+        self.stated = stated = folder.manifest.protocol
+        self.tree = folder.path.absolute().parent.parent / "scorecards"
         self.board: BoardId = stated["name"], stated["version"], folder.manifest.protocol_digest
         self.env_type: str = stated["env"]["type"]
         self.measure_info, self.has_success = folder.manifest.measure_info, has_success(stated)
@@ -43,14 +47,19 @@ class RunEpisodes:
     def records(self) -> Iterator[Record]:
         return self._folder.records()
 
+    @property
+    def card(self) -> Scorecard:
+        return Scorecard.load(self.path / "scorecard.json")
+
     def trace(self, key: str, simulator: LoadedEnvironment | None = None) -> tuple[Record, Arrays]:
         return self._folder.trace(key)
 
 
 class CardEpisodes:
     def __init__(self, card: Scorecard, path: Path, protocol: ProtocolLike | None) -> None:
-        self._card, self.path, self._given = card, path, protocol
-        self.board, self.keys = card.board, list(card.episodes)
+        self.card, self.path, self._given = card, path, protocol
+        self.board, self.keys, self.stated = card.board, list(card.episodes), card.evidence.protocol or {}
+        self.tree = path.absolute().parent.parent
         self.measure_info, self.has_success = card.evidence.measure_info, has_success(card.evidence.protocol)
         # With the actions' hash, since a new card may replace this one under its name.
         name = f"{slug(card.protocol)[:60]}-{slug(card.policy)[:60]}-{slug(card.evidence.chunks or '')[:8]}"
@@ -66,10 +75,10 @@ class CardEpisodes:
 
     def records(self) -> Iterator[Record]:
         """What the card says. It does not count each episode's holds."""
-        return (stated_record(self._card, key) for key in self.keys)
+        return (stated_record(self.card, key) for key in self.keys)
 
     def trace(self, key: str, simulator: LoadedEnvironment | None = None) -> tuple[Record, Arrays]:
-        stated, chunks = stated_record(self._card, key), self._replay.get(key)
+        stated, chunks = stated_record(self.card, key), self._replay.get(key)
         tasks, seeds = self._protocol.episodes()
         blocks = (Block(0, task, [seed]) for task in tasks if task.id == task_of(key) for seed in seeds)
         block = next((block for block in blocks if block.keys == [key]), None)
@@ -101,7 +110,7 @@ class CardEpisodes:
     @cached_property
     def _replay(self) -> Replay:
         replay = load_replay(replay_path(self.path))
-        if replay_hash(replay) != self._card.evidence.chunks:
+        if replay_hash(replay) != self.card.evidence.chunks:
             raise BadInput(
                 f"{replay_path(self.path)}: these actions are not those of its card; "
                 "`hylo bench submit` writes the replay afresh"
@@ -149,21 +158,42 @@ def protocol_of(episodes: Episodes, given: ProtocolLike | None) -> Protocol:
     protocol can name any code.
     """
     if given is not None:
-        if (protocol := load_protocol(given)).digest != episodes.board[2]:
+        if (protocol := _as_played(load_protocol(given), episodes)).digest != episodes.board[2]:
             raise BadInput(
                 f"{episodes.path}: this run is of another protocol than {protocol.name} ({protocol.digest})"
             )
         return protocol
-    if known := installed_catalogue().find(episodes.board):
-        return known.protocol
-    if known := Catalogue(root := find_protocols_root()).find(episodes.board):
+    if found := _known(installed_catalogue(), episodes):
+        return found
+    if found := _known(Catalogue(root := find_protocols_root()), episodes):
         if root != Path.cwd():  # where the protocol's relative paths start
             raise BadInput(f"{episodes.path}: its protocol belongs to {root}; run this command there")
-        return known.protocol
+        return found
     raise BadInput(
         f"{episodes.path}: its protocol {episodes.board[0]!r:.80} ({episodes.board[2]:.16}) is neither "
         "installed nor this repository's. If you trust its file, give that as --protocol"
     )
+
+
+def _known(catalogue: Catalogue, episodes: Episodes) -> Protocol | None:
+    if known := catalogue.find(episodes.board):
+        return known.protocol
+    whole = catalogue.kept_under(re.sub(r"@[^+]*", "", episodes.board[0]))
+    moved = (_as_played(one.protocol, episodes) for one in whole)
+    return next((one for one in moved if one.board == episodes.board), None)
+
+
+def _as_played(protocol: Protocol, episodes: Episodes) -> Protocol:
+    """On the split and the trial's episodes that a result states. Neither can name any code."""
+    if protocol.digest == episodes.board[2] or "@" not in episodes.board[0]:
+        return protocol
+    stated = validated(Protocol, episodes.stated, str(episodes.path))
+    benchmark = protocol.benchmark.model_copy(update={"split": stated.benchmark.split})
+    return protocol.model_copy(update={"name": stated.name, "benchmark": benchmark, "trial": stated.trial})
+
+
+def perturbations_of(episodes: Episodes) -> list[Spec]:
+    return [validated(Spec, one, f"{episodes.path}: perturb") for one in episodes.stated.get("perturb", ())]
 
 
 def load_simulator(protocol: Protocol, keys: Sequence[str]) -> LoadedEnvironment:
@@ -171,4 +201,4 @@ def load_simulator(protocol: Protocol, keys: Sequence[str]) -> LoadedEnvironment
     job, wanted = protocol.job(), set(map(task_of, keys))
     if not (tasks := [task for task in job.tasks if task.id in wanted]):
         raise BadInput(f"the protocol {protocol.name} has no episode {listed(keys, 1):.200}")
-    return LoadedEnvironment(replace(job, tasks=tasks, tracing=Tracing(image_every=0)))
+    return LoadedEnvironment(replace(job, tasks=tasks, numbered=(), tracing=Tracing(image_every=0)))

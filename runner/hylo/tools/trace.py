@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hylo.catalogue.protocol import ProtocolLike
+from hylo.catalogue.variants import episode_levels
 from hylo.core.environment import SCORE, Arrays, task_of
 from hylo.core.errors import BadArgument, BadInput
 from hylo.core.plugins import traits_of
@@ -20,7 +21,7 @@ from hylo.engine.endings import ending_of
 from hylo.engine.trace import column
 from hylo.results.failures import failures_text, reason_of
 from hylo.results.shapes import EpisodeSummary
-from hylo.tools.episodes import CardEpisodes, Episodes, RunLike, find_key, open_episodes
+from hylo.tools.episodes import CardEpisodes, Episodes, RunLike, find_key, open_episodes, perturbations_of
 
 _SHOWN = ("key", "status", "steps", "holds", "interventions", "instruction", "error")
 _WIDEST_STATE = 4  # numbers shown unasked; more would push the actions off the screen
@@ -132,7 +133,12 @@ def _is_still(part: StatePart) -> bool:
 
 
 def _summary(record: Record, source: Episodes | None) -> dict[str, Any]:
-    optional = {"score": record.score, "measures": record.measures, "reason": _reason(record, source)}
+    optional: dict[str, Any] = {
+        "score": record.score,
+        "measures": record.measures,
+        "reason": _reason(record, source),
+    }
+    optional["levels"] = (source and episode_levels(perturbations_of(source), record.key)) or None
     given = {name: value for name, value in optional.items() if value is not None}
     return {name: getattr(record, name) for name in _SHOWN} | given
 
@@ -166,8 +172,17 @@ def episodes_text(episodes: Sequence[Mapping[str, Any]]) -> str:
 
     names = [*_SHOWN[1:5], *(["score"] if any("score" in episode for episode in episodes) else [])]
     names += ["reason"] if any("reason" in episode for episode in episodes) else []
-    rows = [[episode["key"], *(cell(episode.get(n)) for n in names), note(episode)] for episode in episodes]
-    return _table([["episode", *names, "instruction or error"], *rows])
+    kinds = list(episodes[0].get("levels", ())) if episodes else []
+    rows = [
+        [
+            one["key"],
+            *(cell(one["levels"][kind]) for kind in kinds),
+            *(cell(one.get(n)) for n in names),
+            note(one),
+        ]
+        for one in episodes
+    ]
+    return _table([["episode", *kinds, *names, "instruction or error"], *rows])
 
 
 def episode_text(trace: EpisodeTrace, states: Sequence[str] = (), source: Episodes | None = None) -> str:
@@ -208,6 +223,8 @@ def episode_text(trace: EpisodeTrace, states: Sequence[str] = (), source: Episod
 def _measure_lines(record: Record, source: Episodes | None) -> Iterator[str]:
     if (ending := ending_of(record)) and (reason := _reason(record, source)):
         yield f"why: it {reason}" + ("" if reason == ending else f", and {ending}")
+    for kind, level in episode_levels(perturbations_of(source), record.key).items() if source else ():
+        yield f"{kind}: level {level:g}"
     if record.score is not None:
         yield f"score: {record.score:.6g}"
     for info in source.measure_info if source else ():

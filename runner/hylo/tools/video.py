@@ -25,6 +25,7 @@ from hylo.core.scene import Scene
 from hylo.core.text import slug
 from hylo.engine.caller import process_restored
 from hylo.engine.simulator import LoadedEnvironment
+from hylo.results.clean_cards import clean_card, lost_episodes
 from hylo.results.failures import failures_text, reason_of
 from hylo.tools.episodes import Episodes, RunLike, find_key, load_simulator, open_episodes, protocol_of
 
@@ -49,6 +50,7 @@ def write_videos(
     *,
     episodes: Sequence[str] = (),
     failures: bool = False,
+    lost: bool = False,
     reason: str | None = None,
     limit: int | None = None,
     every: int | None = None,
@@ -65,6 +67,8 @@ def write_videos(
         progress: called with the number of episodes done, and their total.
         episodes: film only these. Each is a key, or an end of it that only one key has.
         failures: film only the episodes that were not solved.
+        lost: on a variant, film only the episodes that the policy's clean card solved and this one did not.
+            Where the protocol ranks by score, those that lost a quarter of theirs.
         reason: film only the failures whose reason, as `list_episodes` gives it, holds these words.
         limit: film only the first so many.
         every: draw every Nth step, and the last. By default, as many as give at most 25 frames a second.
@@ -80,9 +84,10 @@ def write_videos(
     source = open_episodes(run_dir, protocol)
     with process_restored():
         played = protocol_of(source, protocol)
-        if not (records := _chosen(source, episodes, failures, reason)[:limit]):
-            if reason is None:
-                _log.info("There is no %sepisode to film.", "failed " if failures else "")
+        records, keys = _chosen(source, episodes, failures, reason), _lost(source) if lost else None
+        if not (records := [one for one in records if keys is None or one.key in keys][:limit]):
+            if reason is None or lost:
+                _log.info("There is no %sepisode to film.", "such " if failures or lost else "")
             return []
         try:
             simulator = _with_pictures(played, [record.key for record in records])
@@ -109,6 +114,18 @@ def _chosen(source: Episodes, episodes: Sequence[str], failures: bool, reason: s
         known = failures_text(records, info) or "None is unsolved, or their reasons were not recorded"
         _log.info("No episode failed for the reason %r. %s.", reason, known)
     return found
+
+
+def _lost(source: Episodes) -> set[str]:
+    if not source.stated.get("perturb"):
+        raise BadArgument(
+            "lost sets a variant's episodes against the clean ones, so name the variant's card or run"
+        )
+    if not (clean := clean_card(source.card, source.tree)):
+        raise BadArgument(
+            f"lost needs this policy's clean card, and {source.tree} has none. `stress` plays both"
+        )
+    return lost_episodes(source.card, clean)
 
 
 def _with_pictures(protocol: Protocol, keys: Sequence[str]) -> LoadedEnvironment:

@@ -54,7 +54,7 @@ def setup_of(listing: Listing) -> Setup | None:
     packages = {
         info.distribution: None for _, info in plugins if info and info.distribution and not info.builtin
     }
-    ours = listing.run_as == protocol.name and listing.board.info.id in installed_catalogue().boards
+    ours = listing.run_as == protocol.name and installed_catalogue().kept(listing.board.info.id)
     runtime = _runtime(protocol)
     code = tuple(name for name, info in plugins if info is None)
     return Setup(protocol.name if ours else "protocol.yaml", runtime, _recipe(runtime), tuple(packages), code)

@@ -34,6 +34,8 @@ def run(
     name: running.Name,
     out: running.Out = None,
     split: running.Split = None,
+    episodes: running.Episodes = None,
+    tasks: running.Tasks = None,
     workers: running.Workers = None,
     settings: running.Settings = None,
     notes: running.Notes = None,
@@ -68,7 +70,8 @@ def run(
             f"--shard splits one protocol; `hylo bench show {shlex.quote(protocol)}` lists the suite's"
         )
     given = suite_protocols(suite) if suite else [load_protocol(protocol)]
-    protocols, folder = running.with_settings([own_board_on(one, split) for one in given], settings, out)
+    given = [own_board_on(one, split, episodes, tasks or ()) for one in given]
+    protocols, folder = running.with_settings(given, settings, out)
     loaded = protocols[0]
     part = parse_shard(shard)
     execution = Execution(

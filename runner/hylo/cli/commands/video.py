@@ -18,6 +18,10 @@ def video(
     failures: Annotated[
         bool, typer.Option("--failures", help="Only the episodes that were not solved.")
     ] = False,
+    lost: Annotated[
+        bool,
+        typer.Option("--lost", help="On a variant, only the episodes that were solved clean and lost here."),
+    ] = False,
     reason: Annotated[
         str | None,
         typer.Option(
@@ -43,6 +47,7 @@ def video(
             progress,
             episodes=episodes or (),
             failures=failures,
+            lost=lost,
             reason=reason,
             limit=limit,
             every=every,

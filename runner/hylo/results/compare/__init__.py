@@ -8,13 +8,16 @@ from typing import Any, cast
 
 from hylo.core.errors import BadArgument, BadInput, listed
 from hylo.core.scorecard import Scorecard
-from hylo.core.text import printable
+from hylo.core.text import p_text, printable
 from hylo.results.board import Row
 from hylo.results.by_measure import RUN_AGAIN, measured_keys, metric_named, tasks_left_out
+from hylo.results.clean_cards import clean_card
 from hylo.results.compare.admission import CardLike, comparison_of, label_of
 from hylo.results.compare.report import Comparison
 from hylo.results.compare.sequential import Sequential
+from hylo.results.limits import results_of
 from hylo.results.shapes import ComparisonResult
+from hylo.stats.drops import drop_difference
 
 _log = logging.getLogger(__name__)
 
@@ -63,11 +66,46 @@ def judge(
         result["differs"] = pair.differs
         fields = " and in ".join(_difference(*one) for one in pair.differs.items())
         words += f" Their protocols differ in {fields}."
+    if measure is None and (drops := _drops(pair, [candidate, baseline])):
+        result, words = result | drops[0], f"{words} {drops[1]}"
     folders = {Path(card).parent for card in (candidate, baseline) if not isinstance(card, Scorecard)}
     if caution := _checkpoint_caution(pair.cards, folders):
         _log.warning("%s", printable(caution))
         result["checkpoints_only"] = True
     return result, words
+
+
+def _drops(pair: Comparison, given: list[CardLike]) -> tuple[dict[str, Any], str] | None:
+    """For two cards of one variant with their clean cards beside them, whether one loses less."""
+    paths = [Path(card).absolute() for card in given if not isinstance(card, Scorecard)]
+    clean = [
+        found
+        for card, path in zip(pair.cards, paths, strict=False)
+        if (found := clean_card(card, path.parent.parent))
+    ]
+    if pair.differs or len(clean) < 2 or clean[0].board != clean[1].board:
+        return None
+    rows = [(Row(card, pair.rules), row) for card, row in zip(clean, (pair.first, pair.second), strict=True)]
+    if any(row.lacks_scores for both in rows for row in both):
+        return None
+    first, second = (results_of(before) - results_of(after) for before, after in rows)
+    test, metric, names = drop_difference(first, second, pair.metric.binary), pair.metric, pair.names
+    changes = ", and ".join(
+        f"{name} goes from {metric.figure(before.mean)} to {metric.figure(after.mean)}"
+        for name, (before, after) in zip(names.values(), rows, strict=True)
+    )
+    verdict = (
+        f"{names[test.leader]} loses less, by"
+        if test.leader
+        else "Neither is shown to lose less: their drops differ by"
+    )
+    why = f"{metric.amount(test.difference or 0.0)} (two-sided p = {p_text(test.p_two_sided or 0.0)})"
+    figures = {
+        "drop_difference": test.difference,
+        "drop_difference_ci95": test.ci95 and list(test.ci95),
+        "drop_difference_p": test.p_two_sided,
+    }
+    return figures, f"From clean, {changes}. {verdict} {why}."
 
 
 def _by_measure(whole: Comparison, measure: str, labels: list[str]) -> Comparison:

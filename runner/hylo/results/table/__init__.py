@@ -8,8 +8,8 @@ from typing import Literal, cast, overload
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import BoardStatus
-from hylo.catalogue.suites import find_suite, suite_boards
-from hylo.catalogue.variants import STRESS, lineage_of, split_name, variant_name
+from hylo.catalogue.suites import base_named, find_suite, suite_boards
+from hylo.catalogue.variants import LIMITS, STRESS, lineage_of, split_name, variant_name
 from hylo.core.errors import BadArgument, BadInput, listed, unknown
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
@@ -19,6 +19,7 @@ from hylo.results.figures import figure_format
 from hylo.results.formats import FORMATS
 from hylo.results.leaderboard import group_boards, warn_of_trust
 from hylo.results.shapes import TableResult
+from hylo.results.table.limits import LimitsTable
 from hylo.results.table.methods import method_of
 from hylo.results.table.model import Table
 from hylo.results.table.notes import explanation, row_notes
@@ -72,7 +73,8 @@ def table(
     Args:
         dirs: a folder of cards, or several. A card that cannot be read is logged, and left out.
         suite: a suite's name or file. Without one, the table has every board that it finds, but for
-            perturbed ones. `BASE+stress` gives the robustness table of a protocol.
+            perturbed ones. `BASE+stress` gives the robustness table of a protocol, and `BASE+limits` its
+            breaking points, whose JSON has keys of its own.
         by: `board`, or `task` for a column for each task.
         format: `json` for a dictionary, or `markdown`, `csv` or `latex` for text.
         plot: a PDF, SVG or PNG file to draw the table's figure into.
@@ -97,6 +99,14 @@ def table(
     if plot is not None:
         figure_format(plot)
     report = None if verified is None else Report.load(verified)
+    if limits := _limits_table(dirs, suite, report):
+        if by != "board" or sd or measure is not None:
+            raise BadArgument(f"suite {limits.name} takes no --by, --errors or --measure")
+        if plot is not None:
+            from hylo.results.table.limits_plot import draw_limits
+
+            draw_limits(limits, plot)
+        return FORMATS[format](limits.sheet()) if format in FORMATS else cast(TableResult, limits.as_json())
     found = load_table(dirs, suite, by_task=by == "task", measure=measure, report=report)
     if sd and not found.has_seeds:
         raise BadArgument("errors cannot be sd here, since no method has several training seeds")
@@ -117,6 +127,39 @@ def table(
     return cast(TableResult, found.as_json() | about | {"notes": explanation(found) + remarks})
 
 
+def _limits_table(dirs: Paths, suite: File | None, report: Report | None) -> LimitsTable | None:
+    """If `suite` is `BASE+limits`, and no lab's own."""
+    name, kind = split_name(str(suite))
+    if kind != LIMITS or not name:
+        return None
+    catalogue = Catalogue.around(trees := trees_of(dirs))
+    if any(one.suite.name == suite for one in catalogue.suites):
+        return None
+    base, _ = base_named(name, catalogue)
+    cards = _cards_in(trees, report)
+    family = {
+        path: card
+        for path, card in cards.items()
+        if base.name in (card.protocol, split_name(card.protocol)[0])
+    }
+    warn_of_trust(boards := group_boards(family, catalogue, report))
+    clean = next((board for board in boards if board.info.id == base.board), None)
+    if not (clean and (found := LimitsTable(clean, base, boards, catalogue.methods)).rows):
+        way = f"`hylo bench stress {name} --search` plays its cards, or those that are missing"
+        raise BadInput(printable(f"{listed(trees)}: no policy has a whole search on {base.name}. {way}"))
+    for row in found.rows:
+        for note in row.notes:
+            _log.warning("%s", printable(f"{row.method.method}: {note}"))
+    return found
+
+
+def _cards_in(trees: list[Path], report: Report | None) -> dict[Path, Scorecard]:
+    cards, broken = load_cards(trees, report)
+    for fault in broken:
+        _log.warning("Left out: %s", fault)
+    return cards
+
+
 def load_table(
     dirs: Paths,
     suite: File | None,
@@ -130,9 +173,7 @@ def load_table(
     trees = trees_of(dirs)
     catalogue = Catalogue.around(trees)
     entry = None if suite is None else find_suite(suite, catalogue)
-    cards, broken = load_cards(trees, report)
-    for fault in broken:
-        _log.warning("Left out: %s", fault)
+    cards = _cards_in(trees, report)
     ids = suite_boards(entry, catalogue, {card.board for card in cards.values()}) if entry else None
     wanted = {path: card for path, card in cards.items() if ids is None or card.board in ids}
     if ids:

@@ -161,7 +161,7 @@ def _compare(
             result.changes[path] = change
 
     for path, change in result.changes.items():
-        entry = catalogue.boards.get(boards[path]) if path in boards else None
+        entry = catalogue.kept(boards[path]) if path in boards else None
         if entry and entry.retired and base.change(path):
             text = "protocol_digest: the board {2} of {0}, version {1}".format(*entry.board)
             result.faults.append(

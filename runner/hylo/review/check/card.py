@@ -44,7 +44,7 @@ def place_faults(path: Path, real: Path, card: Scorecard, tree: Path) -> Iterato
 
 
 def _board_faults(card: Scorecard, catalogue: Catalogue) -> Iterator[str]:
-    entry = catalogue.boards.get(card.board)
+    entry = catalogue.kept(card.board)
     if card.evidence.imported is not None:
         yield from import_faults(card)
         if entry:
@@ -62,9 +62,9 @@ def _board_faults(card: Scorecard, catalogue: Catalogue) -> Iterator[str]:
 
 def _unknown_board(card: Scorecard, catalogue: Catalogue) -> str:
     known = [
-        f"version {version} is {known_digest}"
-        for (name, version, known_digest), entry in catalogue.boards.items()
-        if name == card.protocol and not entry.retired
+        "version {} is {}".format(*entry.board[1:])
+        for entry in catalogue.kept_under(card.protocol)
+        if not entry.retired
     ]
     if not known:
         return (

@@ -64,7 +64,7 @@ def round_faults(
 
 
 def _board_faults(path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[str]:
-    public = catalogue.boards.get(sealed.public)
+    public = catalogue.kept(sealed.public)
     if public is None or public.round:
         yield "protocol_digest: {}, version {}, with the digest {} is no protocol here".format(*sealed.public)
         return
@@ -99,7 +99,7 @@ def _missing_files(root: Path, path: Path, sealed: Round, catalogue: Catalogue) 
 
 def _entry_faults(root: Path, path: Path, sealed: Round, catalogue: Catalogue) -> Iterator[Fault]:
     """A new seal against the public board. Later on, cards may come and go there."""
-    entries = {entry.policy: entry for entry in runnable_entries(root, catalogue.boards[sealed.public])}
+    entries = {entry.policy: entry for entry in runnable_entries(root, catalogue.board(sealed.public))}
     if odd := [entry.policy for entry in sealed.entries if entries.pop(entry.policy, None) != entry]:
         yield Fault(path, f"entries: the public board has no such card as {listed(odd)}. Seal again")
     if entries:

@@ -54,7 +54,7 @@ def seal_round(
         raise BadInput(f"{loaded.name} has only stored starts, so there are no fresh episodes for a round")
     if not loaded.has_success:
         raise BadInput(f"{loaded.name} has only a score, and a round compares the numbers of solved episodes")
-    public = catalogue.boards.get(loaded.board)
+    public = catalogue.kept(loaded.board)
     if public is None or public.status is not BoardStatus.CURRENT:
         raise BadInput(
             f"{loaded.name} is not one of this repository's current protocols. Put its file into protocols/, "

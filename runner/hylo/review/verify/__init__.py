@@ -188,7 +188,7 @@ def pending_runtimes(
     """`pending`, with the runtime that each card's protocol needs."""
     with _opened(paths, base, cache, runtime, Settings()) as work:
         return {
-            path: work.verifier.catalogue.boards[card.board].protocol.runtime
+            path: work.verifier.catalogue.board(card.board).protocol.runtime
             for path, card, _ in work.cards(everything=False)
             if work.verifier.judgement(path, card, None) is None
         }
@@ -259,7 +259,7 @@ class _Work:
             if self.base and (model := model_path(card, path)):
                 asked = asked or self.base.change(model) is not None
             boards[card.board].append((path, asked))
-        known = self.verifier.catalogue.boards
+        known = {board: entry for board in boards if (entry := self.verifier.catalogue.kept(board))}
         if self.runtime is not None:
             boards = {
                 b: cards

@@ -29,7 +29,7 @@ def edited_simulators(
     }
     users: dict[Path, list[str]] = {}
     for board in boards if edited else ():
-        if (entry := verifier.catalogue.boards.get(board)) and not entry.retired:
+        if (entry := verifier.catalogue.kept(board)) and not entry.retired:
             sources = verifier.own_sources(board)
             for path in (path for path, found in edited.items() if found in sources):
                 users.setdefault(path, []).append(board[0])

@@ -113,7 +113,7 @@ class Verifier:
         player = Player(
             board.replayers, blocks, self._budget, board.seconds, lambda done: progress(done, total)
         )
-        protocol, simulator = self.catalogue.boards[card.board].protocol, build or _NO_SIMULATOR
+        protocol, simulator = self.catalogue.board(card.board).protocol, build or _NO_SIMULATOR
         found = Judge(card, replay, model, player, protocol, simulator, _is_portable(protocol)).judgement()
         if found.settled and build is not None:
             self._cache.put(key, Cached(simulator=build, judgement=found))
@@ -121,7 +121,7 @@ class Verifier:
         return self._forgiven_if_retired(card, found)
 
     def _judgement_without_playing(self, path: Path, card: Scorecard, model: Path | None) -> Judgement | None:
-        known = card.board in self.catalogue.boards or card.evidence.imported is not None
+        known = self.catalogue.kept(card.board) or card.evidence.imported is not None
         if known:
             faults = [fault.text for fault in card_faults(path, card, self.catalogue) if not fault.warning]
         else:
@@ -144,14 +144,14 @@ class Verifier:
 
     def _forgiven_if_retired(self, card: Scorecard, found: Judgement) -> Judgement:
         """A version may have been retired just because today's simulator no longer plays it."""
-        if found.faults and self.catalogue.boards[card.board].retired:
+        if found.faults and self.catalogue.board(card.board).retired:
             return Judgement(reason=f"its board is retired, and {found.reason}", own_run=found.own_run)
         return found
 
     def _opened(self, board: BoardId) -> _OpenBoard:
         if self._open is None or self._open.board != board:
             self.close()
-            listed = self.catalogue.boards[board]
+            listed = self.catalogue.board(board)
             protocol = listed.protocol
             folder, code, needs_repository = self._scratch, list[Any](), True
             with suppress(BadInput):  # the replayer will say which plug-in is missing or broken
