@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from hylo.catalogue.folder import BoardStatus, version_order
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.rerun import has_own_weights
-from hylo.catalogue.variants import lineage_of
+from hylo.catalogue.variants import is_one_level, lineage_of
 from hylo.core.digest import digest
 from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
@@ -118,6 +118,7 @@ class Listing:
     base: "Listing | None" = None  # of a variant, if that has a board here
     axis: str = ""  # what it is called beside that
     variants: list["Listing"] = field(default_factory=list)  # those whose `base` this is
+    levels: list["Listing"] = field(default_factory=list)  # the same, for the variants of a single level
 
     @property
     def protocol(self) -> Protocol | None:
@@ -226,11 +227,11 @@ def _fold(variant: Listing, listings: Iterable[Listing]) -> None:
     """Into its base's board, if it is a variant and that is here."""
     alike = [(one.protocol, one) for one in listings if one.protocol and one.board.keys == variant.board.keys]
     lineage = variant.protocol and lineage_of(variant.protocol, (protocol for protocol, _ in alike))
-    if not (lineage and lineage.base):
+    if not (variant.protocol and lineage and lineage.base):
         return
     base = next(one for protocol, one in alike if protocol is lineage.base)
     variant.base, variant.axis = base, lineage.axis
-    base.variants.append(variant)
+    (base.levels if is_one_level(variant.protocol) else base.variants).append(variant)
     sound = [entry for entry in reversed(base.entries) if not entry.row.failed]
     named, seeded = ({key(entry): entry for entry in sound} for key in (_named, _seeded))
     for entry in variant.entries:

@@ -1,5 +1,6 @@
 """The data from which the pages' scripts test pairs and list episodes."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ def outcomes_data(listing: Listing, ranking: ListedRanking, motions: Mapping[Pat
 
 def _disturbances(variant: Listing) -> list[str]:
     """What each episode meets, such as `delay 4 (steps)`."""
-    found = [printable(variant.axis)] * len(variant.keys)
+    found = [printable(re.sub(r"=[^+]*$", "", variant.axis))] * len(variant.keys)
     if protocol := variant.protocol:
         unit = level_unit(protocol)
         for level, places in level_places(protocol, variant.keys).items():

@@ -29,7 +29,7 @@ from hylo.site.methods import MethodPage, add_results, list_methods
 from hylo.site.models import publish_models
 from hylo.site.playback import publish_motion
 from hylo.site.rendering import templates
-from hylo.site.robustness import Stress, list_stress
+from hylo.site.robustness import Stress, limits_of, list_stress
 from hylo.site.rounds import publish_rounds
 from hylo.site.script import script
 from hylo.site.settings import Settings
@@ -107,6 +107,7 @@ class Pages:
                 twins=[pair for pair in twins if listing in (pair.sync, pair.realtime)],
                 suites=[one for one in suites if listing in one.listings.values() and not one.standard],
                 stress=stresses.get(listing),
+                limits=limits_of(listing, self._catalogue.methods),
                 rounds=[one for one in rounds if listing in (one.public, one.own)],
                 watched=findings.watched(ranking, motions),
             )

@@ -87,7 +87,7 @@ class _BoardMotion:
     def __init__(self, listing: Listing, scenery: _Scenery) -> None:
         self._listing, self._scenery = listing, scenery
         self._filmed = [(entry, entry.motion) for entry in listing.entries if entry.motion]
-        self.share = 1 / len(listing.base.variants) if listing.base else 1.0
+        self.share = 1 / len([*listing.base.variants, *listing.base.levels]) if listing.base else 1.0
         self._sizes = Counter[str]()
         self._needs: dict[str, set[str]] = defaultdict(set)
         for _, file in self._filmed:

@@ -12,9 +12,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from hylo.catalogue.methods import Method
 from hylo.catalogue.variants import STRESS, level_unit, standard_variants, variant_name
 from hylo.results.disturbances import Disturbed, method_drops
 from hylo.results.stress_report import NEEDS, drops_from, probe_verdict
+from hylo.results.table.limits import LimitsTable
 from hylo.results.table.methods import Cell, method_rows
 from hylo.results.table.notes import Note, own_notes
 from hylo.site.lines import Line
@@ -174,6 +176,12 @@ class Stress:
 def list_stress(listings: Iterable[Listing], suites: Sequence[SuitePage]) -> dict[Listing, Stress]:
     """Of each board that has variants. It also gives that board's cards their stressed scores."""
     return {base: _stress(base, _suite_of(base, suites)) for base in listings if base.variants}
+
+
+def limits_of(base: Listing, records: Mapping[str, Method]) -> LimitsTable | None:
+    """Its breaking points, as `table --suite BASE+limits` has them."""
+    boards = [one.board for one in base.levels]
+    return LimitsTable(base.board, base.protocol, boards, records) if boards and base.protocol else None
 
 
 def _suite_of(base: Listing, suites: Sequence[SuitePage]) -> SuitePage | None:

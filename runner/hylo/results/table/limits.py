@@ -131,6 +131,13 @@ class LimitsTable:
         ):
             yield f"{axis.name}: {VARIANT_DRIFT}"
 
+    @staticmethod
+    def text_of(cell: LimitCell | None, axis: Variant) -> Text:
+        if not (cell and cell.point):
+            return Text("–")
+        interval = interval_text(cell.point, ladder := ladder_of(axis))
+        return Text(reading_text(cell.point.point, ladder), under=interval and f"({interval})")
+
     def title_of(self, axis: Variant) -> str:
         return axis.name + f" ({self.units[axis.name]})" * bool(self.units[axis.name])
 
@@ -183,7 +190,7 @@ class LimitsTable:
             Column("Seeds", [str(len(row.clean.rows)) for row in rows]),
             Column("Clean", [Figure(row.clean.mean, row.clean.ci95, metric) for row in rows]),
             *(
-                Column(self.title_of(one), [cell_text(row.cells.get(one.name), one) for row in rows])
+                Column(self.title_of(one), [self.text_of(row.cells.get(one.name), one) for row in rows])
                 for one in self.axes
             ),
         ]
@@ -218,11 +225,4 @@ def _figures(cell: LimitCell, axis: Variant) -> dict[str, Any]:
         if cell.point
         else {"breaking_point": None, "ci95": [None, None]}
     )
-    return known | {"shown": cell_text(cell, axis).text}
-
-
-def cell_text(cell: LimitCell | None, axis: Variant) -> Text:
-    if not (cell and cell.point):
-        return Text("–")
-    interval = interval_text(cell.point, ladder := ladder_of(axis))
-    return Text(reading_text(cell.point.point, ladder), under=interval and f"({interval})")
+    return known | {"shown": LimitsTable.text_of(cell, axis).text}
