@@ -21,8 +21,9 @@ from hylo.bench import (
     table,
     verify,
 )
-from hylo.catalogue.variants import standard_variant, standard_variants, variant_differences
+from hylo.catalogue.variants import level_name, standard_variant, standard_variants, variant_differences
 from hylo.core.digest import digest
+from hylo.results.limits import searchable_axes
 from support import ROOT, changed, ik, small_reach, write_protocol
 from support.labs import errors, start_lab
 from support.meta_world import small_metaworld, use_metaworld
@@ -45,7 +46,12 @@ def standard_digests():
             found |= {
                 f"{base.name}+{name}": standard_variant(base, name).digest for name in standard_variants(base)
             }
-        found[f"{base.name}: variants"] = list(standard_variants(base))
+        found[f"{base.name}: variants"] = [
+            name for name, one in standard_variants(base).items() if one.played_by == "stress"
+        ]
+        for name, one in searchable_axes(base).items() if base.name != "own" else ():
+            first = standard_variant(base, level_name(name, one.ladder[0]))
+            found[f"{base.name}: ladder of {name}"] = [one.clean, *one.ladder, first.name, first.digest]
         found[f"{base.name}: paraphrases"] = digest([task.paraphrases for task in base.episodes()[0]])
     return {name: value for name, value in found.items() if not name.startswith("point+")}
 

@@ -73,7 +73,11 @@ def test_each_axis_and_probe_is_verified_with_and_without_a_replay_and_then_cach
     start_lab()
     expected = {}
     for axis in (
-        *(name for name, one in standard_variants(small_reach()).items() if not one.probe),
+        *(
+            name
+            for name, one in standard_variants(small_reach()).items()
+            if not one.probe and one.played_by == "stress"
+        ),
         "no-goal",
     ):
         expected[on(f"small+{axis}", ik(0.1), "asked")] = "re-run"

@@ -25,7 +25,11 @@ from support.methods import REFUTED, on_protocol, report_of, write_record, write
 from support.sites import CUT, PHONE, Page, broken_links, chromium, download, names, watched_page
 
 BASE = "mujoco-reach"
-AXES = [name for name, one in standard_variants(load_protocol(BASE)).items() if not one.probe]
+AXES = [
+    name
+    for name, one in standard_variants(load_protocol(BASE)).items()
+    if not one.probe and one.played_by == "stress"
+]
 PENDING = Trust(level="self-reported", status="pending")
 MILESTONES = [{"name": name, "milestone": f"{name} the cube"} for name in ("reached", "lifted")]
 # Two methods with one clean score, of which the second breaks under delay.

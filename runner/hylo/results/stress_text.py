@@ -20,9 +20,12 @@ _NOT_SIGNIFICANT = "Not significant on these episodes"
 _BY_HOLM = "significant by itself, but not after Holm's correction for the number of tests in this report"
 
 
-def stress_text(report: StressReport, cards: Mapping[str, Scorecard], limits: Sequence[Limit] = ()) -> str:
+def stress_text(
+    report: StressReport, cards: Mapping[str, Scorecard] = {}, limits: Sequence[Limit] = ()
+) -> str:
     """The worst disturbance comes first. `cards` are by `clean`, axis, level and probe."""
-    metric = metric_in(report)
+    metric, protocols = metric_in(report), {name: stated_protocol(card) for name, card in cards.items()}
+    units = {name: level_unit(protocol) for name, protocol in protocols.items()}
     head = f"{metric.title}: {metric.figure(report['clean'])} clean"
     if report["axes"]:
         head += f", {metric.figure(report['stressed'])} under stress (the mean of the axes)"
@@ -32,7 +35,7 @@ def stress_text(report: StressReport, cards: Mapping[str, Scorecard], limits: Se
         group = "Not tested" if axis["drop"] is None else _NOT_SIGNIFICANT
         if axis["established"]:
             group = "Hurts" if (axis["drop"] or 0.0) > 0 else "Helps"
-        first, *rest = _axis_lines(axis, metric, level_unit(stated_protocol(cards[axis["axis"]])))
+        first, *rest = _axis_lines(axis, metric, units.get(axis["axis"]))
         groups[group] += [f"  {axis['axis']:{width}}  {first}", *(f"  {'':{width}}  {line}" for line in rest)]
     groups["Breaking points, where a quarter of that is lost"] = _limit_lines(limits)
     width = max((len(probe["probe"]) for probe in report["probes"]), default=0)
@@ -42,7 +45,7 @@ def stress_text(report: StressReport, cards: Mapping[str, Scorecard], limits: Se
     ]
     groups["Why episodes fail"] = _failure_lines(report, cards)
     parts = [[f"{head}."], *([f"{title}:", *lines] for title, lines in groups.items() if lines)]
-    parts.append([*_remarks(report), *_missed(report, searchable_axes(stated_protocol(cards["clean"])))])
+    parts.append([*_remarks(report), *_missed(report, searchable_axes(protocols["clean"]) if cards else ())])
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 

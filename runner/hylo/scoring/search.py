@@ -11,13 +11,20 @@ from hylo.core.variant import Variant
 from hylo.results.board import Row
 from hylo.results.episodes import Rules
 from hylo.results.limits import Limit, limit_of, searchable_axes, why_too_weak
+from hylo.results.metric import metric_of
 from hylo.scoring.part_scorer import PartScorer
 from hylo.scoring.stress_parts import Part
+from hylo.stats.breaking_point import MIN_SOLVED
 
 _log = logging.getLogger(__name__)
 
 
 def play_searches(scorer: PartScorer, base: Part, axes: Sequence[Part]) -> list[Limit]:
+    n_episodes = len(base.protocol.episode_keys())
+    if metric_of(base.protocol).binary and n_episodes < MIN_SOLVED:
+        raise BadInput(
+            f"{base.protocol.name}: it has {n_episodes} episodes, and a search needs {MIN_SOLVED} solved ones"
+        )
     card = scorer.card(base)
     clean = Row(card, Rules.of(base.protocol, list(card.episodes)))
     if why := why_too_weak(clean):
