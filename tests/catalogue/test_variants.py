@@ -95,7 +95,7 @@ def test_a_variant_is_found_by_name_or_path_and_shown_as_a_file_that_loads():
     )
     for name, said in [
         ("metaworld-10+frictoin", "unknown axis or probe 'frictoin'; did you mean 'friction'"),
-        ("metaworld-10+light", "unknown axis or probe 'light'"),
+        ("mujoco-reach+nudge", "unknown axis or probe 'nudge'"),
         ("metaworld10+delay", "unknown protocol 'metaworld10'; did you mean 'metaworld-10'"),
         ("metaworld-10+stress", "is a suite, but this takes one protocol"),
     ]:

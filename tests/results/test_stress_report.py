@@ -122,3 +122,14 @@ def test_an_interval_that_excludes_zero_is_not_left_unexplained():
     axis = report["axes"][0]
     assert axis["drop_ci95"][0] > 0 and not axis["established"]
     assert stress_text(report).count("but not after Holm's correction") == 1
+
+
+@pytest.mark.parametrize(
+    ("lost_below", "said"),
+    [([99, 200, 300], "lost at the mildest already"), ([0, 30, 60], "holds at every level"), ([0, 60, 200], "")],
+)
+def test_levels_that_miss_the_breaking_point_name_the_search(lost_below, said):
+    delay = card(lambda seed: seed >= max(15, lost_below[seed % 3]), [2, 4, 8])
+    report = stress_report(CLEAN, {"delay": delay, "wind": delay}, {})
+    text = " ".join(stress_text(report, {"clean": CLEAN, "delay": delay, "wind": delay}).split())
+    assert f": delay ({said}). `stress --search` finds it" in text if said else "--search" not in text

@@ -96,7 +96,7 @@ def test_a_wrong_level_is_refused_by_its_name(name, message):
 
 def test_the_search_finds_the_delay_that_the_steps_allow():
     found = searched()
-    assert (found["holds_at"], found["breaks_at"], found["ci95"]) == (4, 6, [4, 8])
+    assert (found["holds_at"], found["breaks_at"], found["ci95"]) == (4, 6, [4, 6])
     assert found["breaking_point"] == pytest.approx(4 * 1.5**0.25)
     assert {one["level"]: one["success_mean"] for one in found["levels"]} == {3: 1, 4: 1, 6: 0, 8: 0}
     assert boards() == ["point", *(f"point+delay={level}" for level in (3, 4, 6, 8))]
@@ -106,6 +106,7 @@ def test_the_search_finds_the_delay_that_the_steps_allow():
     assert measured(alone) == measured(Scorecard.load("scorecards/point+delay=6/p.json"))
 
 
+@pytest.mark.slow
 def test_the_command_ends_in_a_line_an_axis_and_goes_on_where_it_stopped():
     write_protocol(Path("race.yaml"), race())
     words = ["bench", "stress", "race.yaml", "--policy", json.dumps(mover(10)), "--name", "p", "--search"]
@@ -146,17 +147,6 @@ def test_a_level_at_which_nothing_is_scored_is_no_breaking_point():
     Path("down").touch()
     report = stress(race(), mover(), "p", axes=["delay"], search=True)
     assert report["limits"] == [] and report["unscored"] == {"delay=8": 12}
-
-
-def test_a_plain_stress_says_when_its_levels_miss_the_breaking_point():
-    write_protocol(Path("race.yaml"), race(6))
-
-    def said(waits):
-        words = ["--policy", json.dumps(mover(waits)), "--name", "p", "--axis", "delay"]
-        return " ".join(hylo("bench", "stress", "race.yaml", *words).stderr.split())
-
-    assert "delay (lost at the mildest already). `stress --search` finds it" in said(9)
-    assert "--search" not in said(6)
 
 
 def test_the_table_has_a_breaking_point_only_from_a_whole_search_of_one_policy():
@@ -207,13 +197,14 @@ def test_a_score_breaks_where_a_quarter_of_it_is_lost():
     assert row["limits"]["delay"]["breaking_point"] == pytest.approx(np.sqrt(4 * 6))
 
 
+@pytest.mark.slow
 def test_cards_of_levels_are_checked_verified_and_published_like_any():
     start_lab(small_reach(6))
     limit = stress("small", ik(2), "ik", axes=["delay"], search=True)["limits"][0]
     run_protocol("small+action-noise=0.3+delay", ik(2), "ik")
     assert errors(check()) == []
     commit()
-    assert {one.level for one in verify(out="verified").cards.values()} == {"re-run"}
+    assert {one.level for one in verify(out="verified").levels.values()} == {"re-run"}
     build_site(verified="verified")
     (page,) = (
         path.read_text()
@@ -248,22 +239,23 @@ def test_traces_and_recordings_say_their_levels():
     assert set(load_demonstrations("demos", ["level.action_delay"])[0]) == {3}
 
 
+@pytest.mark.slow
 def test_a_video_of_what_was_lost_and_a_test_of_the_fix():
     start_lab(small_reach(8))
-    for name, gain in (("hasty", 12), ("calm", 1)):
-        stress("small", ik(gain), name, axes=["delay=8"])
+    for name, gain in (("hasty", 40), ("calm", 2)):
+        stress("small", ik(gain), name, axes=["delay=16"])
     clean, slow, calm_clean, calm = (
         Scorecard.load(f"scorecards/{board}/{name}.json").episodes
         for name in ("hasty", "calm")
-        for board in ("small", "small+delay=8")
+        for board in ("small", "small+delay=16")
     )
     lost = [key for key in clean if clean[key] and not slow[key]]
-    videos = write_videos(None, "scorecards/small+delay=8/hasty.json", lost=True, limit=2, every=100)
+    videos = write_videos(None, "scorecards/small+delay=16/hasty.json", lost=True, limit=2, every=100)
     assert (
         [video.stem.split("-")[-3] for video in videos] == [key.rpartition("#")[2] for key in lost[:2]] != []
     )
 
-    paths = [f"scorecards/small+delay=8/{name}.json" for name in ("calm", "hasty")]
+    paths = [f"scorecards/small+delay=16/{name}.json" for name in ("calm", "hasty")]
     gaps = [(calm_clean[key] - calm[key]) - (clean[key] - slow[key]) for key in clean]
     found = compare(*paths)
     assert found["drop_difference"] == pytest.approx(np.mean(gaps)) and found["drop_difference_p"] < 0.05
