@@ -166,9 +166,9 @@ def test_a_paraphrase_comes_from_the_benchmark():
     [
         ("action_dely", {}, "unknown perturbation 'action_dely'; did you mean 'action_delay'"),
         (
-            "friction",
-            {"levels": [0.5]},
-            "mujoco.planar_reach has no perturbation 'friction'. It has action_delay",
+            "nudge",
+            {"levels": [0.1]},
+            "mujoco.planar_reach has no perturbation 'nudge'. It has action_delay",
         ),
         ("action_delay", {}, "the param 'levels' is missing"),
         ("action_delay", {"levels": []}, "a list of 1 to 100 numbers"),

@@ -138,6 +138,10 @@ class Perturbation:
         """
         return np.random.default_rng([self._seeds[row], 1 + self.step])
 
+    def _driving(self, simulator: Environment) -> Environment:
+        """What must play the episodes: `simulator`, or a wrapper of it."""
+        return simulator
+
     def _begin(self, task: Task, description: Description, seeds: Sequence[int], noise: list[int]) -> None:
         self.task, self.description, self.step, self._seeds = task, description, 0, noise
         self.level = np.array([level_of(self.levels, seed) for seed in seeds], np.float64)
@@ -149,7 +153,7 @@ class Perturbed:
     """A simulator under a protocol's perturbations, each applied after those before it."""
 
     def __init__(self, simulator: Environment, seed: int) -> None:
-        self._simulator, self._seed = simulator, seed
+        self._bare, self._simulator, self._seed = simulator, simulator, seed
         self._labels: list[str] = []
         self._all: list[Perturbation] = []
         self._acting: list[Perturbation] = []
@@ -161,7 +165,7 @@ class Perturbed:
     def add(self, perturbation: Any, label: str) -> None:
         if not isinstance(perturbation, Perturbation):
             raise BadInput(f"{label}: it must be a subclass of hylo.bench.Perturbation")
-        perturbation.simulator = self._simulator
+        perturbation.simulator, self._simulator = self._bare, perturbation._driving(self._simulator)
         self._labels.append(label)
         self._all.append(perturbation)
         self._acting, self._showing = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hylo.core.environment import Task
 from hylo.core.errors import BadInput, InfraFault, listed
-from hylo.core.plugins import Spec
+from hylo.core.plugins import Spec, is_builtin
 from hylo.core.refs import user_traceback
 from hylo.engine.job import Job
 from hylo.engine.simulator import LoadedEnvironment
@@ -108,9 +108,9 @@ def idle_text(spec: Spec) -> str:
         return (
             f"it changes nothing, since {listed(inputs)} is that way already in every episode that was tried"
         )
-    return (
-        "it changes nothing in episodes of random actions. If it acts only on something rare, such as a "
-        "grasp, give its class `always_acts = True`"
+    advice = ". If it acts only on something rare, such as a grasp, give its class `always_acts = True`"
+    return "it changes nothing in episodes of random actions" + advice * (
+        not is_builtin("perturbation", spec.type)
     )
 
 

@@ -176,6 +176,9 @@ class BlockRunner:
         """Go on with a variant of the first job, and keep the simulator and the policy."""
         self._environment.switch(job)
         self._take_on(job)
+        self._block_size = self._environment.block_size(self._policy)  # a perturbation may lower it
+        if self._policy.concurrency:
+            self._block_size = min(self._block_size, 1 + len(self._copies))
         if self._resident:
             self._resident.follow(job)
         self.witness("restart")

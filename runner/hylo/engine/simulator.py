@@ -96,6 +96,9 @@ class LoadedEnvironment:
         """Refuse a policy that does not fit, and give the size of the blocks for one that does."""
         for description in self.descriptions.values():
             policy.check(description)
+        return self.block_size(policy)
+
+    def block_size(self, policy: LoadedPolicy) -> int:
         size = min(description.block_size for description in self.descriptions.values())
         return min(size, policy.concurrency or policy.block_size or size)
 

@@ -1,9 +1,10 @@
-"""Carries out a `Variation` in MuJoCo. Importing this imports the simulator."""
+"""Carries out a `Variation`'s looks and starts in MuJoCo. Importing this imports the simulator."""
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
@@ -19,7 +20,7 @@ _DEEPER = 1e-3  # metres
 
 @contextmanager
 def looking(
-    model: Any, data: Any, variation: Variation | None, camera: str, middle: tuple[float, float]
+    model: Any, data: Any, variation: Variation | None, camera: str | int, middle: tuple[float, float]
 ) -> Iterator[None]:
     """The scene has an episode's looks only while it is drawn, so they reach no other, nor the physics."""
     with ExitStack() as undo:
@@ -48,6 +49,72 @@ def looking(
             ):
                 put(rgb, rgb + shares * (rng.uniform(size=rgb.shape) - rgb))
         yield
+
+
+class VariedLooks:
+    """Within `with`, whatever MuJoCo draws has an episode's looks.
+
+    A simulator may build its model and draw it within one reset, so this stands in for the function through
+    which every renderer reads a model.
+    """
+
+    _shown: ClassVar["VariedLooks | None"] = None  # a renderer that keeps the stand-in then draws as usual
+    _update_scene = staticmethod(mujoco.mjv_updateScene)
+
+    def __init__(self, variation: Variation) -> None:
+        self._variation = variation
+        self._centre: tuple[Any, Floats] = None, np.zeros(3)  # a model, and the middle of what moves in it
+
+    def __enter__(self) -> None:
+        VariedLooks._shown = self
+        mujoco.mjv_updateScene = mujoco._functions.mjv_updateScene = self._stand_in
+
+    def __exit__(self, *_: object) -> None:
+        VariedLooks._shown = None
+        mujoco.mjv_updateScene = mujoco._functions.mjv_updateScene = self._update_scene
+
+    @classmethod
+    def _stand_in(cls, m: Any, d: Any, opt: Any, pert: Any, cam: Any, catmask: int, scn: Any) -> None:
+        with cls._shown._looking(m, d, cam) if cls._shown else nullcontext():
+            cls._update_scene(m, d, opt, pert, cam, catmask, scn)
+
+    @contextmanager
+    def _looking(self, model: Any, data: Any, view: Any) -> Iterator[None]:
+        variation, azimuth, middle = self._variation, view.azimuth, None
+        if view.type != int(mujoco.mjtCamera.mjCAMERA_FIXED):
+            view.azimuth += variation.orbit
+        elif variation.orbit:
+            middle = self._middle(model, data, view.fixedcamid)
+        x, y = (0.0, 0.0) if middle is None else middle[:2]
+        try:
+            with looking(
+                model,
+                data,
+                replace(variation, orbit=0) if middle is None else variation,
+                view.fixedcamid,
+                (x, y),
+            ):
+                yield
+        finally:
+            view.azimuth = azimuth
+
+    def _middle(self, model: Any, data: Any, camera: int) -> Any:
+        """The point on a camera's line of sight about which it orbits. None for one on the robot."""
+        body, mode = model.cam_bodyid[camera], mujoco.mjtCamLight(int(model.cam_mode[camera])).name
+        if "TRACK" in mode:
+            subject = (data.subtree_com if mode.endswith("COM") else data.xpos)[body]
+        elif model.body_treeid[body] >= 0:
+            return None
+        elif "TARGET" in mode:
+            subject = data.xpos[model.cam_targetbodyid[camera]]
+        else:
+            if self._centre[0] is not model:  # in the model's own pose, so that the camera stands still
+                mujoco.mj_kinematics(model, posed := mujoco.MjData(model))
+                moving = posed.xipos[model.body_treeid >= 0]
+                self._centre = model, moving.mean(axis=0) if len(moving) else model.stat.center
+            subject = self._centre[1]
+        eye, sight = data.cam_xpos[camera], -data.cam_xmat[camera, 2::3]
+        return eye + sight * max(0.0, (subject - eye) @ sight)
 
 
 def overlap(model: Any, data: Any) -> float:

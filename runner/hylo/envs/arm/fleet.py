@@ -30,8 +30,8 @@ class Fleet:
                     for key in element.attrib.keys() & {"name", "joint"}:
                         element.attrib[key] += str(number)
         self._mujoco, self._limit = mujoco, limit
-        self._model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, "unicode"))
-        self._data = mujoco.MjData(self._model)
+        self.model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, "unicode"))
+        self.data = mujoco.MjData(self.model)
 
     def step(self, start: Floats, substeps: int) -> tuple[Floats, Floats, Bools]:
         """Advance arms that are given as (qpos, qvel, ctrl), each (N, 2).
@@ -45,7 +45,7 @@ class Fleet:
         given = given.reshape(3, groups, 2 * SIZE)
         ended, tips = np.empty_like(given), np.empty((groups, SIZE, 3))
         passed = np.empty((substeps, groups, 2 * SIZE))
-        model, data, step = self._model, self._data, self._mujoco.mj_step
+        model, data, step = self.model, self.data, self._mujoco.mj_step
         qpos, qvel, ctrl, warm, sites = data.qpos, data.qvel, data.ctrl, data.qacc_warmstart, data.site_xpos
         for group in range(groups):
             qpos[:], qvel[:], ctrl[:], data.time = given[0, group], given[1, group], given[2, group], 1.0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -137,6 +138,9 @@ class Arms:
             targets[:, 1].clip(-ELBOW_LIMIT, ELBOW_LIMIT, out=targets[:, 1])
         if push:
             targets += push
+
+    def physics(self) -> list[tuple[Any, Any]]:
+        return [(self._model, self._data), (self._fleet.model, self._fleet.data)]
 
     def hidden(self) -> Arrays:
         """What the latest reset or step left that policies do not see."""

@@ -29,6 +29,7 @@ class ReachBenchmark(SeededBenchmark):
 class PlanarReach:
     def __init__(self) -> None:
         self._arms = Arms(XML)
+        self.hylo_physics = self._arms.physics
 
     def describe(self, task: Task) -> Description:
         return replace(self._arms.describe(task, TASKS, {"target_pos": (2,)}), measures=_MEASURES)

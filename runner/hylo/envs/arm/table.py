@@ -76,6 +76,7 @@ def _draw(seed: int, indirect: bool) -> _Layout:
 class TableReach:
     def __init__(self) -> None:
         self._arms = Arms(XML)
+        self.hylo_physics = self._arms.physics
 
     def describe(self, task: Task) -> Description:
         state = {"obj_pos": (_PADS, 2), "obj_rgb": (_PADS, 3), "objects_visible": (1,)}

@@ -16,17 +16,19 @@ from hylo.core.generators import GeneratorStates
 from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
+from hylo.envs.any_mujoco import VariedEpisode
 from hylo.envs.gym import scene
 from hylo.envs.gym.physics import versions
 from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, EpisodeRules, Rollout, is_number, stacked
 from hylo.envs.gym.time_limit import LongestEpisodes
+from hylo.envs.variation import TakesVariations, Variation
 
 MAX_BLOCK_SIZE = 1000
 
 _TRIAL_STEPS = 10
 
 
-class Gym:
+class Gym(TakesVariations):
     """Makes an environment afresh for each episode, since `reset(seed=...)` does not always fix a start.
 
     `seed_kwarg` names the argument of `gymnasium.make` that also takes the seed. `camera` adds what the
@@ -109,10 +111,11 @@ class Gym:
             raise BadInput(f"task {task.id} raised when it was tried:\n{user_traceback(error)}") from None
 
     def reset(self, task: Task, seeds: Sequence[int], render: bool) -> tuple[Frame, Sequence[str]]:
+        variations = self.take_variations(len(seeds))
         if len(seeds) > 1 and task.params["id"] not in self._independent:
             self._check_independence(task)
             self._independent.add(task.params["id"])
-        return self._start(task, seeds, render), [task.params["instruction"]] * len(seeds)
+        return self._start(task, seeds, render, variations), [task.params["instruction"]] * len(seeds)
 
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         # An environment that raises is never used again.
@@ -148,7 +151,9 @@ class Gym:
             for env in envs:
                 closing.callback(env.close)
 
-    def _start(self, task: Task, seeds: Sequence[int], render: bool) -> Frame:
+    def _start(
+        self, task: Task, seeds: Sequence[int], render: bool, variations: Sequence[Variation | None] = ()
+    ) -> Frame:
         if task != self._reusable_for:
             self.close()
         self._reusable_for, self._rollouts, self._noises, frames = None, [], [], []
@@ -159,7 +164,9 @@ class Gym:
             if row == len(self.envs):
                 self.envs.append(self._make(task, seed))
             mujoco = task.id not in self._without_mujoco
-            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._rules, mujoco))
+            variation = variations[row] if variations else None
+            env = VariedEpisode(self.envs[row], variation) if variation else self.envs[row]
+            self._rollouts.append(Rollout(env, seed, task.max_steps, self._rules, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
             if policy_generators:
                 self._noises.append(GeneratorStates())

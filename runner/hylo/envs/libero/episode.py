@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from hylo.envs.libero.lean import LeanStep
 from hylo.envs.libero.measures import Progress
 from hylo.envs.libero.shared_model import SharedModel
 from hylo.envs.libero.tasks import CAMERAS, HZ, IMAGE_SIZE
+from hylo.envs.mujoco_physics import VariedPhysics
 from hylo.envs.mujoco_variation import Hand
 from hylo.envs.variation import Variation
 
@@ -71,10 +72,14 @@ class Episode:
         if outcome == DIVERGED:
             raise InfraFault(f"LIBERO diverged while the start of seed {seed} settled")
         self._progress = Progress(env)
+        self._physics: AbstractContextManager[None] = nullcontext()
+        if variation:
+            self._physics = VariedPhysics(env.sim.model._model, [env.sim.data._data], variation)
         return self._frame(RUNNING, render)
 
     def step(self, action: Floats, render: bool) -> Frame:
-        return self._frame(self._advance(action, render), render)
+        with self._physics:
+            return self._frame(self._advance(action, render), render)
 
     def stage(self, task: str) -> Stage:
         from hylo.envs.libero.scene import stage

@@ -27,6 +27,8 @@ _PACKAGES = ("hf-libero", "robosuite", "bddl", "mujoco", "numpy", "numba", "scip
 class Libero(TakesVariations):
     """LIBERO's simulator. It keeps the last task's scene, which is slow to build."""
 
+    proven_axes = ("camera", "light", "colours", "mass", "friction", "strength", "push")
+
     def __init__(self) -> None:
         self._scene: LoadedTask | None = None
         self._task = ""

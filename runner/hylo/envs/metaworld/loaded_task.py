@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from hylo.envs.metaworld.lean import lean_task
 from hylo.envs.metaworld.measures import Progress, measures_of, touching_pairs
 from hylo.envs.metaworld.nudge import Nudger
 from hylo.envs.metaworld.tasks import N_GOALS
+from hylo.envs.mujoco_physics import VariedPhysics
 from hylo.envs.mujoco_variation import Hand, looking
 from hylo.envs.variation import Variation
 
@@ -48,12 +50,10 @@ class LoadedTask:
         self._first_places = self._copy_places()
         self._data: list[Any] = []
         self._settled: tuple[bytes, Floats] = b"", np.empty(mujoco.mj_stateSize(self._model, _STATE))
-        self._friction, self._slippery = self._model.geom_friction.copy(), False
         self._measures = list(measures_of(name))
         self._pairs: Bools | None = None
 
     def reset(self, seeds: Sequence[int], variations: Sequence[Variation | None], render: bool) -> Frame:
-        self._model.geom_friction[:] = self._friction
         self._data += [mujoco.MjData(self._model) for _ in range(len(seeds) - len(self._data))]
         self._episodes = [self._start(seed, data) for seed, data in zip(seeds, self._data, strict=False)]
         self._moved: Arrays = {}
@@ -64,7 +64,6 @@ class LoadedTask:
                 name = f"{kind}_pos.{getattr(self._model, kind)(index).name}"
                 self._moved[name] = places[:, index]
                 self._moved_rows.append((name, kind, index))
-        self._slippery = any(one and one.friction != 1 for one in variations)
         for episode, variation in zip(self._episodes, variations, strict=True):
             if variation:
                 self._vary(episode, variation)
@@ -79,11 +78,10 @@ class LoadedTask:
         for i, row in enumerate(rows.tolist()):
             episode = self._episodes[row]
             self._place(episode.places)
-            if self._slippery:
-                self._model.geom_friction[:] = episode.friction
             if episode.env.curr_path_length in episode.nudges:
                 self._nudge(row)
-            episode.advance(moves[i], float(single[i, 3]))
+            with episode.physics:
+                episode.advance(moves[i], float(single[i, 3]))
             seen = observations[i]
             np.minimum(np.maximum(episode.seen, episode.low), episode.high, out=seen)
             if np.count_nonzero(episode.warnings):
@@ -131,8 +129,8 @@ class LoadedTask:
 
     def _vary(self, episode: "_Episode", variation: Variation) -> None:
         """The episode has started as it always does, so its goal and its objects are the clean ones."""
-        episode.variation, episode.friction = variation, self._friction * variation.friction
         self._place(episode.places)
+        episode.variation, episode.physics = variation, VariedPhysics(self._model, [episode.data], variation)
         for distance, rng in variation.starts:
             # Sideways or up: the goals lie ahead, and to start at one would make the task easier.
             turns = rng.uniform(0, math.pi, 100)
@@ -227,7 +225,7 @@ class _Episode:
         self.env, self.data, self.seen, self.places = env, env.data, seen, places
         self.low, self.high = low, high  # Meta-World clips an observation to these
         self.variation: Variation | None = None
-        self.friction: Floats = env.model.geom_friction.copy()
+        self.physics: AbstractContextManager[None] = nullcontext()
         self.nudges: dict[int, Floats] = {}  # by step
         self.qpos, self.mocap_pos = self.data.qpos, self.data.mocap_pos[0]
         self.warnings = self.data.warning.number[_BAD_NUMBERS]

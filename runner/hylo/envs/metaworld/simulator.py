@@ -36,6 +36,8 @@ class MetaWorld(TakesVariations):
     robot with few triangles, which is several times faster.
     """
 
+    proven_axes = ("camera", "light", "colours", "mass", "friction")
+
     def __init__(
         self,
         camera: str | list[str] | None = None,
