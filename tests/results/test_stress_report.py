@@ -126,7 +126,11 @@ def test_an_interval_that_excludes_zero_is_not_left_unexplained():
 
 @pytest.mark.parametrize(
     ("lost_below", "said"),
-    [([99, 200, 300], "lost at the mildest already"), ([0, 30, 60], "holds at every level"), ([0, 60, 200], "")],
+    [
+        ([99, 200, 300], "lost at the mildest already"),
+        ([0, 30, 60], "holds at every level"),
+        ([0, 60, 200], ""),
+    ],
 )
 def test_levels_that_miss_the_breaking_point_name_the_search(lost_below, said):
     delay = card(lambda seed: seed >= max(15, lost_below[seed % 3]), [2, 4, 8])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 
 from hylo.bench import (
     BadInput,
@@ -239,27 +240,40 @@ def test_traces_and_recordings_say_their_levels():
     assert set(load_demonstrations("demos", ["level.action_delay"])[0]) == {3}
 
 
+def test_compare_tests_who_loses_less_and_not_who_is_ahead():
+    write_protocol(Path("protocols/returns.yaml"), base := by_score())
+    rng, paths, drops = np.random.default_rng(0), [], []
+    for name, clean, loss in (("steady", 500, 50), ("fast", 1000, 300)):
+        drops.append(rng.normal(loss, 100, 20))
+        on_protocol(base, name, scores=np.full(20, clean))
+        paths.append(on_protocol(load_protocol("returns+delay=1"), name, scores=clean - drops[-1]))
+    done, expected = hylo("bench", "compare", *paths), ttest_rel(*drops)
+    found = json.loads(done.stdout)
+    assert found["ahead"] == "baseline" and "steady loses less, by" in done.stderr
+    assert found["drop_difference_p"] == pytest.approx(expected.pvalue)
+    assert found["drop_difference_ci95"] == pytest.approx(expected.confidence_interval())
+
+
 @pytest.mark.slow
-def test_a_video_of_what_was_lost_and_a_test_of_the_fix():
+def test_video_and_compare_find_the_same_policys_clean_card():
     start_lab(small_reach(8))
-    for name, gain in (("hasty", 40), ("calm", 2)):
-        stress("small", ik(gain), name, axes=["delay=16"])
+    for name, gain in (("hasty", 40), ("calm", 0.3)):
+        stress("small", ik(gain), name, axes=["delay=8"])
     clean, slow, calm_clean, calm = (
         Scorecard.load(f"scorecards/{board}/{name}.json").episodes
         for name in ("hasty", "calm")
-        for board in ("small", "small+delay=16")
+        for board in ("small", "small+delay=8")
     )
     lost = [key for key in clean if clean[key] and not slow[key]]
-    videos = write_videos(None, "scorecards/small+delay=16/hasty.json", lost=True, limit=2, every=100)
+    videos = write_videos(None, "scorecards/small+delay=8/hasty.json", lost=True, limit=2, every=100)
     assert (
         [video.stem.split("-")[-3] for video in videos] == [key.rpartition("#")[2] for key in lost[:2]] != []
     )
 
-    paths = [f"scorecards/small+delay=16/{name}.json" for name in ("calm", "hasty")]
+    paths = [f"scorecards/small+delay=8/{name}.json" for name in ("calm", "hasty")]
     gaps = [(calm_clean[key] - calm[key]) - (clean[key] - slow[key]) for key in clean]
     found = compare(*paths)
-    assert found["drop_difference"] == pytest.approx(np.mean(gaps)) and found["drop_difference_p"] < 0.05
-    assert "calm loses less, by" in hylo("bench", "compare", *paths).stderr
+    assert found["drop_difference"] == pytest.approx(np.mean(gaps)) != 0
 
     run_protocol("small", ik(3), "hasty")  # the clean card is now another policy's
     assert "drop_difference" not in compare(*paths)
