@@ -11,7 +11,8 @@ import yaml
 from hylo.bench import attach_replay, load_protocol, read_episode, run_protocol
 from hylo.core.environment import DIVERGED, RUNNING
 from hylo.core.scorecard import Scorecard
-from support import ROOT, RUNTIMES, SUPPORT, changed, hylo, require, write_protocol
+from support import ROOT, RUNTIMES, SUPPORT, changed, hylo, measured, require, write_protocol
+from support.stand_in import serving
 
 pytestmark = pytest.mark.slow
 
@@ -178,6 +179,19 @@ def test_its_recorded_actions_verify_the_card(solved, tmp_path):
     attach_replay(folder / CARD)
     done = hylo("bench", "verify", CARD, "--cache", tmp_path, cwd=folder, env=WITH_LIBERO)
     assert done.stdout.split()[:2] == ["replayed", CARD]
+
+
+def test_episodes_in_flight_on_a_server_are_those_played_alone(runtime, monkeypatch):
+    def model(obs, memory):  # uneven chunks, so that the episodes drift apart
+        return np.tile(np.sin(900 * obs["joint_pos"]), (2 + int(1e5 * obs["eef_pos"][0]) % 5, 1))
+
+    monkeypatch.setenv("HYLO_PROFILE", str(PROFILE))
+    params = {"suite": "libero_goal", "task_indices": [0], "n_validation": 3, "max_steps": 20}
+    benchmark = {"type": "libero", "split": "validation", "params": params}
+    protocol = changed("libero-goal+blind+delay", benchmark=benchmark, trace={"image_every": 0})
+    with serving(model) as server:
+        together, alone = (run_protocol(protocol, server.spec(concurrency=n), "p")[0] for n in (3, 1))
+    assert measured(together) == measured(alone) and together.metrics["n_scored"] == 3
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Several episodes in flight on a policy server change no episode."""
 
+import itertools
 import json
 import logging
 import os
@@ -102,7 +103,9 @@ def test_a_simulator_that_pauses_gives_the_same_under_every_variant(monkeypatch)
     joined = base
     for axis, variant in standard_variants(base).items():
         joined = (
-            joined if variant.probe else standard_variant(joined.model_copy(update={"name": "all"}), axis)
+            joined
+            if variant.probe or variant.played_by != "stress"
+            else standard_variant(joined.model_copy(update={"name": "all"}), axis)
         )
     with serving(seeing) as server:
         for protocol in (joined, standard_variant(base, "frozen-camera")):
@@ -203,6 +206,34 @@ def test_a_server_with_one_history_for_all_is_refused_before_the_run(model):
         alone = score(server, small_reach(2))
         server.shared = None
         assert_same(score(server, small_reach(2), params={"concurrency": 2}), alone)
+
+
+def test_so_is_one_that_has_fewer_slots_than_connections():
+    def model(obs, memory):
+        if "slot" not in memory:
+            memory["slot"] = next(turns) % 3
+            goals[memory["slot"]] = obs["target_pos"]
+        return np.tile(ik(obs | {"target_pos": goals[memory["slot"]]}, 0.1), (50, 1))
+
+    turns, goals = itertools.count(), {}
+    with serving(model) as server:
+        with pytest.raises(BadInput, match="keeps one history"):
+            score(server, params={"concurrency": 4})
+        assert_same(score(server, small_reach(3), params={"concurrency": 3}), score(server, small_reach(3)))
+
+
+def test_an_outage_costs_no_episode_that_only_waited_beside_it():
+    def model(obs, memory):
+        memory["calls"] = memory.get("calls", 0) + 1
+        if running.is_set() and memory["calls"] == 2 and next(failures) < 4:
+            raise RuntimeError("the batch failed")
+        return smoothing(obs, memory)
+
+    running, failures = threading.Event(), itertools.count()
+    with serving(model) as server:
+        sound = score(server)
+        card = score(server, params={"concurrency": 4}, progress=lambda *_: running.set())
+    assert next(failures) > 4 and measured(card) == measured(sound)
 
 
 @pytest.mark.parametrize("share", [1.0, 0.05])

@@ -26,7 +26,6 @@ _CALLS, _OBSERVATIONS, _FIRST_BYTES, _BYTES = 300, 5000, 2**24, 2**22
 _AUDITED = 300  # observations of a sample, so that an audit costs a few episodes
 _MAX_SAMPLES = 52
 _REPEATS, _PATIENCE = 100, 60.0  # askings, and seconds for more than ten, before we hold a change to be real
-_TURNS = 8
 # Trials, and the p below which a dependence counts. Few policies get past the first round.
 _ROUNDS = ((24, 0.05), (96, 1e-4))
 
@@ -104,40 +103,6 @@ class Witness:
                 return "it gives its first episode other actions when that is played again"
             if all(self._follows_last_episode(first, last, *one) for one in _ROUNDS):
                 return "an episode's first action depends on how the one before it ended"
-        return None
-
-    def is_undisturbed_by(self, copies: Sequence[LoadedPolicy]) -> bool | None:
-        """Whether it answers the same while a copy of it plays another episode. None if it never repeats.
-
-        Raises their fault if they cannot all begin an episode at once.
-        """
-        for copy in copies if self._earliest else ():
-            copy.reset_batch([replace(one) for one in self._earliest[-1].episodes])
-        with suppress(Exception):  # an error is no answer, and the run shows its own
-            first, last, other = self._earliest[0], self._earliest[-1], copies[0]
-            alone = Sample(first.episodes, [*first.calls, *last.calls])
-            alone.answers = self._ask(alone)
-
-            def in_turns() -> list[Floats]:
-                self._loaded.reset_batch([replace(one) for one in first.episodes])
-                answers = []
-                for place, (ours, theirs) in enumerate(zip(alone.calls, alone.calls[::-1], strict=True)):
-                    if place < 2:  # the start of an episode may clear what all connections share
-                        other.reset_batch([replace(one) for one in last.episodes])
-                    other.act_batch(replace(copied(theirs), step=ours.step, time=ours.time))
-                    answers.append(self._loaded.act_batch(copied(ours)))
-                return answers
-
-            def repeats(answers: list[Floats]) -> bool:
-                return max(alone.gaps_to(answers)) <= MATERIAL
-
-            # A policy that only now and then explores does not differ in turns every time, and never alone.
-            for _ in range(_TURNS):
-                if repeats(in_turns()):
-                    return True
-                if not repeats(self._ask(alone)):
-                    return None
-            return False
         return None
 
     def _repeats(self, sample: Sample, place: int, calls: int | None = None) -> bool:

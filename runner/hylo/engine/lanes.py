@@ -35,8 +35,18 @@ def run_in_lanes(
     played: list[Played] = []
     for first in range(0, len(block.seeds), len(policies)):
         part = block._replace(seeds=block.seeds[first : first + len(policies)])
-        played += _Lanes(env, part, pauses, spent).play(policies, rules)
+        played += _without_bystanders(_Lanes(env, part, pauses, spent).play(policies, rules))
     return [records[0] for records, _ in played], joined_tables([table for _, table in played])
+
+
+def _without_bystanders(group: list[Played]) -> list[Played]:
+    """A server that crashes or hangs fails all that wait for it. So those go again, each alone."""
+    if sum(records[0].status == "error" for records, _ in group) < 2:
+        return group
+    return [
+        ([one._replace(status="infra_invalid") if one.status == "error" else one], table)
+        for (one,), table in group
+    ]
 
 
 class _Request(NamedTuple):

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hylo.core.environment import Description
@@ -19,6 +18,7 @@ from hylo.core.torch_policy import OWN_STATE, TorchPolicy
 from hylo.core.witness import Witness
 from hylo.engine.blocks import Block
 from hylo.engine.job import Job
+from hylo.engine.lane_trial import keeps_apart
 from hylo.engine.lanes import run_in_lanes
 from hylo.engine.loop import run_block
 from hylo.engine.perturbation_trials import PerturbationTrials
@@ -52,7 +52,6 @@ _SERVER_CHANGED = (
     "Its server changed its model, or keeps one history for all connections. Such a server needs one worker, "
     "and a concurrency of 1"
 )
-_TRIAL_STEPS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -210,18 +209,7 @@ class BlockRunner:
         ]
 
     def keeps_episodes_apart(self) -> bool | str | None:
-        """Whether calls on one connection leave another's answers as they are.
-
-        None if nothing can tell, and the fault if the server does not take all connections at once.
-        """
-        task, seeds = self._job.tasks[0], self._job.seeds
-        short, witness = replace(task, max_steps=min(task.max_steps, _TRIAL_STEPS)), Witness(self._policy)
-        for seed in (seeds[0], seeds[-1]):
-            self._environment.run(witness, Block(0, short, [seed]))
-        try:
-            return witness.is_undisturbed_by(self._copies)
-        except (InfraFault, PolicyFault) as fault:
-            return str(fault).partition(". ")[0]
+        return keeps_apart(self._environment, [self._policy, *self._copies], self._job)
 
     def play(self, block: Block, lost: Exception | None = None) -> BlockResult:
         """Run a block. One that was `lost` with its process is only started, so that its starts are known."""
