@@ -213,7 +213,7 @@ def test_so_is_one_that_has_fewer_slots_than_connections():
         if "slot" not in memory:
             memory["slot"] = next(turns) % 3
             goals[memory["slot"]] = obs["target_pos"]
-        return np.tile(ik(obs | {"target_pos": goals[memory["slot"]]}, 0.1), (50, 1))
+        return np.tile(ik(obs | {"target_pos": goals[memory["slot"]]}, 0.015), (50, 1))
 
     turns, goals = itertools.count(), {}
     with serving(model) as server:

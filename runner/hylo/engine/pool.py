@@ -45,8 +45,8 @@ _ONE_TIMEOUT_FOR_ALL = (
     "concurrency above 1, leave it out: params.timeout_s limits each call, and costs only its own episode"
 )
 _UNTESTED = (
-    "The server does not repeat its answers, so we cannot test whether it keeps a history for each "
-    "connection. If it keeps one for all, a concurrency above 1 gives a wrong result."
+    "The server does not repeat its answers, or failed to give them, so we cannot test whether it keeps a "
+    "history for each connection. If it keeps one for all, a concurrency above 1 gives a wrong result."
 )
 
 _log = logging.getLogger(__name__)
