@@ -1,5 +1,6 @@
 """What a perturbation adds to a step, and what `stress` saves by starting its workers once."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import numpy as np
 import psutil
 from timing import report
 
-from hylo.bench import load_protocol
+from hylo.bench import Protocol, load_protocol
 from hylo.catalogue.variants import standard_variant, standard_variants
 from hylo.core.plugins import Spec
 from hylo.engine.blocks import Block
@@ -35,6 +36,9 @@ class Sway:
 
     def act_batch(self, obs):
         return np.full((len(obs.rows), self.dim), 0.2 * np.sin(obs.step / 4))
+
+class SeeingSway(Sway):
+    needs_images = True
 """
 
 
@@ -44,11 +48,26 @@ def cpu_seconds():
     return time.process_time() + sum(times.user + times.system for times in others)
 
 
-def step_costs(name, task, episodes, steps, policy):
-    """For each variant of the states, the cost of a step against a clean one's, with resets and the trace."""
-    base = load_protocol(name)
-    names = [axis for axis, one in standard_variants(base).items() if not one.optional]
-    jobs = {axis: (standard_variant(base, axis) if axis else base).job() for axis in ["", *names]}
+def gymnasium_protocol(task, **params):
+    benchmark = {"type": "gymnasium", "params": {"tasks": [task], "max_steps": 1000}}
+    env = {"type": "gymnasium", "params": {"success_key": None, "score": "return", "reuse": True, **params}}
+    return Protocol(name=task["id"], version="1", benchmark=benchmark, env=env, rank_by="score")
+
+
+def at_one_level(base, axis):
+    """As a search plays it."""
+    variant = standard_variant(base, axis)
+    level = Spec(type=axis, params={"levels": variant.perturb[-1].params["levels"][:1]})
+    return variant.model_copy(update={"perturb": [level]})
+
+
+def step_costs(base, task, episodes, steps, policy, further):
+    """The cost of a step against a clean one's, with resets and the trace, for the `further` axes, and
+    for a built-in protocol's own."""
+    own = standard_variants(base).values() if base.name in ("metaworld-10", "mujoco-reach") else []
+    variants = {one.name: standard_variant(base, one.name) for one in own if not one.optional}
+    variants |= {axis: at_one_level(base, axis) for axis in further}
+    jobs = {axis: protocol.job() for axis, protocol in {"": base, **variants}.items()}
     block = Block(0, replace(jobs[""].tasks[task], max_steps=steps), range(10_000, 10_000 + episodes))
     costs = {axis: [] for axis in jobs}
     with closing(BlockRunner()) as runner:
@@ -59,7 +78,7 @@ def step_costs(name, task, episodes, steps, policy):
                 start = cpu_seconds()
                 played = sum(record.steps for record in runner.play(block).records)
                 costs[axis].append((cpu_seconds() - start) / played)
-    return {axis: median(np.divide(costs[axis], costs[""])) for axis in names}
+    return {axis: median(np.divide(costs[axis], costs[""])) for axis in variants}
 
 
 def command_seconds(*commands):
@@ -73,14 +92,27 @@ def command_seconds(*commands):
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("MUJOCO_GL", "osmesa")
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "sway.py")).write_text(SWAY)
         here = Spec(type=f"{file}:Sway")
         beside = Spec(type="remote", params={"ref": here.type, "runtime": "metaworld-sim"})
+        seeing = Spec(type=f"{file}:SeeingSway")
+        hopper = {"id": "Hopper-v5", "kwargs": {"terminate_when_unhealthy": False}}
+        filmed = {"id": "HalfCheetah-v5", "kwargs": {"width": 64, "height": 64}}
+        pushing = load_protocol("metaworld-10").model_dump()
+        pushing["benchmark"]["params"]["tasks"] = ["push-v3"]
+        settings = (
+            (load_protocol("metaworld-10"), 1, 25, 100, beside, ()),
+            (Protocol(**pushing | {"name": "push-v3"}), 0, 25, 100, beside, ("mass", "push")),
+            (load_protocol("mujoco-reach"), 1, 250, 150, here, ("mass", "strength")),
+            (gymnasium_protocol(hopper), 0, 8, 250, here, ("mass", "friction", "strength", "push")),
+            (gymnasium_protocol(filmed, camera=True), 0, 1, 20, seeing, ("light", "camera", "colours")),
+        )
         rows = [
-            (f"a step of {name}+{axis} / a clean one", cost, "<=", 1.15)
-            for name, *setting in (("metaworld-10", 1, 25, 100, beside), ("mujoco-reach", 1, 250, 150, here))
-            for axis, cost in step_costs(name, *setting).items()
+            (f"a step of {base.name}+{axis} / a clean one", cost, "<=", 1.15)
+            for base, *setting in settings
+            for axis, cost in step_costs(base, *setting).items()
         ]
     parts = ("", "+delay", "+action-noise", "+state-noise", "+no-goal", "+no-instruction")
     whole = command_seconds(["stress", "mujoco-reach"])

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from hylo.bench import SUCCESS, load_protocol, read_episode, run_protocol
+from hylo.bench import SUCCESS, BadInput, load_protocol, read_episode, run_protocol
 from hylo.catalogue.variants import standard_variants
 from hylo.envs.metaworld.tasks import SUITES
 from support import RUNTIMES, changed, ik, require
 from support.meta_world import small_metaworld, use_metaworld
 from support.peers import gym_protocol
-from support.stress import changes, level, rig, under
+from support.stress import at, changes, level, rig, staggered, under
 
 WORLD = {"state", "shown", "hidden", "images", "outcomes"}
 # All that may differ under the same actions.
@@ -29,9 +29,8 @@ def use(monkeypatch, name):
 def prove(base, play, seed, actions, drawn=(), hold=None, without=()):
     """Play each standard variant. Returns the clean episode and theirs, for further checks."""
     clean = play(None, seed, actions, drawn)
-    found = {
-        name: play(name, seed, actions, drawn) for name in standard_variants(base) if name not in without
-    }
+    names = [name for name, one in standard_variants(base).items() if one.played_by == "stress"]
+    found = {name: play(name, seed, actions, drawn) for name in names if name not in without}
     for name, episode in found.items():
         if name in SEEN:
             assert changes(clean, episode) == SEEN[name], name
@@ -149,6 +148,27 @@ def test_metaworlds_puck_slides_further_with_less_friction(monkeypatch):
 
 
 @pytest.mark.slow
+def test_metaworlds_episodes_share_a_model_and_each_have_their_own_mass_and_push(monkeypatch):
+    use_metaworld(monkeypatch)
+    base, still = small_metaworld(["push-v3"], 1, "validation"), [[0, 0, 0, 0]] * 50
+    mixed = under(
+        base, ("mass", {"levels": [9, 1]}), ("push", {"levels": [0.5, 0]}), ("friction", {"levels": [0.1, 1]})
+    )
+    with rig(base) as play:
+        clean = play(None, 10_001, still)
+        ends, alone = staggered(play, mixed, [10_000, 10_001], still), play(mixed, 10_000, still)
+        with pytest.raises(BadInput, match="mocap body"):
+            play("strength", 0, still)
+        with pytest.raises(BadInput, match="drawer-open-v3: it has no loose object"):
+            play(at(small_metaworld(["drawer-open-v3"], 1), push=1), 0, still)
+    assert [end["qpos"].tolist() for end in ends] == [
+        one.hidden["qpos"][-1].tolist() for one in (alone, clean)
+    ]
+    speeds = 80 * np.linalg.norm(np.diff(alone.state["observation"][:, 4:6], axis=0), axis=1)
+    assert speeds[39] < 0.001 and speeds[40] == pytest.approx(0.5, 0.1)
+
+
+@pytest.mark.slow
 def test_start_and_nudge_on_all_of_metaworlds_tasks(monkeypatch):
     use_metaworld(monkeypatch)
     base, short = changed("metaworld-50", benchmark={"type": "metaworld", "params": {"suite": "mt50"}}), []
@@ -182,6 +202,17 @@ def test_libero(monkeypatch):
     base = changed("libero-10", benchmark={"type": "libero", "params": params}, trace={"image_every": 0})
     with rig(base) as play:
         clean, found = prove(base, play, 2, [[0.5, 0, 0, 0, 0, 0, -1]] * 8, drawn=(0, 8))
+        levels = {"mass": [1, 4], "friction": [1, 0.01], "strength": [1, 0.5]}
+        mixed = under(
+            base,
+            *((axis, {"levels": two}) for axis, two in levels.items()),
+            ("push", {"levels": [0, 0.1], "step": 4}),
+        )
+        pushed, spared = staggered(play, mixed, [1, 2], [[0.5, 0, 0, 0, 0, 0, -1]] * 8)
+        start = play(None, 1, []).hidden["ketchup_1_pos"][0]
+    slid = np.linalg.norm(pushed["ketchup_1_pos"] - start)
+    assert slid == pytest.approx(0.1 * 0.2 - 0.01 * 9.81 * 0.2**2 / 2, 0.1)  # in the 0.2 s after the push
+    assert all(np.array_equal(spared[name], values[-1]) for name, values in clean.hidden.items())
     assert np.array_equal(found["camera"].images["wrist"], clean.images["wrist"])
     for camera, images in clean.images.items():
         dimmed = np.median(found["light"].images[camera] / np.maximum(images, 1))

@@ -2,33 +2,27 @@
 
 import math
 
+import gymnasium
+import mujoco
 import numpy as np
 import pytest
 
-from hylo.bench import BadInput, read_episode, run_protocol
+from hylo.bench import BadInput, Scorecard, read_episode, run_protocol, stress
 from hylo.core.plugins import Spec, build
 from hylo.core.variant import FURTHER_AXES
-from support import SUPPORT, ik, point, small_reach
+from support import SUPPORT, changed, double, ik, point, small_reach
 from support.mujoco_doubles import DT, PUCK
 from support.peers import gym_protocol
-from support.stress import changes, rig, under
+from support.stress import at, changes, rig, scene, under
 
 DOUBLES = SUPPORT / "mujoco_doubles.py"
+FULL_AHEAD = f"{DOUBLES}:FullAhead"
 AHEAD, STILL = [[1, 0]] * 10, [[0, 0]] * 40
 SERVO = '<position joint="x" kp="100" kv="30" {}/>'
 MOCAP = {
     "more": '<body name="lead" mocap="true" pos="0 0.5 0.5"/>',
     "extra": '<equality><weld body1="lead" body2="cart"/></equality>',
 }
-
-
-def scene(**kwargs):
-    env = {"module": "support.mujoco_doubles", "success_key": "success", "seed_kwarg": None, "reuse": True}
-    return gym_protocol(env, tasks=[{"id": "Scene-v0", "kwargs": kwargs}], max_steps=200)
-
-
-def at(base, **levels):
-    return under(base, *((axis, {"levels": [level]}) for axis, level in levels.items()))
 
 
 def played(base, actions, seed=0, drawn=(), **levels):
@@ -183,16 +177,47 @@ def test_a_simulator_without_mujoco_is_refused(axis, said):
         run_protocol(at(gym_protocol({"camera": True}), **{axis: 0.5}), "baseline.random", "p", workers=1)
 
 
-@pytest.mark.parametrize("hook", [False, True])
-@pytest.mark.parametrize("levels", [[2], [1, 2, 3]])
-def test_a_plug_ins_episodes_each_meet_their_own_level(hook, levels):
-    base = point(40, 4).model_copy(
-        update={"env": point().env.model_copy(update={"type": f"{DOUBLES}:Carts", "params": {"hook": hook}})}
-    )
-    card, _ = run_protocol(under(base, ("mass", {"levels": levels})), f"{DOUBLES}:FullAhead", "p", workers=1)
+def carts(hook):
+    return changed(point(40, 6), env={"type": f"{DOUBLES}:Carts", "params": {"hook": hook}})
+
+
+def assert_masses(card, levels):
+    """A cart is done at 0.96 m/s."""
     for key, steps in card.evidence.steps.items():
         mass = 2 * levels[int(key.rpartition("#")[2]) % len(levels)]
         assert steps == math.ceil(0.96 / (10 / mass * DT))
+
+
+@pytest.mark.parametrize(("hook", "levels"), [(False, [2]), (True, [2]), (True, [1, 2, 3])])
+def test_a_plug_ins_episodes_share_a_model_and_each_meet_their_own_level(hook, levels):
+    card, _ = run_protocol(under(carts(hook), ("mass", {"levels": levels})), FULL_AHEAD, "p", workers=1)
+    assert_masses(card, levels)
+
+
+def test_stress_takes_one_loaded_simulator_from_axis_to_axis():
+    stress(carts(True), FULL_AHEAD, "p", axes=["mass", "strength"], workers=1)
+    for name, levels in (("", [1]), ("+mass", [1.25, 2, 4]), ("+strength", [1 / 0.8, 1 / 0.6, 1 / 0.4])):
+        assert_masses(Scorecard.load(f"scorecards/point{name}/p.json"), levels)
+
+
+def test_hoppers_in_one_block_each_have_their_own_mass_and_friction():
+    base = gym_protocol(
+        {"module": None, "seed_kwarg": None, "success_key": "terminated", "reuse": True},
+        tasks=["Hopper-v5"],
+        heldout=2,
+        max_steps=30,
+    )
+    mixed = under(base, ("mass", {"levels": [1, 3]}), ("friction", {"levels": [1, 0.1]}))
+    _, path = run_protocol(mixed, double("Script", chunks=[[0.1, 0.1, 0.1]]), "p", workers=1)
+    for seed, mass, friction in ((20000, 1, 1), (20001, 3, 0.1)):
+        env = gymnasium.make("Hopper-v5").unwrapped
+        env.model.body_mass[:] *= mass
+        env.model.body_inertia[:] *= mass
+        env.model.geom_friction[:, 0] *= friction
+        mujoco.mj_setConst(env.model, env.data)
+        seen = read_episode(path, f"Hopper-v5#{seed}").arrays["state.observation"]
+        by_hand = [env.reset(seed=seed)[0], *(env.step(np.full(3, 0.1, np.float32))[0] for _ in seen[1:])]
+        assert len(seen) > 20 and seen == pytest.approx(np.array(by_hand), abs=1e-6)
 
 
 def test_the_arm_moves_alike_in_a_block_and_alone():

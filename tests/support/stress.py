@@ -9,12 +9,23 @@ from hylo.bench import load_protocol
 from hylo.catalogue.variants import standard_variant
 from hylo.engine.simulator import LoadedEnvironment
 from support import changed
+from support.peers import gym_protocol
 
 
 def under(protocol, *perturb, **fields):
     """A variant. Each perturbation is a type with its params."""
     name = f"{load_protocol(protocol).name}+own"
     return changed(protocol, name=name, perturb=[{"type": t, "params": p} for t, p in perturb], **fields)
+
+
+def scene(**kwargs):
+    """A protocol on mujoco_doubles.Scene."""
+    env = {"module": "support.mujoco_doubles", "success_key": "success", "seed_kwarg": None, "reuse": True}
+    return gym_protocol(env, tasks=[{"id": "Scene-v0", "kwargs": kwargs}], max_steps=200)
+
+
+def at(base, **levels):
+    return under(base, *((axis, {"levels": [level]}) for axis, level in levels.items()))
 
 
 @contextmanager
@@ -40,7 +51,22 @@ def rig(base):
                 outcomes=[int(one.outcome[0]) for one in frames],
             )
 
+        play.simulator = simulator
         yield play
+
+
+def staggered(play, protocol, seeds, actions):
+    """The last hidden states of one block's episodes, of which the first finishes before the others begin."""
+    play.simulator.switch(job := protocol.job())
+    play.simulator.env.reset(job.tasks[0], seeds, False)
+    ends = []
+    for row in range(len(seeds)):
+        frames = [
+            play.simulator.env.step(np.array([row]), action[None], False)
+            for action in np.array(actions, float)
+        ]
+        ends.append({name: array[0] for name, array in frames[-1].privileged.items()})
+    return ends
 
 
 def _joined(parts):

@@ -11,6 +11,7 @@ import numpy as np
 from hylo.core.environment import RUNNING, Description, Environment, Task
 from hylo.core.errors import BadInput
 from hylo.core.perturbation import Perturbation
+from hylo.core.refs import user_traceback
 from hylo.envs.any_mujoco import VariedSimulator
 from hylo.envs.variation import Rng, TakesVariations, Variation
 
@@ -56,6 +57,8 @@ class _Axis(_Varying):
                 raise ValueError(self._idle)
         except ValueError as error:
             raise ValueError(f"it cannot act on {task.id}: {error}") from None
+        except Exception as error:
+            raise ValueError(f"{task.id} raised when it was tried:\n{user_traceback(error)}") from None
 
     def _tried(self, task: Task, description: Description, sample: dict[str, Any]) -> list[bytes]:
         vars(self._taker.variation(0)).update(sample)
@@ -145,7 +148,7 @@ class Strength(_Axis):
 
 class Push(_Axis):
     limits, neutral, unit = (0, 20), 0, "metres a second"
-    _name, _sample = "push", {"pushes": [(0, 1.0, 1.0)]}
+    _name, _sample = "push", {"pushes": [(0, 0.1, 1.0)]}
     _idle = "a push does not show in its states or images, as when each step sets the velocities anew"
 
     def __init__(self, levels: list[float], step: int | None = None) -> None:
