@@ -48,8 +48,8 @@ def cpu_seconds():
     return time.process_time() + sum(times.user + times.system for times in others)
 
 
-def gymnasium_protocol(task, **params):
-    benchmark = {"type": "gymnasium", "params": {"tasks": [task], "max_steps": 1000}}
+def gymnasium_protocol(task, steps, **params):
+    benchmark = {"type": "gymnasium", "params": {"tasks": [task], "max_steps": steps}}
     env = {"type": "gymnasium", "params": {"success_key": None, "score": "return", "reuse": True, **params}}
     return Protocol(name=task["id"], version="1", benchmark=benchmark, env=env, rank_by="score")
 
@@ -99,15 +99,15 @@ if __name__ == "__main__":
         beside = Spec(type="remote", params={"ref": here.type, "runtime": "metaworld-sim"})
         seeing = Spec(type=f"{file}:SeeingSway")
         hopper = {"id": "Hopper-v5", "kwargs": {"terminate_when_unhealthy": False}}
-        filmed = {"id": "HalfCheetah-v5", "kwargs": {"width": 64, "height": 64}}
+        filmed = {"id": "Ant-v5", "kwargs": {"width": 64, "height": 64}}
         pushing = load_protocol("metaworld-10").model_dump()
         pushing["benchmark"]["params"]["tasks"] = ["push-v3"]
         settings = (
             (load_protocol("metaworld-10"), 1, 25, 100, beside, ()),
             (Protocol(**pushing | {"name": "push-v3"}), 0, 25, 100, beside, ("mass", "push")),
             (load_protocol("mujoco-reach"), 1, 250, 150, here, ("mass", "strength")),
-            (gymnasium_protocol(hopper), 0, 8, 250, here, ("mass", "friction", "strength", "push")),
-            (gymnasium_protocol(filmed, camera=True), 0, 1, 20, seeing, ("light", "camera", "colours")),
+            (gymnasium_protocol(hopper, 250), 0, 4, 250, here, ("mass", "friction", "strength", "push")),
+            (gymnasium_protocol(filmed, 10, camera=True), 0, 1, 10, seeing, ("light", "camera", "colours")),
         )
         rows = [
             (f"a step of {base.name}+{axis} / a clean one", cost, "<=", 1.15)

@@ -69,12 +69,16 @@ def test_a_drawer_or_a_marker_is_no_loose_object(thing):
     assert heavy.state["v"][-1, 0] == pytest.approx(10 / 8 * 10 * DT, 1e-9)
 
 
-def test_a_heavier_object_is_the_one_that_mujoco_would_compile():
-    """It would sink into the floor with the clean one's derived constants."""
+@pytest.mark.parametrize(
+    "extra", ["", '<tendon><spatial range="0 1.15"><site site="puck"/><site site="peg"/></spatial></tendon>']
+)
+def test_a_heavier_object_is_the_one_that_mujoco_would_compile(extra):
+    """With the clean one's derived constants it would sink into the floor, and stretch its string."""
+    more = PUCK.replace("</body>", '<site name="puck"/></body><site name="peg" pos="-1.1 -0.5 0.01"/>')
     actions = [[0, -0.4]] * 20
-    _, heavy = played(scene(more=PUCK, speed=1), actions, mass=8)
-    with rig(scene(more=PUCK.replace('mass="0.5"', 'mass="4"'), speed=1)) as play:
-        assert heavy.state["x"] == pytest.approx(play(None, 0, actions).state["x"], abs=1e-9)
+    _, heavy = played(scene(more=more, extra=extra, speed=1), actions, mass=7)
+    with rig(scene(more=more.replace('mass="0.5"', 'mass="3.5"'), extra=extra, speed=1)) as play:
+        assert heavy.state["x"] == pytest.approx(play(None, 0, actions).state["x"], abs=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,8 @@ class VariedEpisode:
         self._contexts: list[AbstractContextManager[None]] = []  # of a step
         self._clocks: list[tuple[Any, float]] = []  # each data, and its time before the first step
         self._looks: AbstractContextManager[None] = nullcontext()
+        if variation.starts or variation.nudges:
+            raise CannotVary("only Meta-World and LIBERO can move a start or an object")
         if variation.changes_looks:
             if "mujoco" not in sys.modules:
                 raise CannotVary("it needs MuJoCo, and this simulator draws its images without")

@@ -52,15 +52,16 @@ class _Axis(_Varying):
         if self._name in self._taker.proven_axes:
             return
         try:
-            clean = self._idle and self._tried(task, description, {})
-            if self._tried(task, description, self._sample) == clean:
+            clean = self._tried(task, description, {}) if self._idle else []
+            varied = self._tried(task, description, self._sample)
+            if len(clean) == len(varied) and all(map(_alike, clean, varied)):
                 raise ValueError(self._idle)
         except ValueError as error:
             raise ValueError(f"it cannot act on {task.id}: {error}") from None
         except Exception as error:
             raise ValueError(f"{task.id} raised when it was tried:\n{user_traceback(error)}") from None
 
-    def _tried(self, task: Task, description: Description, sample: dict[str, Any]) -> list[bytes]:
+    def _tried(self, task: Task, description: Description, sample: dict[str, Any]) -> list[Any]:
         vars(self._taker.variation(0)).update(sample)
         render = bool(self._idle and description.cameras)
         frames = [self._taker.reset(task, [0], render)[0]]
@@ -68,7 +69,7 @@ class _Axis(_Varying):
         while len(frames) < 3 and frames[-1].outcome[0] == RUNNING:
             frames.append(self._taker.step(np.zeros(1, np.intp), middle[np.newaxis], render))
         parts = [part for frame in frames for part in (frame.state, frame.privileged, frame.images)]
-        return [array.tobytes() for part in parts for array in part.values()]
+        return [array.copy() for part in parts for array in part.values()]
 
 
 class _Visual(_Axis):
@@ -190,6 +191,13 @@ class Nudge(_Varying):
 
     def _vary(self, variation: Variation, level: float, rng: Rng) -> None:
         variation.nudges.append((self._when, level, _side(rng)))
+
+
+def _alike(first: Any, second: Any) -> bool:
+    """A GPU draws a few stray pixels."""
+    if first.dtype == np.uint8 and first.ndim > 2:
+        return bool((np.abs(first.astype(np.int16) - second) > 8).mean() <= 5e-4)
+    return np.array_equal(first, second, equal_nan=True)
 
 
 def _check_step(step: int, task: Task) -> None:

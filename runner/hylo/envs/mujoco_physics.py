@@ -67,15 +67,29 @@ def _mass(model: Any, factor: float) -> _Edits:
     trees, loose = disturbed_trees(model)
     if not trees:
         raise CannotVary("nothing in its MuJoCo model can move")
-    # A copy, since mj_setConst also resets welds, cameras and the scene's extent.
-    heavy, bodies = copy.copy(model), np.isin(model.body_treeid, trees)
-    heavy.body_mass[bodies] *= factor
-    heavy.body_inertia[bodies] *= factor
+    bodies = np.where(np.isin(model.body_treeid, trees), factor, 1.0)
+    dofs = bodies[model.dof_bodyid]
+    varied = {"body_mass": model.body_mass * bodies, "body_inertia": model.body_inertia * bodies[:, None]}
     if loose:  # a robot's armature is its motors', but an object's is part of its own inertia
-        heavy.dof_armature[bodies[model.dof_bodyid]] *= factor
-    mujoco.mj_setConst(heavy, mujoco.MjData(heavy))
-    for name in ("body_mass", "body_inertia", "dof_armature", *_FROM_MASSES):
-        yield name, getattr(model, name), getattr(heavy, name).copy()
+        varied["dof_armature"] = model.dof_armature * dofs
+    if loose and not model.ntendon:  # all then scales alike, which spares the copy of a large model
+        gained = varied["body_mass"] - model.body_mass
+        for body in range(model.nbody - 1, 0, -1):
+            gained[model.body_parentid[body]] += gained[body]
+        varied |= {
+            "body_subtreemass": model.body_subtreemass + gained,
+            "body_invweight0": model.body_invweight0 / bodies[:, None],
+            "dof_invweight0": model.dof_invweight0 / dofs,
+            "dof_M0": model.dof_M0 * dofs,
+        }
+    else:
+        heavy = copy.copy(model)  # since mj_setConst also resets welds, cameras and the scene's extent
+        for name, values in varied.items():
+            getattr(heavy, name)[:] = values
+        mujoco.mj_setConst(heavy, mujoco.MjData(heavy))
+        varied |= {name: getattr(heavy, name).copy() for name in _FROM_MASSES}
+    for name, values in varied.items():
+        yield name, getattr(model, name), values
 
 
 def _friction(model: Any, variation: Variation) -> _Edits:
