@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import cast
 
-from hylo.core.environment import SCORE, Arrays, Description, Environment
+from hylo.core.environment import SCORE, Arrays, Description, Environment, Task
 from hylo.core.errors import BadInput, InfraFault, kind_of
 from hylo.core.loaded_policy import LoadedPolicy
 from hylo.core.perturbation import Perturbed
@@ -35,6 +35,10 @@ class LoadedEnvironment:
         with ExitStack() as undo:
             undo.callback(self.close)
             self.behaviour = behaviour(self.simulator, job) if probed and job.own_simulator else None
+            with _explained(
+                job
+            ):  # clean, since a perturbation need not fit the tasks that a trial leaves out
+                self._numbered = self._described(job.numbered)
             self.switch(job)
             if job.needs_score:
                 self._check_score(job)
@@ -72,6 +76,9 @@ class LoadedEnvironment:
         for kind, built in (("guard", shields[job.tasks[0].id][1]), ("perturbation", perturbations)):
             parts |= {f"{kind} {number}": files for number, files in enumerate(built, 1)}
         self.sources: Sources = {part: files for part, files in parts.items() if files}
+
+    def _described(self, tasks: Sequence[Task]) -> dict[str, Description]:
+        return {task.id: replace(self.env.describe(task), task=task.id) for task in tasks}
 
     def perturb(self, specs: Sequence[Spec], seed: int) -> list[dict[str, str]]:
         """Make `env` the simulator under these perturbations, and return each one's source hashes."""

@@ -80,8 +80,8 @@ class PartScorer:
         kept = [label for label, card in self._kept.items() if card]
         for labels, text in (
             (
-                [part.label for part in parts if part not in self.parts],
-                "Left out, as they cannot act here: %s.",
+                [part.label.partition("=")[0] for part in parts if part not in self.parts],
+                "Left out, as they cannot act here: %s. --axis NAME says why.",
             ),
             (kept, "Keeping this policy's cards for %s. --again would play them again."),
             (self._unlike, _UNLIKE_ON_RESUME if request.resume else _UNLIKE),

@@ -30,7 +30,11 @@ def play_searches(scorer: PartScorer, base: Part, axes: Sequence[Part]) -> list[
     if why := why_too_weak(clean):
         raise BadInput(printable(f"{card.policy} has no breaking point on {card.protocol}: {why}"))
     ladders = searchable_axes(base.protocol)
-    return [limit for part in axes if (limit := _searched(scorer, base, clean, ladders[part.label]))]
+    return [
+        limit
+        for part in axes
+        if (limit := _searched(scorer, base, clean, ladders[part.label.partition("=")[0]]))
+    ]
 
 
 def _searched(scorer: PartScorer, base: Part, clean: Row, axis: Variant) -> Limit | None:

@@ -252,4 +252,4 @@ class Session:
 
 def _loading_conditions(protocol: Protocol, job: Job) -> tuple[Any, ...]:
     """What a simulator and a policy are checked against when they are loaded. Variants share it."""
-    return protocol.env.type, protocol.env.params, list(job.tasks), job.needs_score
+    return protocol.env.type, protocol.env.params, list(job.tasks), list(job.numbered), job.needs_score

@@ -13,12 +13,14 @@ from hylo.catalogue.variants import (
     STRESS,
     axis_name,
     is_probe,
+    level_name,
     standard_variant,
     standard_variants,
     variant_differences,
     variant_name,
 )
 from hylo.core.errors import BadArgument, listed, unknown
+from hylo.core.variant import Variant
 from hylo.results.limits import searchable_axes
 from hylo.scoring.suite import suite_protocols
 
@@ -59,12 +61,7 @@ def stress_parts(base: Protocol, moved: Protocol, axes: Sequence[str], search: b
         probes = [name for name in usual if name in known and is_probe(known[name].protocol, base)]
         usual = [*(_label(base, one) for one in boards), *probes] if boards else usual
     chosen = [_chosen(base, axis, known) for axis in axes] or [known[name] for name in usual if name in known]
-    for part in chosen if search else ():
-        if part.label not in ladders and not is_probe(part.protocol, base):
-            raise BadArgument(
-                f"axes: {part.label} has no ladder of levels to search; {listed(ladders, 20)} have one",
-                "--axis",
-            )
+    chosen = [_first_rung(base, part, ladders) for part in chosen] if search else chosen
 
     def beside(variant: Protocol) -> Protocol:
         name = variant_name(moved.name, _label(base, variant))
@@ -76,6 +73,19 @@ def stress_parts(base: Protocol, moved: Protocol, axes: Sequence[str], search: b
 
     once = {part.label: part._replace(protocol=beside(part.protocol)) for part in chosen}
     return [Part("", moved), *once.values()]
+
+
+def _first_rung(base: Protocol, part: Part, ladders: dict[str, Variant]) -> Part:
+    """An axis at the level that its search begins with. A probe stays as it is."""
+    if is_probe(part.protocol, base):
+        return part
+    if part.label not in ladders:
+        raise BadArgument(
+            f"axes: {part.label} has no ladder of levels to search; {listed(ladders, 20)} have one", "--axis"
+        )
+    levels = ladders[part.label].ladder
+    name = level_name(part.label, levels[(len(levels) - 1) // 2])
+    return Part(name, standard_variant(base, name), part.optional)
 
 
 def _chosen(base: Protocol, axis: str, known: dict[str, Part]) -> Part:
