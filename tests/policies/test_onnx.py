@@ -156,6 +156,10 @@ def test_task_counts_in_the_models_own_list(caplog):
     model, own = telling_its_task(), ["other", *reversed(TASKS)]
     with pytest.raises(BadInput, match="does not say which task each number stands for"):
         chunks(model)
+    with pytest.raises(
+        BadInput, match="does not say which task"
+    ):  # a trial must not pass for a one-task protocol
+        run_protocol(small_reach(2), model, "m", tasks=TASKS[1:])
     export_policy(with_params(model, tasks=own), "bound.onnx")
     inside = {"type": "temporal_ensemble", "params": {"policy": with_params("bound.onnx")}}
     for policy in (with_params(model, tasks=own), "bound.onnx", inside):

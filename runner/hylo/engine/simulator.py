@@ -58,9 +58,7 @@ class LoadedEnvironment:
         with _explained(replace(job, needs="")):
             perturbations = self.perturb(job.perturb, job.seed)
         with _explained(job):
-            self.descriptions = {
-                t.id: replace(self.env.describe(t), task=t.id) for t in job.numbered or job.tasks
-            }
+            self.descriptions = self._numbered | self._described(job.tasks)
         try:
             shields = {task: _shield(job, described) for task, described in self.descriptions.items()}
         except BadInput as error:
