@@ -13,7 +13,7 @@ from hylo.core.environment import task_of
 from hylo.core.scorecard import BoardId
 from hylo.results.board import Board
 from hylo.results.imported import is_trials_board
-from hylo.results.metric import SUCCESS
+from hylo.results.metric import SCORE, SUCCESS
 from hylo.results.table.methods import Heading, MethodRow, method_rows, task_cell
 from hylo.stats.agreement import MIN_METHODS, Agreement, agreement
 from hylo.stats.estimates import Estimate, averaged
@@ -66,6 +66,7 @@ class Table:
         metrics = {board.metric for board in self.boards.values()}
         self.metric = next(iter(metrics)) if len(metrics) == 1 else SUCCESS
         self.mixed = len(metrics) > 1  # rates and scores have no common mean
+        self.unlike = self.metric.name == SCORE.name and _scales_differ(list(self.boards.values()), suite)
         self.stress = _share_starts(list(self.boards.values()))
         self.base = _base(list(self.boards.values())) if self.stress else None
         probes = {board for board, one in self.boards.items() if one.rules.probe}
@@ -216,7 +217,7 @@ class Table:
     def _estimate(self, row: MethodRow) -> Estimate | None:
         cells = {board: row.boards.get(board) for board in self.needed}
         found = {board: cell.sample for board, cell in cells.items() if cell and cell.sample}
-        if self.mixed or not 0 < len(found) == len(self.needed):
+        if self.mixed or self.unlike or not 0 < len(found) == len(self.needed):
             return None
         samples = [found[board] for board in self.counted]
         if self.stress:
@@ -271,6 +272,13 @@ class Table:
                     if whole and (cell := task_cell(whole, board, at)):
                         row.cells[key] = cell
         return columns
+
+
+def _scales_differ(boards: Sequence[Board], suite: Suite | None) -> bool:
+    """Whether their scores may. A suite vouches for one scale, but each task's return has its own."""
+    protocols = [board.info.protocol for board in boards]
+    returns = any(one and one.env.params.get("score") == "return" for one in protocols)
+    return (returns or not suite) and len({frozenset(map(task_of, board.keys)) for board in boards}) > 1
 
 
 def _share_starts(boards: Sequence[Board]) -> bool:

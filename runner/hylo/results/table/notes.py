@@ -286,6 +286,8 @@ def about_agreement(table: Table) -> str:
 def about_the_mean(table: Table) -> Iterator[str]:
     if table.mixed:
         yield "Some boards rank by success and others by score, so there is no mean and no rank."
+    elif table.unlike:
+        yield "The tasks' scores may differ in scale, so there is no mean and no rank."
     elif table.mean_title == "Stressed":
         yield "The stressed score is the mean of the axes, without the clean board, and ranks go by it."
     elif len(table.counted) > 1:
