@@ -5,4 +5,4 @@ set -eu
 root="${HYLO_TEST_RUNTIMES:-$HOME/.cache/hylo-bench/test-runtimes}/lerobot"
 project="$(dirname "$0")/../.."
 uv pip install --quiet --python "$root/runtime/venv/bin/python" --target "$root/training" \
-    --requirement "$project/pyproject.toml" --extra onnx --constraint "$project/constraints.txt"
+    --requirement "$project/pyproject.toml" --extra gymnasium --extra onnx --constraint "$project/constraints.txt"

@@ -33,7 +33,8 @@ def test_a_missing_runtime_gives_the_command_that_builds_it():
     needing = [protocol for protocol in list_protocols() if protocol.runtime]
     assert {protocol.env.type for protocol in needing} >= {"libero", "pusht"}
     for protocol in needing:
-        with pytest.raises(BadInput, match=f"To add it, run `hylo bench setup {protocol.env.type}`"):
+        recipe = protocol.runtime.removesuffix("-sim")
+        with pytest.raises(BadInput, match=f"To add it, run `hylo bench setup {recipe}`"):
             run_protocol(protocol, "baseline.random", "p", workers=1)
     with pytest.raises(BadInput, match="To add it, run `hylo bench setup lerobot`"):
         run_protocol("mujoco-reach", {"type": "lerobot", "params": {"path": "."}}, "p", workers=1)

@@ -15,7 +15,7 @@ REFUSED = {
     "stateful": "the argument `memory`",
     "actor-critic": "returns 2 things",
     "optional step": "take its default away",
-    "baselines": "model.predict(",
+    "baselines": "Give the model itself",
 }
 
 

@@ -16,6 +16,11 @@ OUR_DIGESTS = {
     "metaworld-50": "01f9798885d1a90e",
     "metaworld-10-camera": "2c5b22556ed3e4e7",
     "pusht": "4856f2d468937e49",
+    "ant": "c1aa2b229e22a20e",
+    "halfcheetah": "6007c6b69b9b8e54",
+    "hopper": "6ba42bbc602288e6",
+    "humanoid": "ab800a494ecc2ae7",
+    "walker2d": "525f18dc8a27647c",
 }
 
 

@@ -47,6 +47,8 @@ def read_policy(policy: Any, argument: str = "policy") -> Any:
         spec = _from_data(read_settings(Path(text)), text)
     elif text.lower().endswith(".onnx"):
         spec = Spec(type="onnx", params={"path": text})
+    elif text.lower().endswith(".zip"):
+        spec = Spec(type="sb3", params={"path": text})
     elif text.endswith(".py"):
         raise BadArgument(f"{argument} {text}: add the name of the class, as in {text}:MyPolicy")
     else:

@@ -25,6 +25,7 @@ from hylo.core.plugins import (
     traits_of,
 )
 from hylo.core.scorecard import MAX_EPISODES, MAX_MEASURES, MAX_NAME, BoardId
+from hylo.core.traits import AdapterTraits, Traits
 from hylo.engine.job import Job
 from hylo.engine.measures import ACTION_CHANGE
 from hylo.engine.settings import Safety, Timing, Tracing
@@ -219,6 +220,13 @@ class Protocol(Model):
         tasks, seeds, sources = self._built_benchmark()
         needs = self._runtime_advice() + self._needs()
         simulator, perturb = find_plugin("environment", self.env.type), self._perturbations()
+        traits = simulator.traits if simulator and simulator.builtin else Traits()
+        # In this process, the caller may have replaced what a task's name stands for.
+        tested = (
+            isinstance(traits, AdapterTraits)
+            and self.runtime
+            and all(traits.is_tested(self.env.params, one.params) for one in tasks)
+        )
         return Job(
             env,
             tasks,
@@ -232,7 +240,7 @@ class Protocol(Model):
             needs,
             perturb,
             needs_score=self.rank_by == "score",
-            own_simulator=not (simulator and simulator.builtin and simulator.traits.self_contained),
+            own_simulator=not (traits.self_contained or tested),
             own_perturbations=not all(is_builtin("perturbation", spec.type) for spec in perturb),
         )
 

@@ -15,7 +15,7 @@ from hylo.core.errors import BadInput, PolicyFault
 from hylo.core.policy import MAX_CHUNK_STEPS, Batch, Episode, Observation
 from hylo.core.sources import Origin, is_ours, origin_of
 from hylo.core.torch_modes import Networks, seed_torch
-from hylo.core.torch_policy import as_array, as_policy
+from hylo.core.torch_policy import as_agent, as_array, as_policy
 
 
 class LoadedPolicy:
@@ -41,6 +41,7 @@ class LoadedPolicy:
     def __init__(self, policy: Any, artifacts: Mapping[str, str] | None = None, factory: Any = None) -> None:
         self._kind = type(policy)
         own = not is_ours(sys.modules.get(self._kind.__module__))
+        policy = as_agent(policy)
         self._networks = Networks(policy) if own else None
         policy = as_policy(policy)
         self._batched = hasattr(policy, "act_batch")

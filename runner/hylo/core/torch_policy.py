@@ -11,6 +11,7 @@ import numpy as np
 from hylo.core.environment import Description
 from hylo.core.errors import BadInput, PolicyFault, listed
 from hylo.core.policy import Batch, Episode
+from hylo.core.refs import import_ref
 from hylo.core.rewind import Attributes
 from hylo.core.torch_modes import Networks
 
@@ -29,9 +30,16 @@ OWN_STATE = (
 )
 _OF_STABLE_BASELINES = (
     "this module is part of a Stable-Baselines3 agent, and its forward does not give the agent's actions. "
-    "Give an object whose act_batch(obs) returns model.predict(obs.state['observation'], "
-    "deterministic=True)[0], after normalising the observation if the agent was trained under VecNormalize"
+    "Give the model itself, which also knows its VecNormalize statistics"
 )
+
+
+def as_agent(given: Any) -> Any:
+    """A Stable-Baselines3 model as a policy. Anything else stays as it is."""
+    library = sys.modules.get("stable_baselines3.common.base_class")
+    if library and isinstance(given, library.BaseAlgorithm):
+        return import_ref("hylo.policies.sb3.agent:live", builtin=True)[0](given)
+    return given
 
 
 def as_policy(given: Any) -> Any:

@@ -52,6 +52,14 @@ class Traits:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AdapterTraits(Traits):
+    """Of a built-in environment that runs other people's simulators, and so is audited in each run."""
+
+    # Whether its params and a task's name nothing but what our own tests hold to the contract.
+    is_tested: Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
 class PolicyTraits(Traits):
     """What only a built-in policy can declare, since it decides what a stranger's card can make us run.
 
@@ -63,4 +71,5 @@ class PolicyTraits(Traits):
     served: bool = False  # its param `concurrency` says how it is run, and so is on no card
     wraps: str | None = None  # a wrapper's param that holds another policy's spec
     weights_param: str | None = None  # the param that replaces its shipped weights
+    exportable: bool = False  # it has `to_onnx`, as does each one with a `weights_param`
     model_file: bool = False  # that param names a whole model, which `verify` runs in a sandbox

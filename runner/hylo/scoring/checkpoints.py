@@ -21,7 +21,7 @@ MAX_CHECKPOINTS = 1000
 Policies = str | os.PathLike[str] | Iterable[Any] | Mapping[str, Any]
 Loader = str | Callable[[str], Any]
 
-_WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".pkl", ".npz", ".zip")
+_WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".pkl", ".npz")
 
 
 def named_checkpoints(policies: Policies, loader: Loader | None) -> dict[str, Callable[[], Any]]:
@@ -32,7 +32,9 @@ def named_checkpoints(policies: Policies, loader: Loader | None) -> dict[str, Ca
     if isinstance(policies, Mapping):
         pairs = [(str(name), given) for name, given in policies.items()]
     else:
-        pairs = [(None, found) for given in policies for found in _expanded(given)]
+        pairs = [
+            (None, found) for given in policies for found in _expanded(given if loader else _agents_in(given))
+        ]
     if len(pairs) < 2:
         raise BadArgument(
             "policies: `select` compares two or more checkpoints. To score one, use `evaluate` in Python, or "
@@ -59,6 +61,12 @@ def _name(given: Any, place: int) -> str:
     if isinstance(policy := read_policy(given), Spec):
         return json.dumps(public_agent(policy), ensure_ascii=False)
     return f"{type(given).__name__} {place}"
+
+
+def _agents_in(given: Any) -> Any:
+    """A folder stands for its .zip files."""
+    is_folder = _is_plain_text(given) and os.path.isdir(given)  # noqa: PTH112 (which takes any text)
+    return str(Path(glob.escape(str(given)), "*.zip")) if is_folder else given
 
 
 def _expanded(given: Any) -> Iterator[Any]:

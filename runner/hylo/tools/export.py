@@ -1,4 +1,4 @@
-"""Writing an ONNX model in the form to submit, from anyone's own or from a learned reference policy."""
+"""Writing an ONNX model in the form to submit, from anyone's own, an agent or a learned reference policy."""
 
 import hashlib
 import logging
@@ -33,8 +33,8 @@ def export_policy(
     """Write an ONNX model in the form to submit: one file, with its tasks, and without your source's paths.
 
     Args:
-        policy: an ONNX file, or the spec of one or of a learned reference policy. An ONNX spec's params go
-            into the model, which then runs without them.
+        policy: an ONNX file or a Stable-Baselines3 agent's .zip, or the spec of either or of a learned
+            reference policy. An ONNX spec's params go into the model, which then runs without them.
         out: the model's file, which ends with `.onnx`.
         protocol: the protocol whose tasks the model learned, in the order in which its input `task` counts
             them. A model that lists its tasks already, or a reference policy, needs none.
@@ -63,7 +63,9 @@ def export_policy(
 
 def _exportable(spec: Any) -> Spec:
     kind = spec.type if isinstance(spec, Spec) else type(spec).__name__
-    if not isinstance(spec, Spec) or not policy_traits(kind).weights_param:
+    if not isinstance(spec, Spec) or not (
+        policy_traits(kind).weights_param or policy_traits(kind).exportable
+    ):
         way = (
             "Export the policy inside it, and wrap the model in the same way"
             if policy_traits(kind).wraps
@@ -72,7 +74,8 @@ def _exportable(spec: Any) -> Spec:
         traits = {name: policy_traits(name) for name in sorted(registered("policy"))}
         families = [name for name, its in traits.items() if its.weights_param and not its.model_file]
         raise BadInput(
-            f"{kind} cannot be exported; only these can: {', '.join(families)} and FILE.onnx. {way}"
+            f"{kind} cannot be exported; only these can: {', '.join(families)}, AGENT.zip and FILE.onnx. "
+            f"{way}"
         )
     if spec.params.get("sandbox"):
         raise BadInput("params.sandbox: a model cannot be exported from the sandbox; leave that out")

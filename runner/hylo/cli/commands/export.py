@@ -8,7 +8,10 @@ from hylo.cli.output import print_json
 
 def export(
     spec: Annotated[
-        str, typer.Argument(help="FILE.onnx or a learned reference policy, as `run --policy` takes it.")
+        str,
+        typer.Argument(
+            help="FILE.onnx, AGENT.zip or a learned reference policy, as `run --policy` takes it."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write, such as bc.onnx.")],
     protocol: Annotated[

@@ -1,8 +1,11 @@
 """The physics under a Gymnasium environment's wrappers. It may run in a runtime: import only NumPy."""
 
 import sys
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -27,6 +30,26 @@ def divergence_counts(env: Any) -> Any:
     counts = data.warning.number[int(kinds.mjWARN_BADQPOS) : int(kinds.mjWARN_BADQACC) + 1]
     counts[:] = 0
     return counts
+
+
+def is_stock(spec: Any) -> bool:
+    """Whether it is one of Gymnasium's own MuJoCo tasks, with no wrappers but those of `make`."""
+    own = spec is not None and str(spec.entry_point).startswith("gymnasium.envs.mujoco.")
+    return own and not spec.additional_wrappers
+
+
+@contextmanager
+def quiet_if_stock(spec: Any) -> Iterator[None]:
+    """Each copy of such a task would warn that it, or its model's syntax, is out of date."""
+    with ExitStack() as undo:
+        if is_stock(spec) and find_spec("mujoco"):
+            import mujoco
+
+            undo.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", ".*is out of date")
+            undo.callback(mujoco.set_mju_user_warning, mujoco.get_mju_user_warning())
+            mujoco.set_mju_user_warning(lambda _: None)
+        yield
 
 
 def versions(env: Any, module: str | None) -> dict[str, str]:

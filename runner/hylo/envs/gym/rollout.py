@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class EpisodeRules:
         if self.success_key is None and self.score is None:
             raise BadInput("params.success_key is null, so give params.score, such as `return`")
 
-    @property
+    @cached_property
     def score_key(self) -> Any:
         return self.score.get("info") if isinstance(self.score, Mapping) and len(self.score) == 1 else None
 
@@ -48,6 +49,7 @@ class Rollout:
         """`mujoco` false spares the search for it, in an environment that is known to have none."""
         self.env, self._max_steps, self._rules = env, max_steps, rules
         self.observation, self.info = env.reset(seed=seed)
+        self._space = env.action_space  # each reading goes through all wrappers
         self.outcome, self.over, self.truncated, self.steps = RUNNING, False, False, 0
         self.diverged = divergence_counts(env) if mujoco else None
         self.verdict: bool | None = None  # None if the last step gave none
@@ -58,7 +60,7 @@ class Rollout:
         self._read_info()
 
     def step(self, action: Floats) -> None:
-        space, rules = self.env.action_space, self._rules
+        space, rules = self._space, self._rules
         self.observation, reward, terminated, truncated, self.info = self.env.step(
             action.astype(space.dtype).reshape(space.shape)
         )
@@ -105,6 +107,18 @@ class Rollout:
                 self.measures[name] = float(self.measures[name] or value > 0) if measure.milestone else value
 
 
+def step_stock(rollouts: Sequence[Rollout], actions: Floats) -> Frame:
+    """The quick way, for environments that observe one vector and never draw from a global generator."""
+    for rollout, action in zip(rollouts, actions, strict=True):
+        rollout.step(action)
+    seen = np.array([one.observation for one in rollouts], np.float64)
+    outcome, first = np.array([one.outcome for one in rollouts], np.int8), rollouts[0]
+    outcome[np.isnan(seen).any(axis=1) | np.array([one.diverged for one in rollouts]).any(axis=1)] = DIVERGED
+    score = None if first._rules.score is None else np.array([one._score for one in rollouts])
+    measures = {name: np.array([one.measures[name] for one in rollouts]) for name in first.measures}
+    return Frame({"observation": seen}, outcome, score=score, measures=measures)
+
+
 def _rendered(env: Any) -> NDArray[np.uint8]:
     with suppress(NotImplementedError):
         if (picture := env.render()) is not None:
@@ -137,6 +151,8 @@ def is_number(value: Any) -> bool:
 
 
 def _number(value: Any, what: str) -> float:
+    if isinstance(value, float):
+        return float(value)
     if not is_number(value):
         raise BadInput(f"{what} is {value!r:.40}, but a score is made of single numbers")
     return float(np.asarray(value).item())

@@ -17,8 +17,16 @@ from hylo.core.refs import import_place, module_file, user_traceback
 from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.gym import scene
-from hylo.envs.gym.physics import versions
-from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, EpisodeRules, Rollout, is_number, stacked
+from hylo.envs.gym.physics import is_stock, quiet_if_stock, versions
+from hylo.envs.gym.rollout import (
+    NO_RENDERING,
+    TERMINATED,
+    EpisodeRules,
+    Rollout,
+    is_number,
+    stacked,
+    step_stock,
+)
 from hylo.envs.gym.time_limit import LongestEpisodes
 
 MAX_BLOCK_SIZE = 1000
@@ -117,7 +125,9 @@ class Gym:
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         # An environment that raises is never used again.
         reusable_for, self._reusable_for = self._reusable_for, None
-        if not self._noises:
+        if self._is_stock and not (render and self._camera):
+            frame = step_stock([self._rollouts[row] for row in rows.tolist()], actions)
+        elif not self._noises:
             self._rollouts[0].step(actions[0])
             frame = self._rollouts[0].frame(render, self._camera)
         else:
@@ -168,6 +178,7 @@ class Gym:
             random.seed(f"policy {seeds[0]}")
             np.random.seed([seeds[0], 1])
         self._reusable_for = task if self._reuse else None
+        self._is_stock = is_stock(self.envs[0].spec)
         self._ends = self._longest.setdefault((task.id, task.max_steps), LongestEpisodes(task))
         return stacked(frames)
 
@@ -204,7 +215,7 @@ class Gym:
         if self._camera:
             kwargs["render_mode"] = "rgb_array"
         try:
-            with self._own_registry():
+            with self._own_registry(), quiet_if_stock(self._gymnasium.registry.get(task.params["id"])):
                 env = self._gymnasium.make(task.params["id"], **kwargs)
         except (TypeError, self._gymnasium.error.Error) as error:
             if self._camera and "render_mode" in str(error).partition(" was raised from")[0]:

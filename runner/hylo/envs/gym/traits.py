@@ -1,10 +1,11 @@
 """What the Gymnasium benchmark and environment declare."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from hylo.core.traits import Traits
+from hylo.core.traits import AdapterTraits
 from hylo.core.variant import Variant, generic_variants
 
 
@@ -24,4 +25,15 @@ def _variants(params: Mapping[str, Any]) -> list[Variant]:
     return [replace(one, optional=False) if params.get("camera") else one for one in generic_variants(params)]
 
 
-GYMNASIUM = Traits(variants=_variants, camera_params={"camera": True}, guesses=_guesses, info_measures=True)
+def _is_tested(params: Mapping[str, Any], task: Mapping[str, Any]) -> bool:
+    known = re.fullmatch("(Ant|HalfCheetah|Hopper|Humanoid|Walker2d)-v4", str(task.get("id")))
+    return bool(known) and not (task["kwargs"] or params.get("module") or params.get("camera"))
+
+
+GYMNASIUM = AdapterTraits(
+    is_tested=_is_tested,
+    variants=_variants,
+    camera_params={"camera": True},
+    guesses=_guesses,
+    info_measures=True,
+)

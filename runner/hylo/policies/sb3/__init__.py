@@ -1,0 +1,1 @@
+"""Agents of Stable-Baselines3 and sb3-contrib, which act through those libraries."""
