@@ -45,9 +45,9 @@ cards: .venv/installed
 	$(BIN)/python scripts/reference_cards.py
 	$(BIN)/python scripts/metaworld_cards.py
 
-# Run it on an idle machine. A missed target fails it, once all have run.
+# Run it on an idle machine. A missed target fails it, once all have run. sb3_speed.py needs PyTorch, so it is left out.
 benchmarks: dev
-	@missed=0; for script in $(filter-out %/timing.py %/stand_in_servers.py,$(wildcard benchmarks/*.py)); do \
+	@missed=0; for script in $(filter-out %/timing.py %/sb3_speed.py %/stand_in_servers.py,$(wildcard benchmarks/*.py)); do \
 		echo "$$script"; $(BIN)/python $$script || missed=1; \
 	done; exit $$missed
 
