@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from hylo.bench import RunFailed, load_protocol, run_protocol, table
+from hylo.bench import Perturbation, RunFailed, load_protocol, read_episode, run_protocol, table
 from support import RUNTIMES, changed, require
 
 TASKS = ("HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")
@@ -34,13 +34,15 @@ def shortened(name, here=True, **task):
     return changed(name, name=f"short-{name}", benchmark=protocol["benchmark"], env=env)
 
 
-def plain_return(task, seed):
+def plain_episode(task, seed):
     env = gymnasium.make(f"{task}-v4", max_episode_steps=60)
     (seen, _), total, over, dim = env.reset(seed=seed), 0.0, False, env.action_space.shape[0]
+    observations = [seen]
     while not over:
         seen, reward, *ends, _ = env.step(np.clip(seen[1 : 1 + dim], -0.4, 0.4).astype(np.float32))
         total, over = total + float(reward), any(ends)
-    return total
+        observations.append(seen)
+    return total, observations
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -50,10 +52,27 @@ def test_the_protocols_have_the_usual_episodes(task):
     assert (protocol.runtime, protocol.rank_by) == ("gym-mujoco", "score")
 
 
-def test_a_block_has_the_returns_of_a_plain_loop_bit_for_bit():
-    card, _ = run_protocol(shortened("hopper"), Leans(), "p")
-    assert list(card.evidence.scores.values()) == [plain_return("Hopper", 20000 + i) for i in range(3)]
-    assert len(set(card.evidence.steps.values())) > 1
+@pytest.mark.parametrize("task", ["HalfCheetah", "Hopper", "Walker2d", "Ant"])
+def test_a_block_has_the_observations_and_returns_of_a_plain_loop_bit_for_bit(task):
+    card, path = run_protocol(shortened(task.lower()), Leans(), "p")
+    for row, key in enumerate(card.episodes):
+        total, observations = plain_episode(task, 20000 + row)
+        assert card.evidence.scores[key] == total
+        assert np.array_equal(read_episode(path, key).arrays["state.observation"], observations)
+
+
+class Costly(Perturbation):
+    def after_reset(self, frame):
+        for env in self.simulator.envs:
+            env.unwrapped.control_cost = lambda action: 1000.0
+
+
+def test_a_perturbation_can_change_a_tasks_own_code():
+    perturb = [{"type": f"{__file__}:Costly", "params": {"levels": [1]}}]
+    protocol = shortened("halfcheetah")
+    env = {"type": "gymnasium", "params": protocol.env.params | {"reuse": False}}
+    card, _ = run_protocol(changed(protocol, name="costly", env=env, perturb=perturb), Leans(), "p")
+    assert card.metrics["score_mean"] == pytest.approx(-60_000, rel=0.01)
 
 
 def test_a_simulation_that_diverges_is_not_scored():
@@ -85,5 +104,5 @@ def test_the_runtime_plays_each_task_as_a_plain_loop_does(task, monkeypatch):
     monkeypatch.setenv("HYLO_PROFILE", str(PROFILE))
     card, _ = run_protocol(shortened(task.lower(), here=False), Leans(), "p")
     assert list(card.evidence.scores.values()) == pytest.approx(
-        [plain_return(task, 20000 + i) for i in range(3)]
+        [plain_episode(task, 20000 + i)[0] for i in range(3)]
     )

@@ -27,7 +27,8 @@ Policy = Annotated[
     str,
     typer.Option(
         metavar="SPEC",
-        help='A built-in type, module:Class, file.py:Class, or {"type": ..., "params": {...}} as JSON '
+        help="A built-in type, a .onnx or .zip file, module:Class, file.py:Class, or "
+        '{"type": ..., "params": {...}} as JSON '
         "or in a file.",
     ),
 ]

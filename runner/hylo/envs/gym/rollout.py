@@ -53,7 +53,7 @@ class Rollout:
         self.outcome, self.over, self.truncated, self.steps = RUNNING, False, False, 0
         self.diverged = divergence_counts(env) if mujoco else None
         self.verdict: bool | None = None  # None if the last step gave none
-        self._score, self._best = 0.0, -np.inf
+        self.score, self._best = 0.0, -np.inf
         self.measures = {
             name: 0.0 if one.milestone else math.nan for name, (_, one) in rules.measures.items()
         }
@@ -75,9 +75,9 @@ class Rollout:
         solved = verdict and (self.over or rules.success_at == "any")
         self.outcome = SUCCESS if solved else FAILURE if self.over else RUNNING
         if rules.score == "return":
-            self._score += _number(reward, "the reward")
+            self.score += _number(reward, "the reward")
         elif rules.score == "max_reward":
-            self._score = self._best = float(np.maximum(self._best, _number(reward, "the reward")))
+            self.score = self._best = float(np.maximum(self._best, _number(reward, "the reward")))
         self._read_info()
 
     def frame(self, render: bool, camera: bool) -> Frame:
@@ -94,13 +94,13 @@ class Rollout:
         outcome = (
             DIVERGED if restarted or any(np.isnan(one).any() for one in state.values()) else self.outcome
         )
-        score = None if self._rules.score is None else np.array([self._score])
+        score = None if self._rules.score is None else np.array([self.score])
         measures = {name: np.array([value]) for name, value in self.measures.items()}
         return Frame(state, np.array([outcome], np.int8), {}, images, score, measures=measures)
 
     def _read_info(self) -> None:
         if (key := self._rules.score_key) is not None and key in self.info:
-            self._score = _number(self.info[key], f"info[{key!r}]")
+            self.score = _number(self.info[key], f"info[{key!r}]")
         for name, (key, measure) in self._rules.measures.items():
             if is_number(self.info.get(key)):  # no digest covers a measure, so none may end an episode
                 value = _number(self.info[key], key)
@@ -111,10 +111,13 @@ def step_stock(rollouts: Sequence[Rollout], actions: Floats) -> Frame:
     """The quick way, for environments that observe one vector and never draw from a global generator."""
     for rollout, action in zip(rollouts, actions, strict=True):
         rollout.step(action)
-    seen = np.array([one.observation for one in rollouts], np.float64)
+    return stock_frame(rollouts, np.array([one.observation for one in rollouts], np.float64))
+
+
+def stock_frame(rollouts: Sequence[Rollout], seen: Floats) -> Frame:
     outcome, first = np.array([one.outcome for one in rollouts], np.int8), rollouts[0]
     outcome[np.isnan(seen).any(axis=1) | np.array([one.diverged for one in rollouts]).any(axis=1)] = DIVERGED
-    score = None if first._rules.score is None else np.array([one._score for one in rollouts])
+    score = None if first._rules.score is None else np.array([one.score for one in rollouts])
     measures = {name: np.array([one.measures[name] for one in rollouts]) for name in first.measures}
     return Frame({"observation": seen}, outcome, score=score, measures=measures)
 

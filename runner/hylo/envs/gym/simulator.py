@@ -18,6 +18,7 @@ from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.gym import scene
 from hylo.envs.gym.physics import is_stock, quiet_if_stock, versions
+from hylo.envs.gym.planar import PlanarBlock, is_planar
 from hylo.envs.gym.rollout import (
     NO_RENDERING,
     TERMINATED,
@@ -85,7 +86,9 @@ class Gym:
             self._registering = None if module is None else import_place(module)
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
         self._absolute, self._position, self._reuse, self._block_size = absolute, position, reuse, block_size
-        self.envs: list[Any] = []  # of the block, by row, for a user's perturbation
+        self._envs: list[Any] = []
+        self._planar: PlanarBlock | None = None
+        self._lent = False
         self._reusable_for: Task | None = None
         self._rollouts: list[Rollout] = []
         self._noises: list[GeneratorStates] = []
@@ -94,6 +97,12 @@ class Gym:
         self._without_mujoco: set[str] = set()
         self._drawing: set[str] = set()  # those whose steps draw from the global generators
         self._longest: dict[tuple[str, int], LongestEpisodes] = {}  # and by step limit
+
+    @property
+    def envs(self) -> list[Any]:
+        """Of the block, by row, for a user's perturbation. It may change anything, so their own step runs."""
+        self._lent = True
+        return self._envs
 
     def describe(self, task: Task) -> Description:
         """Only a built environment can tell, so this builds one that no episode uses."""
@@ -125,7 +134,9 @@ class Gym:
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         # An environment that raises is never used again.
         reusable_for, self._reusable_for = self._reusable_for, None
-        if self._is_stock and not (render and self._camera):
+        if self._planar and not self._lent:
+            frame = self._planar.step(rows, actions)
+        elif self._is_stock and not (render and self._camera):
             frame = step_stock([self._rollouts[row] for row in rows.tolist()], actions)
         elif not self._noises:
             self._rollouts[0].step(actions[0])
@@ -153,7 +164,7 @@ class Gym:
         return scene.stage(self._rollouts[row])
 
     def close(self) -> None:
-        envs, self.envs, self._reusable_for = self.envs, [], None
+        envs, self._envs, self._reusable_for = self._envs, [], None
         with ExitStack() as closing:
             for env in envs:
                 closing.callback(env.close)
@@ -166,10 +177,10 @@ class Gym:
         for row, seed in enumerate(map(int, seeds)):
             random.seed(seed)
             np.random.seed(seed)
-            if row == len(self.envs):
-                self.envs.append(self._make(task, seed))
+            if row == len(self._envs):
+                self._envs.append(self._make(task, seed))
             mujoco = task.id not in self._without_mujoco
-            self._rollouts.append(Rollout(self.envs[row], seed, task.max_steps, self._rules, mujoco))
+            self._rollouts.append(Rollout(self._envs[row], seed, task.max_steps, self._rules, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
             if policy_generators:
                 self._noises.append(GeneratorStates())
@@ -178,7 +189,9 @@ class Gym:
             random.seed(f"policy {seeds[0]}")
             np.random.seed([seeds[0], 1])
         self._reusable_for = task if self._reuse else None
-        self._is_stock = is_stock(self.envs[0].spec)
+        self._is_stock = is_stock(self._envs[0].spec)
+        planar = self._is_stock and not self._camera and is_planar(task, self._rules, self._rollouts)
+        self._planar = PlanarBlock(self._rollouts, task.max_steps) if planar else None
         self._ends = self._longest.setdefault((task.id, task.max_steps), LongestEpisodes(task))
         return stacked(frames)
 
@@ -230,7 +243,7 @@ class Gym:
     def _described(self, task: Task) -> Description:
         frame = self._start(task, [0], render=True)
         state, cameras = ({k: v.shape[1:] for k, v in part.items()} for part in (frame.state, frame.images))
-        env = self.envs[0]
+        env = self._envs[0]
         low, high = (tuple(bound.ravel().tolist()) for bound in (env.action_space.low, env.action_space.high))
         space = ActionSpace(low, high, self._gripper, self._absolute, self._position)
         if not all(0 <= index < space.dim for index in self._gripper):
@@ -313,7 +326,7 @@ class Gym:
     def _trial(self, task: Task, seeds: list[int]) -> list[bytes]:
         """What the first seed's episode gives in a few steps of random actions."""
         frames = [self._start(task, seeds, render=False)]
-        box, rows = self.envs[0].action_space, np.arange(len(seeds))
+        box, rows = self._envs[0].action_space, np.arange(len(seeds))
         for step in range(_TRIAL_STEPS):
             actions = np.random.default_rng(step).normal(size=(len(seeds), box.low.size))
             frames.append(self.step(rows, actions[rows].clip(box.low.ravel(), box.high.ravel()), False))
