@@ -76,7 +76,7 @@ def mujoco_stage(
             follow = next((int(body) for body in tracked if model.body_parentid[body] == 0), None)
             target = centre
         if eye is None:
-            eye = np.asarray(target) + radius * (2.3 if follow is None else 3) * _VIEW
+            eye = np.asarray(target) + radius * (2.3 if follow is None else 4) * _VIEW  # room to jump
     parts = _usual_parts(model) if parts is None else parts
     return Stage(parts, lambda: first.pop() if first else read(*live), eye, target, follow, credit, goal)
 
