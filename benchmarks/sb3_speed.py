@@ -22,7 +22,7 @@ from timing import report
 from hylo.bench import evaluate
 
 AGENT = "rl-trained-agents/tqc/Walker2d-v3_1/Walker2d-v3.zip"
-FIRST_SEED, EPISODES, ROUNDS = 10_000, 30, 5
+FIRST_SEED, EPISODES, ROUNDS = 10_000, 30, 3
 
 
 def timed(function):

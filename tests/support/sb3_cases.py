@@ -150,7 +150,7 @@ def agreements():
 def refusals():
     yield "no statistics", score("moved.zip")
     yield "no statistics, off-policy", score(shutil.copy("td3/agent.zip", "td3.zip"), BALANCE)
-    yield "loaded without statistics", score(PPO.load("moved.zip"))
+    yield "loaded without statistics", score(PPO.load("moved.zip", envs(SWING)))
     yield "another's statistics", score(shutil.copy("steps/rl_model_16_steps.zip", "ppo/other.zip"))
     yield "statistics of another shape", score("moved.zip", vecnormalize="td3/vec_normalize.pkl")
     Path("cut.pkl").write_bytes(Path("ppo/vec_normalize.pkl").read_bytes()[:200])

@@ -118,10 +118,10 @@ def channels_last(space: Any) -> tuple[int, ...] | None:
 def was_normalised(model: Any) -> bool | None:
     """Whether it learned behind VecNormalize, by its last observations. None if they do not tell."""
     raw, seen = model._last_original_obs, model._last_obs
+    if raw is not None and not isinstance(model, OffPolicyAlgorithm):
+        return True
     if raw is None or seen is None:
         return None if seen is None else False
-    if not isinstance(model, OffPolicyAlgorithm):
-        return True
     # These keep both in any case, but only VecNormalize changes the type or leaves the bounds.
     space = model.observation_space
     parts = (
@@ -148,7 +148,7 @@ def live(model: Any) -> Agent:
             f"the model learns behind {wrappers[0]}, which may change what it sees or does. If the "
             "protocol's environment does the same, save the model and give its .zip"
         )
-    if env is None and was_normalised(model):
+    if model.get_vec_normalize_env() is None and was_normalised(model):
         raise BadInput(
             "the model was trained behind VecNormalize, and lacks those statistics now. Give its .zip, or "
             "load it with env=VecNormalize.load(...)"
