@@ -18,8 +18,17 @@ from hylo.core.sources import is_installed, source_hashes
 from hylo.core.stage import Stage
 from hylo.envs.any_mujoco import VariedEpisode
 from hylo.envs.gym import scene
-from hylo.envs.gym.physics import versions
-from hylo.envs.gym.rollout import NO_RENDERING, TERMINATED, EpisodeRules, Rollout, is_number, stacked
+from hylo.envs.gym.physics import is_stock, quiet_if_stock, versions
+from hylo.envs.gym.planar import PlanarBlock, is_planar
+from hylo.envs.gym.rollout import (
+    NO_RENDERING,
+    TERMINATED,
+    EpisodeRules,
+    Rollout,
+    is_number,
+    stacked,
+    step_stock,
+)
 from hylo.envs.gym.time_limit import LongestEpisodes
 from hylo.envs.variation import TakesVariations, Variation
 
@@ -79,7 +88,9 @@ class Gym(TakesVariations):
             self._registering = None if module is None else import_place(module)
         self._hz, self._gripper, self._camera = hz, tuple(gripper), camera
         self._absolute, self._position, self._reuse, self._block_size = absolute, position, reuse, block_size
-        self.envs: list[Any] = []  # of the block, by row, for a user's perturbation
+        self._envs: list[Any] = []
+        self._planar: PlanarBlock | None = None
+        self._lent = False
         self._reusable_for: Task | None = None
         self._rollouts: list[Rollout] = []
         self._noises: list[GeneratorStates] = []
@@ -88,6 +99,12 @@ class Gym(TakesVariations):
         self._without_mujoco: set[str] = set()
         self._drawing: set[str] = set()  # those whose steps draw from the global generators
         self._longest: dict[tuple[str, int], LongestEpisodes] = {}  # and by step limit
+
+    @property
+    def envs(self) -> list[Any]:
+        """Of the block, by row, for a user's perturbation. It may change anything, so their own step runs."""
+        self._lent = True
+        return self._envs
 
     def describe(self, task: Task) -> Description:
         """Only a built environment can tell, so this builds one that no episode uses."""
@@ -120,7 +137,11 @@ class Gym(TakesVariations):
     def step(self, rows: Ints, actions: Floats, render: bool) -> Frame:
         # An environment that raises is never used again.
         reusable_for, self._reusable_for = self._reusable_for, None
-        if not self._noises:
+        if self._planar and not self._lent:
+            frame = self._planar.step(rows, actions)
+        elif self._is_stock and not (render and self._camera):
+            frame = step_stock([self._rollouts[row] for row in rows.tolist()], actions)
+        elif not self._noises:
             self._rollouts[0].step(actions[0])
             frame = self._rollouts[0].frame(render, self._camera)
         else:
@@ -146,7 +167,7 @@ class Gym(TakesVariations):
         return scene.stage(self._rollouts[row])
 
     def close(self) -> None:
-        envs, self.envs, self._reusable_for = self.envs, [], None
+        envs, self._envs, self._reusable_for = self._envs, [], None
         with ExitStack() as closing:
             for env in envs:
                 closing.callback(env.close)
@@ -161,11 +182,11 @@ class Gym(TakesVariations):
         for row, seed in enumerate(map(int, seeds)):
             random.seed(seed)
             np.random.seed(seed)
-            if row == len(self.envs):
-                self.envs.append(self._make(task, seed))
+            if row == len(self._envs):
+                self._envs.append(self._make(task, seed))
             mujoco = task.id not in self._without_mujoco
             variation = variations[row] if variations else None
-            env = VariedEpisode(self.envs[row], variation) if variation else self.envs[row]
+            env = VariedEpisode(self._envs[row], variation) if variation else self._envs[row]
             self._rollouts.append(Rollout(env, seed, task.max_steps, self._rules, mujoco))
             frames.append(self._rollouts[row].frame(render, self._camera))
             if policy_generators:
@@ -175,6 +196,9 @@ class Gym(TakesVariations):
             random.seed(f"policy {seeds[0]}")
             np.random.seed([seeds[0], 1])
         self._reusable_for = task if self._reuse else None
+        self._is_stock = is_stock(self._envs[0].spec)
+        planar = self._is_stock and not self._camera and is_planar(task, self._rules, self._rollouts)
+        self._planar = PlanarBlock(self._rollouts, task.max_steps) if planar else None
         self._ends = self._longest.setdefault((task.id, task.max_steps), LongestEpisodes(task))
         return stacked(frames)
 
@@ -211,7 +235,7 @@ class Gym(TakesVariations):
         if self._camera:
             kwargs["render_mode"] = "rgb_array"
         try:
-            with self._own_registry():
+            with self._own_registry(), quiet_if_stock(self._gymnasium.registry.get(task.params["id"])):
                 env = self._gymnasium.make(task.params["id"], **kwargs)
         except (TypeError, self._gymnasium.error.Error) as error:
             if self._camera and "render_mode" in str(error).partition(" was raised from")[0]:
@@ -226,7 +250,7 @@ class Gym(TakesVariations):
     def _described(self, task: Task) -> Description:
         frame = self._start(task, [0], render=True)
         state, cameras = ({k: v.shape[1:] for k, v in part.items()} for part in (frame.state, frame.images))
-        env = self.envs[0]
+        env = self._envs[0]
         low, high = (tuple(bound.ravel().tolist()) for bound in (env.action_space.low, env.action_space.high))
         space = ActionSpace(low, high, self._gripper, self._absolute, self._position)
         if not all(0 <= index < space.dim for index in self._gripper):
@@ -309,7 +333,7 @@ class Gym(TakesVariations):
     def _trial(self, task: Task, seeds: list[int]) -> list[bytes]:
         """What the first seed's episode gives in a few steps of random actions."""
         frames = [self._start(task, seeds, render=False)]
-        box, rows = self.envs[0].action_space, np.arange(len(seeds))
+        box, rows = self._envs[0].action_space, np.arange(len(seeds))
         for step in range(_TRIAL_STEPS):
             actions = np.random.default_rng(step).normal(size=(len(seeds), box.low.size))
             frames.append(self.step(rows, actions[rows].clip(box.low.ravel(), box.high.ravel()), False))
