@@ -15,6 +15,7 @@ CURVES = {
     "a steep slope": lambda x: expit(-x / 0.5),
     "a cliff": lambda x: expit(-x / 0.02),
     "a cliff down to a plateau at a half": lambda x: 0.5 + 0.5 * expit(-x / 0.02),
+    "a small cliff": lambda x: 0.6 + 0.1 * expit(-(x + 4)) + 0.3 * expit(-x / 0.02),
     "a slope down to a plateau at a half": lambda x: 0.5 * expit(-x / 0.7) + 0.5 * expit(-(x - 6) / 0.7),
     "a plateau just above the limit": lambda x: 0.2 * expit(-(x + 4) / 0.5) + 0.8 * expit(-x / 0.7),
 }

@@ -14,7 +14,6 @@ for task in HalfCheetah Hopper Walker2d; do
   for algorithm in "${algorithms[@]}"; do
     hylo bench run "$protocol" --policy "rl-trained-agents/$algorithm/$task-v3_1/$task-v3.zip" \
       --name "zoo-$algorithm" --method "zoo-$algorithm" --notes "$credit"
-    python -c 'import sys, hylo.bench; hylo.bench.attach_replay(sys.argv[1])' "scorecards/$protocol/zoo-$algorithm.json"
   done
 done
 
@@ -23,3 +22,5 @@ for algorithm in "${algorithms[@]}"; do
     --name "zoo-$algorithm" --method "zoo-$algorithm" --notes "$credit" \
     --search --axis delay --axis mass --axis friction
 done
+
+python -c 'import glob, hylo.bench; [hylo.bench.attach_replay(card) for card in glob.glob("scorecards/*/zoo-*.json")]'

@@ -40,7 +40,7 @@ def test_axes_and_probes_follow_what_the_policy_gets():
     assert board["state-noise"].params["inputs"] == ["hand"]
     own = standard_variants(small_metaworld(env={"states": ["hand", "goal"], "camera": ["gripperPOV"]}))
     assert own["no-goal"].params == {"inputs": ["goal"]}
-    assert "light" in own and not {"no-objects", "camera"} & own.keys()
+    assert "light" in own and "no-objects" not in own and own["camera"].played_by == "search"
 
 
 @pytest.mark.parametrize(

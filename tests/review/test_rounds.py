@@ -231,7 +231,7 @@ def test_a_round_outlives_its_public_cards_and_its_protocol(played):
     write_protocol(Path("protocols/small.yaml"), small_reach(version="2"))
     lock_protocols()
     assert check(base="main").passed and play_round(ROUND) == played
-    assert Catalogue(Path.cwd()).boards[Scorecard.load(CARDS / "ik.json").board].retired
+    assert Catalogue(Path.cwd()).board(Scorecard.load(CARDS / "ik.json").board).retired
 
 
 def test_only_a_sealed_entrys_recorded_card_joins_the_board(played):

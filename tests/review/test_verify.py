@@ -403,6 +403,7 @@ def test_the_allow_list_knows_every_built_in_policy():
         "onnx",
         "openpi",
         "remote",
+        "sb3",
         "vla_eval",
     }
     for kind in plain | wrappers:

@@ -137,6 +137,7 @@ def test_a_stored_report_with_goals_and_images_is_published_whole():
 
 def test_a_boards_variants_share_one_boards_room_and_first_show_what_the_disturbance_broke():
     base = board("base", ["1" * 20])
+    base.levels = []
     base.variants = [board(name, ["1" * 19 + "0"]) for name in ("one", "two")]
     for variant in base.variants:
         variant.base, variant.entries[0].clean = base, base.entries[0]

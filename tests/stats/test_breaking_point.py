@@ -70,6 +70,8 @@ def test_what_lies_outside_the_levels_played_is_only_a_bound():
 def test_the_interval_of_a_cliff_spans_both_its_rungs():
     mild, _, hard = searched([0.25] * 4 + [-0.75] * 7)[2]
     assert (mild.exact, hard.exact) == (4, 6)
+    mild, _, hard = searched([0.03] * 4 + [-0.03] * 7, width=0.001)[2]  # returns that hardly vary
+    assert (mild.exact, hard.exact) == (4, 6)
 
 
 def test_seeds_are_averaged_geometrically():

@@ -122,10 +122,15 @@ def breaking_point(found: Search, ladder: Ladder) -> BreakingPoint:
             side = 1 if rung > 0 else -1
             return Reading(ladder.levels[(max if rung > 0 else min)(margins)], side)
         below, above = margins.get(math.ceil(rung) - 1), margins.get(math.ceil(rung))
-        # Nothing tells where between its two rungs a cliff stands.
-        return ladder.at_rung(widen(rung) if below and above and below.mean - above.mean > _CLIFF else rung)
+        return ladder.at_rung(widen(rung) if below and above and _is_steep(below, above) else rung)
 
     return BreakingPoint(crossing(0, math.floor), crossing(1, float), crossing(2, math.ceil))
+
+
+def _is_steep(below: Margin, above: Margin) -> bool:
+    """Whether not knowing the curve between two rungs outweighs the noise of their episodes."""
+    noise = max(below.high - below.low, above.high - above.low)
+    return below.mean - above.mean > min(_CLIFF, 2 * noise)
 
 
 def _first_zero(values: Mapping[int, float]) -> float:
