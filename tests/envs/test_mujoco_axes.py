@@ -181,6 +181,20 @@ def test_a_simulator_without_mujoco_is_refused(axis, said):
         run_protocol(at(gym_protocol({"camera": True}), **{axis: 0.5}), "baseline.random", "p", workers=1)
 
 
+def test_a_model_that_is_replaced_late_gives_no_clean_episode_under_a_disturbed_name():
+    with (
+        rig(base := scene(habit="rebuilds late")) as play,
+        pytest.raises(BadInput, match="builds a new MuJoCo"),
+    ):
+        play(at(base, mass=2), 0, AHEAD)
+
+
+def test_a_push_is_at_right_angles_to_gravity():
+    joints = '<joint name="x" type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/>'
+    clean, pushed = played(scene(joints=joints, extra='<option gravity="0 -1 0"/>'), STILL, push=0.1)
+    assert np.abs(pushed.state["v"][-1] - clean.state["v"][-1]) == pytest.approx([0.1, 0])
+
+
 def carts(hook):
     return changed(point(40, 6), env={"type": f"{DOUBLES}:Carts", "params": {"hook": hook}})
 

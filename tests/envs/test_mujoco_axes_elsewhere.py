@@ -38,8 +38,8 @@ def fetch(task, max_steps=50, kwargs=None, **env):
     )
 
 
-def filmed_scene(camera):
-    base = scene(camera=camera, habit="rebuilds", more=PUCK).model_dump()
+def filmed_scene(camera, habit="rebuilds"):
+    base = scene(camera=camera, habit=habit, more=PUCK).model_dump()
     base["env"]["params"]["module"] = str(ROOT / "tests/support/mujoco_doubles.py")
     return changed(scene(), benchmark=base["benchmark"], env=base["env"] | {"remote": {"runtime": "fetch"}})
 
@@ -66,6 +66,10 @@ def test_looks_reach_the_images_of_an_observation_from_a_model_that_its_reset_bu
     assert np.array_equal(*tinted.images["eye"][:, 0, 0])
     with pytest.raises(BadInput, match="from a camera that is not on the robot"):
         run_protocol(at(filmed_scene("riding"), camera=40), "baseline.random", "p", workers=1)
+    with pytest.raises(BadInput, match="goes by its own images"):
+        run_protocol(
+            at(filmed_scene("above", "judges by sight"), light=0.5), "baseline.random", "p", workers=1
+        )
 
 
 def test_fetch(fetch_runtime):

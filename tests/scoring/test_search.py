@@ -27,7 +27,7 @@ from hylo.bench import (
     write_videos,
 )
 from support import changed, hylo, ik, measured, point, small_reach, write_protocol
-from support.labs import commit, errors, start_lab
+from support.labs import commit, edit, errors, put, start_lab
 from support.latex import assert_fits
 from support.methods import REFUTED, by_score, on_protocol, report_of
 from support.sites import broken_links
@@ -175,6 +175,42 @@ def test_the_table_has_a_breaking_point_only_from_a_whole_search_of_one_policy()
     shutil.rmtree("scorecards/point+delay=8")
     with pytest.raises(BadInput, match="no policy has a whole search"):
         found()
+
+
+def test_cards_of_earlier_weights_or_an_earlier_simulator_give_no_breaking_point():
+    def axes():
+        return list(table(suite="point+limits")["rows"][0]["limits"])
+
+    Path("waits.txt").write_text("6")
+    Path("hidden.py").write_text(MOVER.replace("= waits", "= int(open('waits.txt').read())"))
+    stress(race(), "hidden.py:Mover", "p", axes=["delay", "image-noise"], search=True)
+    assert axes() == ["delay", "image-noise"]
+    Path("waits.txt").write_text("2")
+    assert stress(race(), "hidden.py:Mover", "p", axes=["delay"], search=True)["limits"][0]["holds_at"] == 8
+    assert axes() == ["delay"]
+    edit(Path("scorecards/point+delay=8/p.json"), put("code", "behaviour", "another"))
+    with pytest.raises(BadInput, match="no policy has a whole search"):
+        axes()
+
+
+def test_faults_of_the_simulator_never_decide_a_breaking_point():
+    write_protocol(Path("protocols/returns.yaml"), base := by_score())
+    on_protocol(base, "p", scores=np.linspace(90, 110, 20))
+
+    def put_level(level, score, spoiled):
+        status = dict.fromkeys(base.episode_keys()[:spoiled], "infra_invalid")
+        solved = np.where(np.arange(20) < spoiled, np.nan, 0)
+        on_protocol(
+            load_protocol(f"returns+delay={level}"), "p", solved=solved, scores=[score] * 20, status=status
+        )
+
+    for level, score in ((3, 100), (4, 100), (6, 10)):
+        put_level(level, score, 0)
+    put_level(8, 10, spoiled=2)  # it is lost whatever those two would have given
+    assert table(suite="returns+limits")["rows"][0]["limits"]["delay"]["ci95"] == [4, 6]
+    put_level(8, 100, spoiled=10)
+    with pytest.raises(BadInput, match="no policy has a whole search"):
+        table(suite="returns+limits")
 
 
 def _level(delay):

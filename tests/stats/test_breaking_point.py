@@ -48,10 +48,12 @@ def test_a_margin_is_the_mean_gap_with_its_standard_error():
 
 
 def test_it_bisects_steps_outward_and_interpolates():
-    asked, found, (mild, point, hard) = searched([0.25, 0.2, 0.14, 0.04, -0.02, -0.12, *[-0.7] * 5])
+    asked, found, (mild, point, hard) = searched([0.25, 0.2, 0.11, 0.04, -0.02, -0.12, *[-0.7] * 5], 0.1)
     assert (asked, found.low, found.high) == ([5, 2, 3, 4], 3, 4)
     assert point.exact == pytest.approx(4 * 1.5 ** (2 / 3))
-    assert mild.exact == pytest.approx(3 * (4 / 3) ** 0.9) and hard.exact == pytest.approx(6 * (8 / 6) ** 0.3)
+    assert mild.exact == pytest.approx(3 * (4 / 3) ** (1 / 7)) and hard.exact == pytest.approx(
+        6 * (8 / 6) ** 0.8
+    )
     assert searched([0.01] * 6 + [-0.01] * 5)[0] == [5, 8, 6, 4, 3, 7]
 
 

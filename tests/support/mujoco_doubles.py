@@ -77,6 +77,8 @@ class Scene(gymnasium.Env):
         return self._observed(), {}
 
     def step(self, action):
+        if self._habit == "rebuilds late" and self.physics["data"].time > 5 * DT:
+            self._build()
         model = (data := self.physics["data"]).model
         if self._habit == "sets gains":
             model.actuator_gainprm[0, 0] = 1
@@ -89,7 +91,9 @@ class Scene(gymnasium.Env):
             for _ in range(SUBSTEPS):  # in dm_control's order
                 mujoco.mj_step2(model, data)
                 mujoco.mj_step1(model, data)
-        return self._observed(), 0.0, False, False, {"success": bool(data.qpos[0] > 0.3)}
+        seen = self._observed()
+        solved = seen["eye"].mean() > 150 if self._habit == "judges by sight" else data.qpos[0] > 0.3
+        return seen, 0.0, False, False, {"success": bool(solved)}
 
     def close(self):
         if self._renderer:

@@ -94,7 +94,12 @@ def _find(given: str | os.PathLike[str]) -> tuple[Protocol, Path | None]:
         names = {protocol.name for protocol in list_protocols()} | {
             one.suite.name for one in catalogue.suites
         }
-        raise BadInput(f"{unknown('protocol', name, names)}. Give any other by its path")
+        way = (
+            "Play its board with --split, --episodes or --task"
+            if "@" in name
+            else "Give any other by its path"
+        )
+        raise BadInput(f"{unknown('protocol', name, names)}. {way}")
     warn_of_doubts(path, protocol)
     return protocol, lab
 

@@ -51,7 +51,8 @@ def rungs(hardest: float, count: int = MAX_RUNGS, clean: float = 0) -> tuple[flo
     return tuple(round(clean + float(f"{distance:.2g}"), 12) for distance in away)
 
 
-_LESS = 1, rungs(0.01, 12, clean=1)
+# Near 0 a factor halves from rung to rung, since a grasp may hold at 0.1 and slip at 0.02.
+_LESS = 1, (*rungs(0.01, 12, clean=1)[:-1], 0.15, 0.07, 0.03, 0.01)
 _LADDERS: dict[str, tuple[float, Sequence[float]]] = {
     "delay": (0, (1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45)),
     "action-noise": (0, rungs(4)),

@@ -41,7 +41,8 @@ class VariedEpisode:
     def __init__(self, inner: Any, variation: Variation) -> None:
         self._inner, self._variation = inner, variation
         self._contexts: list[AbstractContextManager[None]] = []  # of a step
-        self._clocks: list[tuple[Any, float]] = []  # each data, and its time before the first step
+        self._clocks: list[tuple[Any, float]] = []  # each data, and its time before the next step
+        self._is_first = True
         self._looks: AbstractContextManager[None] = nullcontext()
         if variation.starts or variation.nudges:
             raise CannotVary("only Meta-World and LIBERO can move a start or an object")
@@ -69,11 +70,18 @@ class VariedEpisode:
 
     def step(self, *args: Any) -> Any:
         stepped = self._step_within(self._contexts, args)
-        if self._clocks:
-            clocks, self._clocks = self._clocks, []
-            if not hasattr(self._inner, HOOK) and all(data.time == time for data, time in clocks):
-                raise CannotVary(f"a step did not advance the MjData that was found. Give it `{HOOK}()`")
+        if self._clocks and all(data.time == time for data, time in self._clocks):
+            self._check_stalled()
+        self._clocks, self._is_first = [(data, data.time) for data, _ in self._clocks], False
         return stepped
+
+    def _check_stalled(self) -> None:
+        """A step may rightly leave the physics alone, but not for another model's."""
+        known = {id(data) for data, _ in self._clocks}
+        if any(id(data) not in known for _, datas in physics_of(self._inner) for data in datas):
+            raise CannotVary("the simulator builds a new MuJoCo model or data in the middle of an episode")
+        if self._is_first and not hasattr(self._inner, HOOK):
+            raise CannotVary(f"a step did not advance the MjData that was found. Give it `{HOOK}()`")
 
     def render(self) -> Any:
         with self._looks:

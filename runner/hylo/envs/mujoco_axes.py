@@ -4,11 +4,12 @@ The order of their random draws is part of what a protocol measures, and must ne
 """
 
 import math
+from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
 
-from hylo.core.environment import RUNNING, Description, Environment, Task
+from hylo.core.environment import RUNNING, Description, Environment, Frame, Task
 from hylo.core.errors import BadInput
 from hylo.core.perturbation import Perturbation
 from hylo.core.refs import user_traceback
@@ -54,22 +55,25 @@ class _Axis(_Varying):
         try:
             clean = self._tried(task, description, {}) if self._idle else []
             varied = self._tried(task, description, self._sample)
-            if len(clean) == len(varied) and all(map(_alike, clean, varied)):
-                raise ValueError(self._idle)
+            if clean:
+                self._judge(clean, varied)
         except ValueError as error:
             raise ValueError(f"it cannot act on {task.id}: {error}") from None
         except Exception as error:
             raise ValueError(f"{task.id} raised when it was tried:\n{user_traceback(error)}") from None
 
-    def _tried(self, task: Task, description: Description, sample: dict[str, Any]) -> list[Any]:
+    def _judge(self, clean: list[Frame], varied: list[Frame]) -> None:
+        if len(clean) == len(varied) and all(map(_alike, _arrays(clean), _arrays(varied))):
+            raise ValueError(self._idle)
+
+    def _tried(self, task: Task, description: Description, sample: dict[str, Any]) -> list[Frame]:
         vars(self._taker.variation(0)).update(sample)
         render = bool(self._idle and description.cameras)
-        frames = [self._taker.reset(task, [0], render)[0]]
+        frames = [deepcopy(self._taker.reset(task, [0], render)[0])]
         middle = np.mean(description.action_space.finite_bounds(), axis=0)
         while len(frames) < 3 and frames[-1].outcome[0] == RUNNING:
-            frames.append(self._taker.step(np.zeros(1, np.intp), middle[np.newaxis], render))
-        parts = [part for frame in frames for part in (frame.state, frame.privileged, frame.images)]
-        return [array.copy() for part in parts for array in part.values()]
+            frames.append(deepcopy(self._taker.step(np.zeros(1, np.intp), middle[np.newaxis], render)))
+        return frames
 
 
 class _Visual(_Axis):
@@ -79,6 +83,14 @@ class _Visual(_Axis):
         if not description.cameras:
             raise ValueError("it changes what a camera sees, and this protocol has no camera")
         super().check(task, description)
+
+    def _judge(self, clean: list[Frame], varied: list[Frame]) -> None:
+        super()._judge(clean, varied)
+        ours, theirs = (
+            [(one.outcome.tolist(), repr(one.score)) for one in frames] for frames in (clean, varied)
+        )
+        if ours != theirs:
+            raise ValueError("its success or its score goes by its own images, so the rules would change too")
 
 
 class CameraOrbit(_Visual):
@@ -191,6 +203,12 @@ class Nudge(_Varying):
 
     def _vary(self, variation: Variation, level: float, rng: Rng) -> None:
         variation.nudges.append((self._when, level, _side(rng)))
+
+
+def _arrays(frames: list[Frame]) -> list[Any]:
+    return [
+        array for one in frames for part in (one.state, one.privileged, one.images) for array in part.values()
+    ]
 
 
 def _alike(first: Any, second: Any) -> bool:

@@ -128,10 +128,13 @@ def _strength(model: Any, factor: float) -> _Edits:
 
 def _ground_dofs(model: Any) -> list[dict[int, Floats]]:
     """For each body that a push can move, the level direction of each degree of freedom that carries it."""
-    found = []
+    found, upright, turn = [], np.empty(4), np.empty((3, 3))
+    mujoco.mju_quatZ2Vec(upright, -model.opt.gravity)  # without gravity, z is up
+    mujoco.mju_quat2Mat(turn.ravel(), upright)
+    turn = turn.T
     for tree in disturbed_trees(model)[0]:
         axes = translations(model, tree)
-        found.append({dof: axis[:2] for dof, axis in axes.items() if abs(axis[2]) < 1e-3})
+        found.append({dof: along[:2] for dof, axis in axes.items() if abs((along := turn @ axis)[2]) < 1e-3})
     return list(filter(None, found))
 
 

@@ -2,24 +2,60 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from hylo.catalogue.policy_spec import without_runtime
 from hylo.catalogue.protocol import Protocol
 from hylo.catalogue.variants import lineage_of
 from hylo.core.errors import BadInput
 from hylo.core.models import validated
+from hylo.core.nested import rewritten
 from hylo.core.scorecard import Scorecard
+from hylo.core.served import served_model
 from hylo.core.text import printable
 from hylo.results.board import Row
 from hylo.results.episodes import Rules
 from hylo.results.limits import results_of
-from hylo.results.table.methods import policy_of
 from hylo.stats.breaking_point import KEPT
-from hylo.store.cards import card_names
+from hylo.store.cards import card_names, clean_link
 
 
 def stated_protocol(card: Scorecard) -> Protocol:
     """A card's own copy, which is for reading and never for running."""
     return validated(Protocol, card.evidence.protocol, printable(f"{card.policy}: code.evidence.protocol"))
+
+
+def _policy_of(card: Scorecard) -> Any:
+    """Equal for two cards of one checkpoint. Files go by their content, since they may lie at other paths."""
+    names = {name.partition("/")[0] for name in card.evidence.artifacts}
+
+    def unplaced(_: str, part: Any) -> Any:
+        return "" if isinstance(part, str) and part.rstrip("/").rpartition("/")[2] in names else part
+
+    spec = rewritten(without_runtime(card.agent), unplaced)
+    return sorted(card.evidence.artifacts.values()), spec, served_model(card.code.get("server"))
+
+
+def same_policy(card: Scorecard, clean: Scorecard) -> bool:
+    """Code can load weights that no hash covers, so `stress` notes which clean actions a card went with."""
+    link = card.code.get("clean")
+    stale = (
+        isinstance(link, dict) and link.get("digest") == clean.protocol_digest and link != clean_link(clean)
+    )
+    return _policy_of(card) == _policy_of(clean) and not stale
+
+
+def same_simulator(first: Scorecard, second: Scorecard) -> bool:
+    """Whether nothing that two cards of one base tell of a user's simulator differs."""
+    behaviours = [card.code.get("behaviour") for card in (first, second)]
+    every = [card.code.get("sources") for card in (first, second)]
+    sources = [one.get("environment") if isinstance(one, dict) else None for one in every]
+    return all(None in pair or pair[0] == pair[1] for pair in (behaviours, sources))
+
+
+def goes_with(card: Scorecard, clean: Scorecard) -> bool:
+    """Whether only its disturbance sets it apart from this clean card."""
+    return same_policy(card, clean) and same_simulator(card, clean)
 
 
 def clean_card(card: Scorecard, tree: Path) -> Scorecard | None:
@@ -31,7 +67,7 @@ def clean_card(card: Scorecard, tree: Path) -> Scorecard | None:
         if "+" not in path.parent.name or f"{path.parent.name}+" in card.protocol:
             with suppress(BadInput):
                 base = stated_protocol(other := Scorecard.load(path))
-                same = (other.policy, policy_of(other)) == (card.policy, policy_of(card))
+                same = other.policy == card.policy and goes_with(card, other)
                 lineage = (
                     same and other.episodes.keys() == card.episodes.keys() and lineage_of(variant, [base])
                 )

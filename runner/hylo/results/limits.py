@@ -26,6 +26,10 @@ from hylo.stats.breaking_point import (
 MEANING = "A breaking point is the level at which a policy has lost a quarter of its clean result."
 
 
+class UnsoundLevel(Exception):
+    """Whether a level holds would hang on faults that may not be the policy's."""
+
+
 class LimitReport(TypedDict):
     axis: str
     breaking_point: float | None  # None if it lies outside the levels that were played
@@ -95,8 +99,14 @@ def limit_of(clean: Row, axis: Variant, row_at: Callable[[float], Row]) -> Limit
     rows, results = dict[int, Row](), results_of(clean)
 
     def margin_at(rung: int) -> Margin:
-        rows[rung] = row_at(axis.ladder[rung])
-        return margin_of(results, results_of(rows[rung]), clean.metric.binary)
+        rows[rung] = row = row_at(axis.ladder[rung])
+        own, binary = results_of(row), clean.metric.binary
+        spoiled = [row.evidence.status.get(key) == "infra_invalid" for key in row.keys]
+        if row.n_unscored == row.n_episodes:  # a server that is down looks just like this
+            raise UnsoundLevel(f"no episode of {row.card.protocol} was scored")
+        if any(spoiled) and margin_of(results, np.where(spoiled, results, own), binary).high >= 0:
+            raise UnsoundLevel(f"the simulator failed in {sum(spoiled)} episode(s) of {row.card.protocol}")
+        return margin_of(results, own, binary)
 
     found = search(len(axis.ladder), margin_at)
     return Limit(axis, found, {axis.ladder[rung]: rows[rung] for rung in found.margins})

@@ -28,7 +28,7 @@ from hylo.scoring.run import (
 )
 from hylo.scoring.session import Progress, Session
 from hylo.scoring.stress_parts import Part
-from hylo.store.cards import make_card, method_fields, stored_card
+from hylo.store.cards import clean_link, make_card, method_fields, stored_card
 from hylo.store.runfolder import SAMPLES, Manifest, RunFolder
 from hylo.store.samples import read_samples
 
@@ -98,8 +98,16 @@ class PartScorer:
         self._n_played = 0
 
     def card(self, part: Part) -> Scorecard:
-        if not (card := self._kept_card(part)):
+        """The base's must be asked for first."""
+        card, link = self._kept_card(part), None
+        if self.cards and self._loaded.opaque:
+            link = clean_link(self.cards[0][1])
+        if not card or (link and card.code.get("clean", link) != link):
             with self.played(part) as run:
+                if link:
+                    run.save_manifest(
+                        run.manifest.model_copy(update={"code": run.manifest.code | {"clean": link}})
+                    )
                 card = self._kept[part.label] = _card_of(part, run, self._request.out)
         self.cards.append((part, card))
         return card

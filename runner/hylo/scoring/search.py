@@ -4,13 +4,12 @@ import logging
 from collections.abc import Sequence
 
 from hylo.catalogue.variants import level_name, standard_variant
-from hylo.core.errors import BadInput, RunFailed
-from hylo.core.scorecard import Scorecard
+from hylo.core.errors import BadInput
 from hylo.core.text import printable
 from hylo.core.variant import Variant
 from hylo.results.board import Row
 from hylo.results.episodes import Rules
-from hylo.results.limits import Limit, limit_of, searchable_axes, why_too_weak
+from hylo.results.limits import Limit, UnsoundLevel, limit_of, searchable_axes, why_too_weak
 from hylo.results.metric import metric_of
 from hylo.scoring.part_scorer import PartScorer
 from hylo.scoring.stress_parts import Part
@@ -40,22 +39,10 @@ def play_searches(scorer: PartScorer, base: Part, axes: Sequence[Part]) -> list[
 def _searched(scorer: PartScorer, base: Part, clean: Row, axis: Variant) -> Limit | None:
     def row_at(level: float) -> Row:
         name = level_name(axis.name, level)
-        return Row(_scored(scorer.card(Part(name, standard_variant(base.protocol, name)))), clean.rules)
+        return Row(scorer.card(Part(name, standard_variant(base.protocol, name))), clean.rules)
 
     try:
         return limit_of(clean, axis, row_at)
-    except _NothingScored as failure:  # the other axes can still tell something
-        _log.warning(
-            "%s", printable(f"{axis.name} has no breaking point, since no episode of {failure} was scored.")
-        )
+    except UnsoundLevel as failure:  # the other axes can still tell something
+        _log.warning("%s", printable(f"{axis.name} has no breaking point, since {failure}."))
         return None
-
-
-class _NothingScored(RunFailed):
-    """A server that is down looks just like this, so it must not pass for a level that breaks the policy."""
-
-
-def _scored(card: Scorecard) -> Scorecard:
-    if not card.metrics["n_scored"]:
-        raise _NothingScored(card.protocol)
-    return card

@@ -116,10 +116,9 @@ def play_parts(
             scorer.card(base)
         on_axes, on_probes = ({part.label: scorer.card(part) for part in kind} for kind in (axes, probes))
         report = stress_report(scorer.cards[0][1], on_axes, on_probes, limits if search else None)
-    if void := {
-        part.label: len(card.episodes) for part, card in scorer.cards if not card.metrics["n_scored"]
-    }:
-        report["unscored"] = report.get("unscored", {}) | void
+    counts = {part.label or "clean": list(card.episodes.values()).count(None) for part, card in scorer.cards}
+    if any(counts.values()):  # of a search that gave up too
+        report["unscored"] = {name: count for name, count in counts.items() if count}
     return Findings(report, scorer.cards, limits)
 
 

@@ -128,9 +128,9 @@ def breaking_point(found: Search, ladder: Ladder) -> BreakingPoint:
 
 
 def _is_steep(below: Margin, above: Margin) -> bool:
-    """Whether not knowing the curve between two rungs outweighs the noise of their episodes."""
+    """Whether not knowing the curve between two rungs may outweigh the noise of their episodes."""
     noise = max(below.high - below.low, above.high - above.low)
-    return below.mean - above.mean > min(_CLIFF, 2 * noise)
+    return below.mean - above.mean > min(_CLIFF, 0.75 * noise)
 
 
 def _first_zero(values: Mapping[int, float]) -> float:

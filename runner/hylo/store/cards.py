@@ -111,6 +111,11 @@ def _results(
     return summary | {"episodes": episodes}, evidence
 
 
+def clean_link(clean: Scorecard) -> dict[str, str | None]:
+    """A variant's `code.clean`: the clean card that it was played beside."""
+    return {"digest": clean.protocol_digest, "chunks": clean.evidence.chunks}
+
+
 def repeated_starts(card: Scorecard) -> str | None:
     """In words, that most episodes of a task began alike, if the card's run found that."""
     if not (distinct := card.evidence.distinct_starts):

@@ -19,9 +19,10 @@ from hylo.core.environment import task_of
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import percent, slug
 from hylo.results.board import Board, Row
+from hylo.results.clean_cards import same_policy
 from hylo.results.imported import settings_of
 from hylo.results.rounds import FreshEntry
-from hylo.results.table.methods import method_of, policy_of
+from hylo.results.table.methods import method_of
 from hylo.site.commits import KnownCommits, commit_of, stated_repository
 from hylo.site.names import short_names
 from hylo.site.trust import public_reason, reason_lead
@@ -236,7 +237,7 @@ def _fold(variant: Listing, listings: Iterable[Listing]) -> None:
     named, seeded = ({key(entry): entry for entry in sound} for key in (_named, _seeded))
     for entry in variant.entries:
         entry.clean = named.get(_named(entry)) or seeded.get(_seeded(entry))
-        if entry.clean and policy_of(entry.card) != policy_of(entry.clean.card):
+        if entry.clean and not same_policy(entry.card, entry.clean.card):
             entry.tags += (OTHER_POLICY,)
 
 

@@ -11,7 +11,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text, printable
 from hylo.results.board import Row
 from hylo.results.by_measure import RUN_AGAIN, measured_keys, metric_named, tasks_left_out
-from hylo.results.clean_cards import clean_card
+from hylo.results.clean_cards import clean_card, same_simulator
 from hylo.results.compare.admission import CardLike, comparison_of, label_of
 from hylo.results.compare.report import Comparison
 from hylo.results.compare.sequential import Sequential
@@ -83,7 +83,7 @@ def _drops(pair: Comparison, given: list[CardLike]) -> tuple[dict[str, Any], str
         for card, path in zip(pair.cards, paths, strict=False)
         if (found := clean_card(card, path.parent.parent))
     ]
-    if pair.differs or len(clean) < 2 or clean[0].board != clean[1].board:
+    if pair.differs or len(clean) < 2 or clean[0].board != clean[1].board or not same_simulator(*clean):
         return None
     rows = [(Row(card, pair.rules), row) for card, row in zip(clean, (pair.first, pair.second), strict=True)]
     if any(row.lacks_scores for both in rows for row in both):

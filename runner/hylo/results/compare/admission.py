@@ -12,6 +12,7 @@ from hylo.core.errors import BadInput
 from hylo.core.scorecard import Scorecard
 from hylo.core.text import printable
 from hylo.results.board import Row
+from hylo.results.clean_cards import same_simulator
 from hylo.results.compare.report import Comparison
 from hylo.results.episodes import Rules
 from hylo.results.imported import differences, on_own_trials
@@ -19,6 +20,11 @@ from hylo.results.leaderboard import VARIANT_DRIFT, starts_caution
 from hylo.store.cards import repeated_starts
 
 CardLike = Scorecard | str | os.PathLike[str]
+
+_OTHER_SIMULATOR = (
+    "The simulator's files, or what it does, changed between these two runs, which may be the cause of a "
+    "gap. Run both again, and give the protocol a new version if the change was meant."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -59,6 +65,8 @@ def comparison_of(candidate: CardLike, baseline: CardLike, across_timing: bool) 
             )
     elif drifted:
         _log.warning("%s", starts_caution(rules.own_trials))
+    if not same_simulator(cards[0], cards[1]):
+        _log.warning("%s", _OTHER_SIMULATOR)
     if repeated := repeated_starts(cards[0]) or repeated_starts(cards[1]):
         _log.warning("%s.", repeated)
     for card, label in zip(cards, labels, strict=True):

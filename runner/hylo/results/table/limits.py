@@ -19,10 +19,12 @@ from hylo.core.errors import BadInput
 from hylo.core.scorecard import BoardId
 from hylo.core.variant import Variant
 from hylo.results.board import Board, Row
+from hylo.results.clean_cards import goes_with
 from hylo.results.leaderboard import VARIANT_DRIFT
 from hylo.results.limits import (
     MEANING,
     Limit,
+    UnsoundLevel,
     interval_text,
     ladder_of,
     limit_of,
@@ -32,7 +34,7 @@ from hylo.results.limits import (
     why_too_weak,
 )
 from hylo.results.sheet import Column, Field, Figure, Sheet, Text, ends
-from hylo.results.table.methods import Cell, MethodRow, method_of, method_rows, policy_of
+from hylo.results.table.methods import Cell, MethodRow, method_of, method_rows
 from hylo.results.table.notes import labels
 from hylo.stats.breaking_point import BreakingPoint, over_seeds
 from hylo.store.report import Trust, least_trusted
@@ -103,18 +105,21 @@ class LimitsTable:
         return row
 
     def _limit(self, clean: Row, axis: Variant) -> Limit | None:
-        """None unless every card that the search asks for is there, and is of the clean card's policy."""
-        identity = method_of(clean.card), policy_of(clean.card)
+        """None unless every card that the search asks for is there, and goes with the clean card."""
 
         def row_at(level: float) -> Row:
             board = self._boards[standard_variant(self.protocol, level_name(axis.name, level)).board]
-            own = (row for row in board.rows if (method_of(row.card), policy_of(row.card)) == identity)
+            own = (
+                row
+                for row in board.rows
+                if method_of(row.card) == method_of(clean.card) and goes_with(row.card, clean.card)
+            )
             sound = (row for row in own if not row.failed and row.card.episodes.keys() == set(clean.keys))
             return sorted(
                 sound, key=lambda row: (row.card.policy == clean.card.policy, row.card.created_at or 0)
             )[-1]
 
-        with suppress(LookupError, BadInput):
+        with suppress(LookupError, BadInput, UnsoundLevel):
             return None if why_too_weak(clean) else limit_of(clean, axis, row_at)
         return None
 

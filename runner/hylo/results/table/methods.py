@@ -8,12 +8,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from hylo.catalogue.methods import Method
-from hylo.catalogue.policy_spec import without_runtime
 from hylo.catalogue.protocol import Protocol
-from hylo.core.nested import rewritten
 from hylo.core.scorecard import BoardId, Scorecard
-from hylo.core.served import served_model
 from hylo.results.board import Board, Row, starts_of
+from hylo.results.clean_cards import same_policy
 from hylo.results.levels import level_places
 from hylo.results.metric import SUCCESS, Metric
 from hylo.stats.contrast import Contrast
@@ -28,17 +26,6 @@ def method_of(card: Scorecard) -> tuple[str, int | None]:
     """A card's method and training seed. One that names none is the method of its display name."""
     tag = card.method
     return (tag.id, tag.training_seed) if tag else (card.policy, None)
-
-
-def policy_of(card: Scorecard) -> Any:
-    """Equal for two cards of one checkpoint. Files go by their content, since they may lie at other paths."""
-    names = {name.partition("/")[0] for name in card.evidence.artifacts}
-
-    def unplaced(_: str, part: Any) -> Any:
-        return "" if isinstance(part, str) and part.rstrip("/").rpartition("/")[2] in names else part
-
-    spec = rewritten(without_runtime(card.agent), unplaced)
-    return sorted(card.evidence.artifacts.values()), spec, served_model(card.code.get("server"))
 
 
 class Heading(NamedTuple):
@@ -213,10 +200,10 @@ class MethodRow:
 
     def mixes_policies(self, boards: Iterable[BoardId]) -> bool:
         """Whether a seed has other weights, code or params on some of these boards."""
-        seen: dict[int | None, object] = {}
+        first: dict[int | None, Scorecard] = {}
         cells = (self.boards[board] for board in boards if board in self.boards)
         cards = (pair for cell in cells for pair in zip(cell.successes.seeds, cell.rows, strict=True))
-        return any(seen.setdefault(seed, policy := policy_of(one.card)) != policy for seed, one in cards)
+        return any(not same_policy(one.card, first.setdefault(seed, one.card)) for seed, one in cards)
 
     def score_on(self, column: Heading) -> Score | None:
         return self.boards[column.board].score if column.board in self.boards else None
