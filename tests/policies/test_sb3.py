@@ -23,10 +23,15 @@ REFUSED = {
     "no agent": "other.zip: it is cut short, or is no agent",
     "another task": "takes observation in the shape (3,)",
     "a task of the same shapes": "named after Hopper",
-    "other bounds": "lie between (-2.0,) and (2.0,)",
+    "other bounds": "has 1 action(s) from -2 to 2",
+    "other bounds, exported": "the agent has 1 action(s) from -1 to 1",
+    "a plain wrapper": "behind Wrapper",
+    "an earlier run's statistics, SAC": "maybe not its own",
+    "an earlier run's statistics, A2C": "maybe not its own",
+    "a shorter run's statistics": "maybe not its own",
     "discrete": "only a Box",
     "a frame stack": "behind VecFrameStack",
-    "a wrapper": "behind an observation or action wrapper",
+    "a wrapper": "behind NormalizeObservation",
     "no statistics in the Zoo": "vecnormalize.pkl: the agent's VecNormalize statistics are not there",
     "a wrapper in the Zoo": "ActionSmoothingWrapper",
     "a class that is gone": "Softsign",
@@ -45,7 +50,7 @@ def test_agents_from_their_training_to_a_verified_card(tmp_path, monkeypatch):
     shell = torch_shell(tmp_path / "venv")
     shutil.copy(SUPPORT / "sb3_cases.py", ".")
     found = json.loads(shell("python sb3_cases.py").stdout)
-    assert len(found["agreements"]) == 14
+    assert len(found["agreements"]) == 16
     for name, (own, *ours) in found["agreements"].items():
         assert ours == pytest.approx([own] * len(ours), abs=1e-3), name
     assert abs(found["bare"] - found["agreements"]["ppo"][0]) > 0.1  # so the statistics do matter
@@ -60,7 +65,7 @@ def test_agents_from_their_training_to_a_verified_card(tmp_path, monkeypatch):
     files = {hashlib.sha256(path.read_bytes()).hexdigest() for path in Path("hop").iterdir()}
     assert set(card.evidence.artifacts.values()) == files and len(files) == 2
     assert {"stable-baselines3", "torch", "gymnasium", "mujoco"} <= card.code["packages"].keys()
-    hylo("bench", "submit", "scorecards/hopper/hop.json")
+    assert "vecnormalize.pkl" in hylo("bench", "submit", "scorecards/hopper/hop.json").stderr
     assert git("ls-files", cwd=".").split() == [
         f"scorecards/hopper/hop.{end}" for end in ("json", "replay.npz")
     ]

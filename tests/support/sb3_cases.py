@@ -33,10 +33,16 @@ ON_POLICY, OFF_POLICY = (
 )
 
 
-class Filmed(gymnasium.Wrapper):
+class Filmed(gymnasium.Env):
+    dt = 0.05
+
     def __init__(self, parts):
-        super().__init__(gymnasium.make(SWING).unwrapped)
-        self.parts, image = parts, Box(0, 255, (36, 40, 3), np.uint8)
+        self.env = gymnasium.make(SWING).unwrapped
+        self.parts, image, self.action_space = (
+            parts,
+            Box(0, 255, (36, 40, 3), np.uint8),
+            self.env.action_space,
+        )
         self.observation_space = Dict(image=image, joints=self.env.observation_space) if parts else image
 
     def reset(self, **kwargs):
@@ -139,6 +145,18 @@ def agreements():
     moved = shutil.copy("ppo/agent.zip", "moved.zip")
     yield "named statistics", [score("ppo/agent.zip"), score(moved, vecnormalize="ppo/vec_normalize.pkl")]
     yield "one at a time", [score("lstm/agent.zip", BALANCE), score("lstm/agent.zip", BALANCE, batch_size=1)]
+    nested = trained(
+        A2C("MlpPolicy", VecNormalize(inner := VecNormalize(envs(SWING)), norm_obs=False), **ON_POLICY),
+        "nested",
+    )
+    inner.save("inner.pkl")
+    yield "nested", [own_score(nested, SWING, "inner.pkl"), score(nested)]
+    model = SAC("MlpPolicy", VecNormalize(envs(SWING)), **deepcopy(OFF_POLICY))
+    model.learn(32, CheckpointCallback(32, "again", save_vecnormalize=True))
+    own = own_score(
+        SAC.load(path := "again/rl_model_32_steps.zip"), SWING, "again/rl_model_vecnormalize_32_steps.pkl"
+    )
+    yield "off-policy checkpoint", [own, score(path)]
     model = A2C("MlpPolicy", VecNormalize(envs(SWING)), **ON_POLICY)
     model.learn(48, CheckpointCallback(16, "steps", save_vecnormalize=True))
     for row in select(protocol(SWING), "steps")["rows"]:
@@ -152,6 +170,12 @@ def refusals():
     yield "no statistics, off-policy", score(shutil.copy("td3/agent.zip", "td3.zip"), BALANCE)
     yield "loaded without statistics", score(PPO.load("moved.zip", envs(SWING)))
     yield "another's statistics", score(shutil.copy("steps/rl_model_16_steps.zip", "ppo/other.zip"))
+    for algorithm, settings in ((SAC, OFF_POLICY), (A2C, ON_POLICY)):
+        algorithm("MlpPolicy", envs(SWING), **deepcopy(settings)).learn(32, CheckpointCallback(32, "again"))
+        yield f"an earlier run's statistics, {algorithm.__name__}", score("again/rl_model_32_steps.zip")
+    A2C("MlpPolicy", VecNormalize(envs(SWING)), **ON_POLICY).learn(64).save("longer/best_model.zip")
+    shutil.copy("ppo/vec_normalize.pkl", "longer")
+    yield "a shorter run's statistics", score("longer/best_model.zip")
     yield "statistics of another shape", score("moved.zip", vecnormalize="td3/vec_normalize.pkl")
     Path("cut.pkl").write_bytes(Path("ppo/vec_normalize.pkl").read_bytes()[:200])
     yield "cut statistics", score("moved.zip", vecnormalize="cut.pkl")
@@ -161,10 +185,12 @@ def refusals():
         archive.writestr("data", "text")
     yield "no agent", score("other.zip")
     yield "another task", score("sac/agent.zip", BALANCE)
-    yield "a task of the same shapes", score(shutil.copy("sac/agent.zip", "Hopper-v4.zip"))
+    yield "a task of the same shapes", score(shutil.copy("sac/agent.zip", "sac_hopper.zip"))
     scaled = partial(gymnasium.wrappers.RescaleAction, min_action=-1.0, max_action=1.0)
     A2C("MlpPolicy", envs(SWING, scaled)).save("scaled.zip")
     yield "other bounds", score("scaled.zip")
+    yield "other bounds, exported", score(export_policy("scaled.zip", "scaled.onnx")["model"])
+    yield "a plain wrapper", score(A2C("MlpPolicy", envs(SWING, gymnasium.Wrapper)))
     yield "discrete", score(A2C("MlpPolicy", "CartPole-v1"))
     yield "a frame stack", score(A2C("MlpPolicy", VecFrameStack(envs(SWING), 2)))
     yield "a wrapper", score(A2C("MlpPolicy", envs(SWING, NormalizeObservation)))

@@ -15,6 +15,7 @@ import numpy as np
 from hylo.core.environment import Description, Floats
 from hylo.core.errors import BadArgument, BadInput, PolicyFault, listed
 from hylo.core.policy import Batch, Episode
+from hylo.policies.bounds import check_bounds
 from hylo.policies.onnx_wiring import COUNTERS, Feed, ModelInterface, Wiring
 
 _THREADED_BYTES = 16 * 2**20  # a smaller model loses more to threads than it gains
@@ -97,6 +98,8 @@ class OnnxModel:
                 f"{description.task} is not among the model's {len(self._places)} task(s): "
                 f"{listed(self._places, 3)}"
             )
+        if bounds := self._params.get("bounds"):
+            check_bounds(bounds[0], bounds[1], description)
         self._wirings[description.task] = wiring = self._interface.wire(description)
         self.needs_images = (
             any(set(feed.sources) & description.cameras.keys() for feed in wiring.feeds) or self.needs_images
@@ -171,8 +174,17 @@ def _are_names(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(name, str) for name in value)
 
 
+def _are_bounds(value: Any) -> bool:
+    ends: list[Any] = value if isinstance(value, list) and len(value) == 2 else [None]
+    return all(
+        isinstance(end, list) and len(end) == len(ends[0]) and {*map(type, end)} <= {int, float}
+        for end in ends
+    )
+
+
 # What each param must be. A model can hold them too, as JSON in its metadata `hylo.NAME`.
 _PARAMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "bounds": ("two lists: the lowest actions that it was trained for, and the highest", _are_bounds),
     "tasks": ("a list of tasks' ids, each once", lambda v: _are_names(v) and len(set(v)) == len(v)),
     "inputs": (
         "a name or a list of names for each input",

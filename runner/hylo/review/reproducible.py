@@ -68,7 +68,7 @@ def _policy_files(card: Scorecard) -> tuple[dict[str, str], dict[str, str]]:
         if name:
             named |= inside or {path: artifacts[name]}
             used |= {name, *inside}
-    is_model = inner_traits(card.agent).model_file
+    is_model = (traits := inner_traits(card.agent)).model_file or traits.exportable
     rest = (name for name in artifacts if name not in used)
     return named, {name: artifacts[name] for name in rest if is_model or (own_code and name.endswith(".py"))}
 

@@ -19,6 +19,7 @@ from hylo.core.models import validated
 from hylo.core.scorecard import MethodTag, Scorecard
 from hylo.core.text import printable, slug
 from hylo.engine.interrupts import uninterrupted
+from hylo.results.failures import has_success
 from hylo.results.table.methods import method_of
 from hylo.review.check import check
 from hylo.review.reproducible import note_source
@@ -228,7 +229,11 @@ def _warn_of_the_rest(repo: "Repo", head: Base, cards: dict[Path, Scorecard]) ->
 
 def _described(verb: str, cards: list[Scorecard], records: list[str]) -> tuple[str, str]:
     """The name of the branch, and the commit's message."""
-    counts = [f"solved {card.n_solved} of {len(card.episodes)} episodes." for card in cards]
+    counts = [
+        (f"solved {card.n_solved} of" if has_success(card.evidence.protocol) else "played")
+        + f" {len(card.episodes)} episodes."
+        for card in cards
+    ]
     entries = [printable(f"{card.policy} on {card.protocol}") for card in cards]
     if len(cards) == 1:
         name = f"{slug(cards[0].protocol)[:60]}-{slug(cards[0].policy)[:60]}"

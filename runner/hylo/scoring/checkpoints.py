@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from hylo.catalogue.policy_spec import public_agent, read_policy
 from hylo.core.errors import BadArgument, listed
@@ -32,9 +33,8 @@ def named_checkpoints(policies: Policies, loader: Loader | None) -> dict[str, Ca
     if isinstance(policies, Mapping):
         pairs = [(str(name), given) for name, given in policies.items()]
     else:
-        pairs = [
-            (None, found) for given in policies for found in _expanded(given if loader else _agents_in(given))
-        ]
+        named = (found for given in policies for found in _expanded(given))
+        pairs = [(None, found) for one in named for found in ([one] if loader else _agents_in(one))]
     if len(pairs) < 2:
         raise BadArgument(
             "policies: `select` compares two or more checkpoints. To score one, use `evaluate` in Python, or "
@@ -63,10 +63,13 @@ def _name(given: Any, place: int) -> str:
     return f"{type(given).__name__} {place}"
 
 
-def _agents_in(given: Any) -> Any:
-    """A folder stands for its .zip files."""
+def _agents_in(given: Any) -> Iterator[Any]:
+    """A folder stands for its .zip files. One that is still being written must show before any is played."""
     is_folder = _is_plain_text(given) and os.path.isdir(given)  # noqa: PTH112 (which takes any text)
-    return str(Path(glob.escape(str(given)), "*.zip")) if is_folder else given
+    for one in _expanded(str(Path(glob.escape(str(given)), "*.zip"))) if is_folder else [given]:
+        if _is_plain_text(one) and str(one).endswith(".zip") and Path(one).is_file() and not is_zipfile(one):
+            raise BadArgument(f"policies: {one} is cut short, or is no zip file; name the others", "--policy")
+        yield one
 
 
 def _expanded(given: Any) -> Iterator[Any]:

@@ -85,7 +85,8 @@ def select(
     keys = [episode_key(task.id, seed) for task in job.tasks for seed in seeds]
     rules, runs, agents = Rules.of(chosen, keys, probe=is_probe(chosen)), {}, {}
     with ExitStack() as stack:
-        sessions = _in_turn(stack, chosen, job, named, with_workers(execution, workers), loader is not None)
+        same_code = loader is not None or all(name.endswith(".zip") for name in named)
+        sessions = _in_turn(stack, chosen, job, named, with_workers(execution, workers), same_code)
         for place, (name, agent, session) in enumerate(sessions):
             records: list[Record] = []
             for played in session.play(job.tasks, seeds):

@@ -1,6 +1,7 @@
 """A Stable-Baselines3 model as a policy. Whoever has a model has imported that library, so this may too."""
 
 import copy
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
@@ -17,21 +18,24 @@ from stable_baselines3.common.preprocessing import is_image_space
 from hylo.core.environment import Description
 from hylo.core.errors import BadInput
 from hylo.core.policy import Batch, Episode
+from hylo.policies.bounds import check_bounds
 
 _KNOWN_WRAPPERS = ("VecCheckNan", "VecMonitor", "VecNormalize", "VecTransposeImage", "VecVideoRecorder")
+# Gymnasium's wrappers that leave observations and actions alone.
+_HARMLESS = re.compile(
+    r"Monitor|TimeLimit|OrderEnforcing|PassiveEnvChecker|Record\w+|(Normalize|Transform|Clip)Reward"
+)
 
 
 class Agent:
-    """`statistics` is its VecNormalize, `horizon` its TimeFeatureWrapper's, and `task` a Gymnasium name."""
+    """`statistics` is its VecNormalize, and `horizon` its TimeFeatureWrapper's. `named` may name its task."""
 
     opaque = True
     block_size: int | None = None
     artifacts: dict[str, str] = {}
 
-    def __init__(
-        self, model: Any, statistics: Any, horizon: int | None = None, task: str | None = None
-    ) -> None:
-        self.policy, self.statistics, self.horizon, self._task = model.policy, statistics, horizon, task
+    def __init__(self, model: Any, statistics: Any, horizon: int | None = None, named: str = "") -> None:
+        self.policy, self.statistics, self.horizon, self._named = model.policy, statistics, horizon, named
         # A model also holds its environments and buffers, which cannot be copied to workers.
         self._overriding = None if type(model).predict is BaseAlgorithm.predict else model
         space = model.observation_space
@@ -45,13 +49,17 @@ class Agent:
             with suppress(metadata.PackageNotFoundError):
                 self.packages[name] = metadata.version(name)
 
-    def check(self, description: Description) -> None:
-        here = description.task.partition("gymnasium/")[2].partition("-v")[0]
-        if self._task and here and here != self._task:  # HalfCheetah and Walker2d have the same shapes
-            raise ValueError(
-                f"the agent's files are named after {self._task}, but this task is {description.task}. If "
-                'that is meant, add "any_task": true to its params'
+    def check_task(self, task: str) -> None:
+        """HalfCheetah and Walker2d have the same shapes, so only names tell them apart."""
+        ours, theirs = stock_tasks(self._named), stock_tasks(task.partition("gymnasium/")[2])
+        if ours and theirs and ours.isdisjoint(theirs):
+            raise BadInput(
+                f"the agent or its files are named after {min(ours)}, but this task is {task}. If that is "
+                'meant, give its .zip with "any_task": true in the params'
             )
+
+    def check(self, description: Description) -> None:
+        self.check_task(description.task)
         offered, only = {**description.state, **description.cameras}, description.state or description.cameras
         if not self.is_dict:
             self._sources = {"observation": next(iter(only), "")}
@@ -64,14 +72,8 @@ class Agent:
                     f"the agent takes {key} in the shape {space.shape}, but {description.task} gives "
                     f"{offered}. It was trained on another task, or behind a wrapper such as a frame stack"
                 )
-        ours, box = description.action_space, self.policy.action_space
-        if ours.dim != box.low.size or not np.allclose(
-            [ours.low, ours.high], [box.low.ravel(), box.high.ravel()]
-        ):
-            raise ValueError(
-                f"the agent's actions are {box}, but those of {description.task} lie between {ours.low} and "
-                f"{ours.high}. It was trained on another task, or behind a wrapper that scales them"
-            )
+        box = self.policy.action_space
+        check_bounds(box.low.ravel(), box.high.ravel(), description)
         self.needs_images = not description.cameras.keys().isdisjoint(self._sources.values())
 
     def reset_batch(self, episodes: Sequence[Episode]) -> None:
@@ -110,6 +112,16 @@ class Agent:
         return value.astype(space.dtype).reshape(-1, *space.shape)
 
 
+def stock_tasks(text: str) -> set[str]:
+    """The names of Gymnasium's own tasks that are words of `text`, in any case."""
+    parts = re.split("[^a-z0-9]+", text.lower())
+    words = {
+        "".join(parts[first : first + n]) for first in range(len(parts)) for n in (1, 2, 3)
+    }  # half_cheetah
+    own = (spec for spec in gymnasium.registry.values() if str(spec.entry_point).startswith("gymnasium."))
+    return {spec.name for spec in own if spec.name.lower() in words}
+
+
 def channels_last(space: Any) -> tuple[int, ...] | None:
     """The shape in which an environment gives an image, before the library moves its channels."""
     return (*space.shape[1:], space.shape[0]) if is_image_space(space) else None
@@ -119,7 +131,8 @@ def was_normalised(model: Any) -> bool | None:
     """Whether it learned behind VecNormalize, by its last observations. None if they do not tell."""
     raw, seen = model._last_original_obs, model._last_obs
     if raw is not None and not isinstance(model, OffPolicyAlgorithm):
-        return True
+        # VecNormalize gives single precision, unless it only normalises rewards.
+        return getattr(seen, "dtype", None) != np.float64
     if raw is None or seen is None:
         return None if seen is None else False
     # These keep both in any case, but only VecNormalize changes the type or leaves the bounds.
@@ -134,15 +147,16 @@ def was_normalised(model: Any) -> bool | None:
 def live(model: Any) -> Agent:
     """A model in memory, behind its own statistics as they are at each call."""
     env = layer = model.get_env()
-    wrappers = []
+    wrappers, statistics = [], []
     while isinstance(layer, vec_env.VecEnvWrapper):
         if not any(isinstance(layer, getattr(vec_env, name)) for name in _KNOWN_WRAPPERS):
             wrappers.append(type(layer).__name__)
+        statistics += [layer] if isinstance(layer, vec_env.VecNormalize) and layer.norm_obs else []
         layer = layer.venv
-    if env and any(
-        env.env_is_wrapped(gymnasium.ObservationWrapper) + env.env_is_wrapped(gymnasium.ActionWrapper)
-    ):
-        wrappers.append("an observation or action wrapper")
+    wrappers += ["a second VecNormalize"] * (len(statistics) > 1)
+    # Its text, such as <Monitor<HopperEnv<Hopper-v4>>>, is all that another process can tell of its wrappers.
+    text = env.env_method("__str__", indices=0)[0] if env else ""
+    wrappers += [name for name in re.findall(r"<(\w+)(?=[< ])", text)[:-1] if not _HARMLESS.fullmatch(name)]
     if wrappers:
         raise BadInput(
             f"the model learns behind {wrappers[0]}, which may change what it sees or does. If the "
@@ -153,4 +167,4 @@ def live(model: Any) -> Agent:
             "the model was trained behind VecNormalize, and lacks those statistics now. Give its .zip, or "
             "load it with env=VecNormalize.load(...)"
         )
-    return Agent(model, model.get_vec_normalize_env())
+    return Agent(model, next(iter(statistics), None), named=text.rpartition("<")[2])

@@ -58,7 +58,11 @@ class _Actor(torch.nn.Module):  # type: ignore[misc]
 
 
 def exported(agent: Agent, tasks: list[str] | None) -> bytes:
-    examples, content = _examples(agent, 2), io.BytesIO()
+    if not all(weights.isfinite().all() for weights in agent.policy.parameters()):
+        raise BadInput(
+            "its weights are not all finite, so its training diverged; export an earlier checkpoint"
+        )
+    examples, content, box = _examples(agent, 2), io.BytesIO(), agent.policy.action_space
     names, outputs = list(examples), ["actions", *["next_memory"] * ("memory" in examples)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -72,7 +76,8 @@ def exported(agent: Agent, tasks: list[str] | None) -> bytes:
             dynamo=False,  # the newer exporter cannot trace PyTorch's distributions
         )
     _check(agent, content.getvalue())
-    return publishable(content.getvalue(), {"rescale": False} | ({"tasks": tasks} if tasks else {}))
+    params = {"rescale": False, "bounds": [box.low.ravel().tolist(), box.high.ravel().tolist()]}
+    return publishable(content.getvalue(), params | ({"tasks": tasks} if tasks else {}))
 
 
 def _examples(agent: Agent, rows: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from stable_baselines3.common.save_util import json_to_data
 from stable_baselines3.common.vec_env import VecNormalize
 
 from hylo.core.errors import BadInput
-from hylo.policies.sb3.agent import Agent, was_normalised
+from hylo.policies.sb3.agent import Agent, stock_tasks, was_normalised
 
 # What only training needs. A schedule is another Python's byte code, and a buffer can take gigabytes.
 _UNUSED: dict[str, Any] = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "delta_std"), 0.1)
@@ -34,8 +34,9 @@ class SavedAgent(Agent):
         self.artifacts = {}
         model, config = _model(path, self._read(path), device), _zoo_config(path)
         settings = _settings(self._read(config)) if config else {}
-        names = re.findall(r"([A-Za-z0-9]+)-v[0-9]+\b", f"{config.parent.name if config else ''} {path.stem}")
-        specs = [spec for spec in gymnasium.registry.values() if spec.name in names[:1]]
+        named = f"{config.parent.name if config else ''} {path.stem}"
+        tasks = stock_tasks(named) or stock_tasks(named := path.parent.name)
+        specs = (spec for spec in gymnasium.registry.values() if spec.name in tasks)
         limits, horizon = {spec.max_episode_steps for spec in specs} - {None}, None
         for key in ("env_wrapper", "vec_env_wrapper", "frame_stack"):
             if (
@@ -43,7 +44,9 @@ class SavedAgent(Agent):
                 and len(limits) == 1
             ):
                 (horizon,) = limits
-            elif settings.get(key, "null") not in ("null", "1", []):
+            elif settings.get(key, "null") not in ("null", "1", []) and not str(settings[key]).endswith(
+                "VecMonitor"
+            ):
                 raise BadInput(
                     f"{config}: the agent needs the {key} {settings[key]!s:.200}, which hylo-bench lacks"
                 )
@@ -56,11 +59,13 @@ class SavedAgent(Agent):
                 statistics = self._statistics(found or config.with_name("vecnormalize.pkl"), model)
         elif vecnormalize:
             statistics = self._statistics_beside(path, model)
-        super().__init__(model, statistics, horizon, specs[0].name if specs and not any_task else None)
+        super().__init__(model, statistics, horizon, "" if any_task else named)
 
     def to_onnx(self, tasks: list[str] | None) -> bytes:
         from hylo.policies.sb3.export import exported
 
+        for task in tasks or ():
+            self.check_task(task)
         return exported(self, tasks)
 
     def _read(self, path: Path) -> bytes:
@@ -72,14 +77,15 @@ class SavedAgent(Agent):
         return content
 
     def _statistics_beside(self, path: Path, model: Any) -> Any:
-        if own := _own_statistics(path):
-            return self._statistics(own, model)
-        found, normalised = _statistics_in(path.parent), was_normalised(model)
-        if len(found) == 1:
-            statistics = self._statistics(found[0], model)
-            alone = len(list(path.parent.glob("*.zip"))) == 1 and normalised is not False
-            if alone or _saved_together(statistics, model):
+        own, normalised = _own_statistics(path), was_normalised(model)
+        found = [own] if own else _statistics_in(path.parent)
+        # A callback saves in the middle of a step, and ARS keeps no last observation to go by.
+        apart = own or (len(found) == 1 and (path.stem == "best_model" or type(model).__name__ == "ARS"))
+        for file in found:
+            statistics = self._statistics(file, model)
+            if _saved_together(statistics, model) or (apart and _may_be_its_own(statistics, model)):
                 return statistics
+            del self.artifacts[file.name]
         if found or (normalised is None and any(path.parent.glob("*_vecnormalize_*_steps.pkl"))):
             raise BadInput(
                 f"{path}: there are VecNormalize statistics beside it, but maybe not its own. {_WAY_OUT}"
@@ -161,8 +167,26 @@ def _statistics_in(folder: Path) -> list[Path]:
 
 def _saved_together(statistics: Any, model: Any) -> bool:
     """Both keep the last observation: the one as it came, the other as it was normalised."""
-    try:
-        np.testing.assert_equal(statistics.normalize_obs(statistics.old_obs), model._last_obs)
-    except (AssertionError, ValueError):
+    if statistics.old_obs is None or model._last_obs is None:
         return False
-    return True
+    pair = statistics.normalize_obs(statistics.old_obs), model._last_obs
+    # Sorted, since the library moves an image's channels in between.
+    return np.array_equal(np.sort(_first(pair[0])), np.sort(_first(pair[1])))
+
+
+def _may_be_its_own(statistics: Any, model: Any) -> bool:
+    """They must have seen all of its training, and it must show signs of having been normalised."""
+    if not statistics.norm_obs:
+        return model._last_original_obs is not None
+    moments = statistics.obs_rms
+    seen = min(one.count for one in (moments.values() if isinstance(moments, dict) else [moments]))
+    if (normalised := was_normalised(model)) is None and (raw := model._last_original_obs) is not None:
+        gaps = [_first(one) - _first(model._last_obs) for one in (statistics.normalize_obs(raw), raw)]
+        normalised = np.linalg.norm(gaps[0]) < np.linalg.norm(gaps[1]) / 4  # they have moved on a little
+    return bool(normalised) and seen >= model.num_timesteps
+
+
+def _first(obs: Any) -> Any:
+    """The first environment's observation, as one vector."""
+    parts = [obs[key] for key in sorted(obs)] if isinstance(obs, dict) else [obs]
+    return np.concatenate([np.ravel(part[0]).astype(float) for part in parts])
