@@ -15,6 +15,7 @@ from hylo.bench import (
     list_protocols,
     load_protocol,
     lock_protocols,
+    read_episode,
     run_protocol,
     show_protocol,
     stress,
@@ -141,3 +142,15 @@ def test_metaworlds_committed_stress_cards_meet_the_same_disturbances(monkeypatc
         committed = Scorecard.load(ROOT / f"scorecards/metaworld-10+{axis}/expert.json")
         assert committed.protocol_digest == load_protocol(f"metaworld-10+{axis}").digest
         assert fresh == {key: committed.evidence.steps[key] for key in fresh}, axis
+
+
+def test_stored_levels_give_their_breaking_point_and_a_stored_trial_plays_again(tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "0.6-level-variants", tmp_path, dirs_exist_ok=True)
+    assert check().passed
+    stored, found = json.loads(Path("limits.json").read_text()), table(suite="stored+limits")
+    then, now = (one["rows"][0]["limits"]["delay"] for one in (stored, found))
+    assert [now["breaking_point"], *now["ci95"]] == pytest.approx([then["breaking_point"], *then["ci95"]])
+    assert now.keys() >= then.keys() and found.keys() >= stored.keys()
+    (path,) = Path("trial").glob("*.json")
+    (steps,) = Scorecard.load(path).evidence.steps.values()
+    assert len(read_episode(path, "random#20000").arrays["step"]) == steps + 1

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from hylo.bench import BadInput, Scorecard, run_protocol
-from support import RUNTIMES, SUPPORT, git, hylo, require
+from hylo.bench import BadInput, Scorecard, run_protocol, table
+from support import ROOT, RUNTIMES, SUPPORT, git, hylo, require
 from support.torch_python import torch_shell
 
 PROFILE = RUNTIMES / "gym-mujoco" / "profile.yaml"
@@ -74,3 +74,19 @@ def test_agents_from_their_training_to_a_verified_card(tmp_path, monkeypatch):
     assert "replayed" in hylo("bench", "verify", "--out", "report").stdout
     (motion,) = Path("report", "motion").rglob("*.json")
     assert '"poses"' in motion.read_text()
+
+
+@pytest.mark.slow
+def test_the_readme_has_hoppers_committed_figures():
+    cards = [ROOT / "scorecards" / "hopper", *ROOT.glob("scorecards/hopper+*")]
+    rows, readme = (
+        table(cards, suite="hopper+limits")["rows"],
+        (ROOT / "README.md").read_text().replace("*", ""),
+    )
+    assert len(rows) == 6
+    for row in rows:
+        delayed = Scorecard.load(ROOT / "scorecards" / "hopper+delay=1" / f"{row['method']}.json")
+        figures = [f"{mean:,.0f}" for mean in (row["clean"], delayed.metrics["score_mean"])]
+        for limit in (row["limits"][axis] for axis in ("friction", "mass")):
+            figures.append(f"{limit['breaking_point']:.2f}" if limit["breaking_point"] else limit["shown"])
+        assert f"| {row['title'].split()[0]} | {' | '.join(figures)} |" in readme

@@ -1,12 +1,13 @@
 """The committed entries of the camera board: their table, and their models through `verify` and a round."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from hylo.bench import Scorecard, draw_round, play_round, seal_round, verify
+from hylo.bench import Scorecard, draw_round, play_round, seal_round, table, verify
 from hylo.runtimes import sandbox
 from hylo.store.models import model_path
 from hylo.store.provenance import machine
@@ -43,6 +44,9 @@ def test_the_stress_table_has_two_methods_that_see_over_three_seeds():
     manual = (ROOT / "docs" / "metaworld.md").read_text()
     for row in (rows["camera-cnn"], rows["camera-cnn-augmented"]):
         assert "{:.1f} ({:.1f}–{:.1f})".format(*(100 * x for x in (row["mean"], *row["mean_ci95"]))) in manual
+    limits = table(ROOT / "scorecards", suite=f"{BOARD}+limits", format="markdown")
+    shown = re.findall(r"\| (0\.\d+ \(0\.\d+ to 0\.\d+\))", limits)
+    assert len(shown) == 4 and all(one in manual for one in shown) and "only" not in limits
     for path in ROOT.glob(f"scorecards/{BOARD}*/*.json"):
         card = Scorecard.load(path)
         assert card.code["git_dirty"] is False and model_path(card, path).stat().st_size < 2e6

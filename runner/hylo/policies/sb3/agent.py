@@ -131,8 +131,7 @@ def was_normalised(model: Any) -> bool | None:
     """Whether it learned behind VecNormalize, by its last observations. None if they do not tell."""
     raw, seen = model._last_original_obs, model._last_obs
     if raw is not None and not isinstance(model, OffPolicyAlgorithm):
-        # VecNormalize gives single precision, unless it only normalises rewards.
-        return getattr(seen, "dtype", None) != np.float64
+        return True
     if raw is None or seen is None:
         return None if seen is None else False
     # These keep both in any case, but only VecNormalize changes the type or leaves the bounds.
