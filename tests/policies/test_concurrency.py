@@ -211,15 +211,15 @@ def test_a_server_with_one_history_for_all_is_refused_before_the_run(model):
 def test_so_is_one_that_has_fewer_slots_than_connections():
     def model(obs, memory):
         if "slot" not in memory:
-            memory["slot"] = next(turns) % 3
+            memory["slot"] = next(turns) % 2
             goals[memory["slot"]] = obs["target_pos"]
         return np.tile(ik(obs | {"target_pos": goals[memory["slot"]]}, 0.015), (50, 1))
 
     turns, goals = itertools.count(), {}
     with serving(model) as server:
         with pytest.raises(BadInput, match="keeps one history"):
-            score(server, params={"concurrency": 4})
-        assert_same(score(server, small_reach(3), params={"concurrency": 3}), score(server, small_reach(3)))
+            score(server, params={"concurrency": 5})
+        assert_same(score(server, small_reach(2), params={"concurrency": 2}), score(server, small_reach(2)))
 
 
 def test_an_outage_costs_no_episode_that_only_waited_beside_it():
