@@ -14,6 +14,8 @@ os.environ.update(
     GIT_COMMITTER_EMAIL="tests@localhost",
     GIT_CONFIG_GLOBAL=os.devnull,
     OMP_NUM_THREADS="1",
+    RAY_AUTH_MODE="disabled",  # one process cannot start a cluster with a token after one without
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # keeps Ray on loopback
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="nowhere",  # else a head node still reports that reporting is off
 )

@@ -19,10 +19,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def _loopback(monkeypatch):
+def _installed():
     require(find_spec("ray"), "Ray")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
 
 
 @pytest.fixture
@@ -75,7 +73,8 @@ def test_a_lost_node_costs_nothing(cluster, tmp_path):
     assert len({line.split()[0] for line in log.read_text().splitlines()}) == 2
 
 
-def test_on_ray_a_crash_is_still_the_policys():
+def test_on_ray_a_crash_is_still_the_policys(monkeypatch):
+    monkeypatch.delenv("RAY_AUTH_MODE")
     words = command(own_policy("Faulty", how="kill"), "--executor", "ray", "--workers", 2)
     hylo(*words, "--cpus-per-worker", "0.5", status=1)
     card = Scorecard.load("scorecards/small/n.json")

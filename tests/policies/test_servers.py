@@ -70,7 +70,7 @@ def on_libero(spec):
         def ask():
             return policy.act_batch(Batch(np.arange(1), *rows, 0, 0.0, {}))[0]
 
-        ask.guesses = policy.guesses
+        ask.guesses, ask.cautions = policy.guesses, policy.cautions
         yield ask
 
 
@@ -206,12 +206,12 @@ def test_openpi_gets_libero_as_its_own_tools_prepare_it(spec):
         score(spec("openpi", "libero", preset="libero"))
 
 
-def test_vla_eval_gets_libero_as_its_own_adapter_sends_it(spec, caplog):
+def test_vla_eval_gets_libero_as_its_own_adapter_sends_it(spec):
     with on_libero(spec("vla_eval", "libero")) as ask:
         actions = np.concatenate([ask() for _ in range(3)])
     np.testing.assert_allclose(actions[0, :3], actions[0, 3:6], atol=1e-6)
     np.testing.assert_array_equal(actions[:, 6], [-1, 1, np.nan])
-    assert "max_steps, which is ignored" in caplog.text
+    assert "max_steps, which is ignored" in " ".join(ask.cautions)
 
     for unflipped in (spec("vla_eval", "unflipped"), spec("vla_eval", "libero", quat_no_antipodal=True)):
         with on_libero(unflipped) as ask:

@@ -271,7 +271,7 @@ print(*sorted({{"mujoco", "scipy", "cloudpickle", "rich"}} & set(sys.modules)))
 """
     calls = {
         "run_protocol('mujoco-reach', 'baseline.planar_ik', 'ik', workers=2)": "mujoco",
-        "leaderboard()": "scipy",
+        "leaderboard()": "",
     }
     for call, imported in calls.items():
         assert (

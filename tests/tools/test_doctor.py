@@ -32,7 +32,7 @@ BUILT_IN = {
         lambda: changed("mujoco-reach", env={"type": "mujoco.planar_reach", "remote": {}}),
         {"blocks"},
     ),
-    "libero": (lambda: changed("libero-10", benchmark=ONE_TASK), {"rendering"}),
+    "libero": (lambda: changed("libero-10", benchmark=ONE_TASK), {"rendering", "blocks"}),
     "metaworld": (
         lambda: small_metaworld(env={"camera": "corner4", "image_size": 32}),
         {"rendering", "blocks"},
