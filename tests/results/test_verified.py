@@ -51,7 +51,7 @@ def test_a_failed_method_is_marked_and_unranked_in_every_format(caplog):
     assert [cell["trust"] for cell in found["rows"][0]["cells"].values()] == ["re-run", "replayed"]
     assert "cheat" not in json.dumps(found["pairs"])
     assert "cheat-0.json failed its check: 3 episodes differ" in caplog.text
-    assert "Not in the report, so self-reported: scorecards/a/newcomer-0.json" in caplog.text
+    assert "Not in the report, so not yet checked: scorecards/a/newcomer-0.json" in caplog.text
     assert all(f"{name} ({trust})" in Path("plot.svg").read_text() for name, _, trust in expected)
 
     def printed(format, *more):

@@ -12,10 +12,11 @@ import pytest
 from PIL import Image
 
 from hylo.bench import Batch, Measure, Scorecard, load_protocol, read_episode, set_runtime, verify
-from hylo.review.verify.snapshots import MAX_IMAGES, Snapshots, pictured
+from hylo.review.verify.snapshots import MAX_IMAGES, Snapshots
 from hylo.runtimes import sandbox
 from hylo.store import motion
 from hylo.store.models import model_path
+from hylo.store.motion import pictured
 from hylo.store.report import Report
 from support import ROOT, SUPPORT, changed, require
 from support.camera_doubles import image

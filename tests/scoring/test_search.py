@@ -117,7 +117,7 @@ def test_the_command_ends_in_a_line_an_axis_and_goes_on_where_it_stopped():
     done = hylo(*words)
     assert "Playing point+delay=1\n" in done.stderr and "Playing point+delay=8\n" not in done.stderr
     report, lines = json.loads(done.stdout), [" ".join(line.split()) for line in done.stderr.splitlines()]
-    assert "delay (steps) under 1" in lines and "image-noise (σ, of 255) beyond 1" in lines
+    assert "delay (steps) under 1" in lines and "image-noise (σ, where white is 1) beyond 1" in lines
     assert [one["axis"] for one in report["limits"]] == [
         "delay",
         "action-noise",

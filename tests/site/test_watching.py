@@ -69,7 +69,10 @@ def projected(place):
 def test_a_disturbed_card_plays_beside_its_clean_one_with_what_each_saw(page, site):
     page.goto(f"{address(site, 'cards', 'fussy', '-noise')}?episode=lab/right%234")
     painted(page)
-    assert page.locator(".scenes figcaption bdi").all_inner_texts() == ["clean", "noise 0.2 (σ, of 255)"]
+    assert page.locator(".scenes figcaption bdi").all_inner_texts() == [
+        "clean",
+        "noise 0.2 (σ, where white is 1)",
+    ]
     assert [" ".join(text.split()) for text in page.locator(".scenes .state").all_inner_texts()] == [
         "solved after 43 steps 99 mm from the goal (100 mm or less counts)",
         "failed after 100 steps 120 mm from the goal (100 mm or less counts)",

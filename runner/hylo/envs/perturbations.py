@@ -110,7 +110,7 @@ class StateNoise(_Noise):
 
 
 class ImageNoise(Perturbation):
-    always_acts, limits, neutral, unit = True, (0, 1), 0, "σ, of 255"
+    always_acts, limits, neutral, unit = True, (0, 1), 0, "σ, where white is 1"
 
     def __init__(self, levels: list[float], inputs: list[str] | None = None) -> None:
         super().__init__(levels)

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from hylo.catalogue.protocol import Protocol
 from hylo.results.board import Board
+from hylo.results.levels import level_places, onset_of
 from hylo.results.table.methods import Cell, method_rows
 from hylo.results.table.model import Table
-from hylo.stats.contrast import corrected
+from hylo.stats.contrast import Leader, corrected
+from hylo.stats.drops import drop_of
 
 
 class Disturbed(NamedTuple):
@@ -16,6 +19,15 @@ class Disturbed(NamedTuple):
 
     clean: Cell
     cell: Cell
+
+    def onset(self, variant: Protocol) -> float | None:
+        """The level from which the disturbance hurts, each against its own episodes when clean."""
+        before, after = self.clean.sample, self.cell.sample
+        if not (before and after and self.cell.drop and self.cell.drop.winner is Leader.FIRST):
+            return None
+        places = reversed(level_places(variant, self.cell.rows[0].keys).items())
+        drops = ((level, drop_of(before.part(at), after.part(at))) for level, at in places)
+        return onset_of((level, drop.difference, drop.p_two_sided) for level, drop in drops)
 
 
 def method_drops(

@@ -63,7 +63,7 @@ def warn_of_trust(boards: Sequence[Board]) -> None:
         if row.failed:
             _log.warning("%s", printable(f"{row.path} {FAILED}: {row.trust.reason}"))
     if absent := [row.path for row in rows if row.trust is UNVERIFIED]:
-        _log.warning("Not in the report, so self-reported: %s", printable(listed(absent, 3)))
+        _log.warning("Not in the report, so not yet checked: %s", printable(listed(absent, 3)))
 
 
 def starts_caution(own_trials: bool) -> str:

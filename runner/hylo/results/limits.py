@@ -55,13 +55,18 @@ class Limit:
     def point(self) -> BreakingPoint:
         return breaking_point(self.found, self.ladder)
 
-    def as_json(self) -> LimitReport:
+    @property
+    def edge(self) -> tuple[float | None, float | None]:
+        """The level at which it holds, and the next, at which it does not. None is off the ladder."""
         levels = dict(enumerate(self.axis.ladder))
+        return levels.get(self.found.low), levels.get(self.found.high)
+
+    def as_json(self) -> LimitReport:
         played = [
             {"level": level, f"{row.metric.kind}_mean": float(results_of(row).mean())}
             for level, row in self.rows.items()
         ]
-        ends = {"holds_at": levels.get(self.found.low), "breaks_at": levels.get(self.found.high)}
+        ends = dict(zip(("holds_at", "breaks_at"), self.edge, strict=True))
         figures = {"axis": self.axis.name, **point_json(self.point, self.ladder)}
         return cast(LimitReport, figures | ends | {"levels": played})
 

@@ -8,6 +8,7 @@ from hylo.core.scorecard import Scorecard
 from hylo.core.text import p_text, printable
 from hylo.results.clean_cards import stated_protocol
 from hylo.results.failures import card_failures
+from hylo.results.levels import onset_of
 from hylo.results.limits import Limit, interval_text, reading_text, searchable_axes
 from hylo.results.metric import SUCCESS, Metric
 from hylo.results.stress_report import NEEDS, AxisReport, LevelReport, ProbeReport, StressReport, metric_in
@@ -140,14 +141,10 @@ def _change(found: AxisReport | ProbeReport, metric: Metric) -> str:
 
 
 def _onset(levels: Sequence[LevelReport]) -> float | None:
-    """From the hardest level down to the first that does not hurt. A fixed order needs no correction."""
-    onset = None
-    for one in reversed(levels):
-        (mean, clean), p = _means(one), one["p_two_sided"]
-        if p is None or p > ALPHA or (mean or 0.0) >= (clean or 0.0):
-            break
-        onset = one["level"]
-    return onset
+    means = ((one, *_means(one)) for one in reversed(levels))
+    return onset_of(
+        (one["level"], (clean or 0) - (mean or 0), one["p_two_sided"]) for one, mean, clean in means
+    )
 
 
 def _remarks(report: StressReport) -> Iterator[str]:

@@ -32,6 +32,8 @@ def stated_record(card: Scorecard, key: str) -> Record:
     evidence = card.evidence
     status = evidence.status.get(key) or _STATUSES[card.episodes[key]]
     at_limit = STEP_LIMIT if status == "failure" and evidence.endings is not None else None
+    # Another tool does not say whose fault an episode without an outcome is.
+    usual = "ended without a verdict" if evidence.imported and status == "error" else at_limit
     return Record(
         key,
         status,
@@ -39,7 +41,7 @@ def stated_record(card: Scorecard, key: str) -> Record:
         (evidence.interventions or {}).get(key, 0),
         score=evidence.scores.get(key),
         measures={name: each[key] for name, each in evidence.measures.items() if key in each} or None,
-        ending=(evidence.endings or {}).get(key, at_limit),
+        ending=(evidence.endings or {}).get(key, usual),
     )
 
 

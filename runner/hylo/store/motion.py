@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from hylo.store.scenery import packed
 
 SCHEMA = "hylo.motion/v0.4"
 MAX_EPISODES, MAX_BYTES = 2500, 32 * 2**20  # of one card
+MAX_PICTURED, MAX_PICTURED_TASKS = 30, 10  # the episodes of one card that keep their images
 FRAMES_PER_SECOND = 20  # of a faster simulator, only about this many poses are kept
 
 _POSE_STEPS = 10_000  # to a metre, and to a quaternion's length
@@ -42,6 +43,12 @@ def in_turns(keys: Iterable[str]) -> list[str]:
         return seen[task_of(key)]
 
     return sorted(keys, key=turn)
+
+
+def pictured(keys: Sequence[str]) -> set[str]:
+    """The episodes whose images are kept. Three seeds in a row meet all three levels of an axis."""
+    tasks = list(dict.fromkeys(map(task_of, keys)))[:MAX_PICTURED_TASKS]
+    return set(in_turns(key for key in keys if task_of(key) in tasks)[:MAX_PICTURED])
 
 
 def drawn(drawing: Drawing, frames: int) -> dict[str, Any]:

@@ -113,7 +113,7 @@ class _Stored(Model):
     files: dict[_Hash, _Hash] = {}  # the `content_hash` of a file's bytes, which saves parsing it again
 
 
-UNVERIFIED = Trust(level="self-reported", reason="it has not been verified")
+UNVERIFIED = Trust(level="self-reported", reason="it has not been verified", status="pending")
 
 
 def content_hash(card_path: str | os.PathLike[str]) -> str | None:

@@ -40,7 +40,7 @@ def build_site(
     Args:
         dirs: a folder of cards, or several; by default `scorecards`, if it exists.
         out: a new or empty folder, or one that holds an earlier site.
-        verified: the folder that `verify` wrote its report into. Without it, every row is self-reported.
+        verified: the folder that `verify` wrote its report into. Without it, every row is not yet checked.
         builder: what builds the theme and the manual: `mkdocs` or `zensical`.
         url: where the site will be published, for its citations and badges, unless `site.yaml` has a `url`.
 

@@ -16,7 +16,7 @@ from hylo.results.board import Row
 from hylo.results.compare.report import Comparison
 from hylo.results.metric import SCORE, SUCCESS
 from hylo.site.lines import Line, ListedRanking
-from hylo.site.listing import ListedCard, Listing
+from hylo.site.listing import ListedCard, Listing, day
 from hylo.stats.contrast import Leader, Verdict
 from hylo.store.report import FAILED
 
@@ -117,15 +117,13 @@ class Timeline(NamedTuple):
 
 def timeline_of(listing: Listing) -> Timeline | None:
     dated = sorted((time, entry.index) for entry in listing.ranked if (time := entry.scored_time) is not None)
-    if not dated or not listing.board.keys or listing.is_round:
+    if not dated or day(dated[0][0]) == day(dated[-1][0]) or not listing.board.keys or listing.is_round:
         return None
     start, end = dated[0][0], dated[-1][0]
     records: list[DatedScore] = []
     others = []
     for time, index in dated:
-        point = DatedScore(
-            (time - start) / (end - start) if end > start else 0.0, time, listing.entries[index]
-        )
+        point = DatedScore((time - start) / (end - start), time, listing.entries[index])
         if not records or (point.entry.row.mean or 0) > (records[-1].entry.row.mean or 0):
             records.append(point)
         else:

@@ -1,12 +1,15 @@
 """What the front page shows, and in which order."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
 from typing import NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import Listed
 from hylo.core.text import board_folders, printable
+from hylo.site.limits import Limits, Reversal, reversal_of
+from hylo.site.lines import ListedRanking
 from hylo.site.listing import Listing
 from hylo.site.robustness import Stress
 from hylo.site.suites import SuitePage
@@ -44,10 +47,33 @@ def shelves(listings: Sequence[Listing], suites: Sequence[SuitePage], catalogue:
     return found
 
 
-def featured(stresses: Iterable[Stress]) -> Stress | None:
-    """The board that leads the page: the one whose stressed scores rest on the most axes."""
-    found = [one for one in stresses if one.base.current and one.suite and one.suite.ranking.lead]
-    return max(found, key=lambda one: (len(one.counted), len(one.profiles)), default=None)
+class Featured(NamedTuple):
+    """A board at the top of the page."""
+
+    base: Listing
+    stress: Stress | None
+    limits: Limits | None
+    reversal: Reversal | None
+
+
+def featured(
+    stresses: Mapping[Listing, Stress],
+    limits: Mapping[Listing, Limits],
+    rankings: Mapping[Listing, ListedRanking],
+) -> list[Featured]:
+    """The board whose stressed scores rest on the most axes, and the one with the most breaking points."""
+    scored = {base: one for base, one in stresses.items() if one.suite and one.suite.ranking.lead}
+    searched = {base: one for base, one in limits.items() if one.methods}
+    sizes: list[dict[Listing, tuple[int, int]]] = [
+        {base: (len(one.counted), len(one.profiles)) for base, one in scored.items()},
+        {base: (len(one.methods), len(one.units)) for base, one in searched.items()},
+    ]
+    chosen: list[Listing] = []
+    for size in sizes:
+        chosen += nlargest(
+            1, (base for base in size if base.current and base not in chosen), size.__getitem__
+        )
+    return [Featured(one, scored.get(one), searched.get(one), reversal_of(one, rankings)) for one in chosen]
 
 
 def first_commands(found: Shelves) -> dict[str, str]:

@@ -5,10 +5,10 @@ methods, as `table` does: else the luckiest seed would take the headline. A suit
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, starmap
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from hylo.results.episodes import score_text
 from hylo.results.metric import Metric
 from hylo.results.table.methods import MethodRow
 from hylo.results.table.model import Table
-from hylo.site.listing import OUR_RUN, Checked, ListedCard, Listing, Tag, some_seeds
+from hylo.site.listing import OUR_RUN, Checked, ListedCard, Listing, Tag, cautions_among, some_seeds
 from hylo.site.trust import CHECKED
 from hylo.stats.contrast import Contrast
 from hylo.stats.intervals import Interval
@@ -72,7 +72,11 @@ class Line:
 
     @property
     def cautions(self) -> tuple[Tag, ...]:
-        return tuple(tag for tag in self.tags if tag.caution)
+        return cautions_among(self.tags)
+
+    @property
+    def n_checked(self) -> int:
+        return sum(entry.standing in CHECKED for entry in self.entries)
 
     @property
     def figure(self) -> str:
@@ -144,7 +148,7 @@ class Lead:
     rivals: int
     untested: int
     pair: Pair | None  # with the first rival, or else the next line. Only the runner-up may lack a test
-    best_checked: Line | None
+    best_checked: Line | None  # a ranked line, or one seed of a line that is not checked as a whole
 
     @property
     def wins_its_tests(self) -> bool:
@@ -163,8 +167,11 @@ class ListedRanking:
         self.sharing = Counter(line.rank for line in self.ranked)
         places = dict(zip(ranking.ranked, self.ranked, strict=True))
         self.lead = _lead(ranking, places) if places and (self.ranked[0].rate or not metric.limits) else None
-        top = combinations(ranking.ranked[:PAIRED_LINES] if table else (), 2)
-        self.pairs = [Pair(places[i], places[j], ranking.contrast(i, j)) for i, j in top]
+        self._ranking, self._places = ranking, {line: place for place, line in places.items()}
+        self.pairs = list(starmap(self.pair, combinations(self.ranked[:PAIRED_LINES] if table else (), 2)))
+
+    def pair(self, first: Line, second: Line) -> Pair:
+        return Pair(first, second, self._ranking.contrast(self._places[first], self._places[second]))
 
     @cached_property
     def entries(self) -> list[ListedCard]:
@@ -183,7 +190,7 @@ class ListedRanking:
     def span(self) -> Interval:
         """The two ends of its bars and charts."""
         ends = (end for line in self.lines for end in (line.rate, *(line.ci95 or ())))
-        return self.metric.span([*ends, *(entry.row.mean for entry in self.entries)])
+        return span_of(self.metric, [*ends, *(entry.row.mean for entry in self.entries)])
 
     def share(self, mean: float) -> float:
         """From 0 to 1 over the `span`."""
@@ -196,6 +203,12 @@ class ListedRanking:
             return line.rate, line.ci95
         low, high = line.ci95 or (line.rate, line.rate)
         return self.share(line.rate), (self.share(low), self.share(high))
+
+
+def span_of(metric: Metric, shown: Iterable[float | None]) -> Interval:
+    """Scores that are all positive start at 0 as rates do, so that half the return is half the bar."""
+    low, high = metric.span(shown)
+    return min(low, 0.0), high
 
 
 def _lead(ranking: Ranking, lines: Mapping[int, Line]) -> Lead:
@@ -212,8 +225,16 @@ def _lead(ranking: Ranking, lines: Mapping[int, Line]) -> Lead:
         len(others) - sum(beaten),
         len(untested),
         None if rival is None else Pair(lines[best], lines[rival], ranking.contrast(best, rival)),
-        next((line for line in lines.values() if line.standing in CHECKED), None),
+        max(_checked(lines.values()), key=lambda line: line.rate or 0.0, default=None),
     )
+
+
+def _checked(lines: Iterable[Line]) -> Iterator[Line]:
+    for line in lines:
+        if line.standing in CHECKED:
+            yield line
+        elif not line.row or len(line.row.boards) == 1:  # one card is no result on a suite
+            yield from (card_line(entry) for entry in line.entries if entry.standing in CHECKED)
 
 
 def rank_board(listing: Listing, records: Mapping[str, Method]) -> ListedRanking:

@@ -43,6 +43,12 @@ OUR_RUN = Tag("our run")
 OTHER_POLICY = Tag("not the clean card's policy", caution=True)
 
 
+def cautions_among(tags: Iterable[Tag]) -> tuple[Tag, ...]:
+    """Those that stay with a figure wherever it is shown."""
+    kept = (OUR_RUN if tag.kind == OUR_RUN.text else tag for tag in tags)
+    return tuple(dict.fromkeys(tag for tag in kept if tag.caution or tag == OUR_RUN))
+
+
 def some_seeds(counted: int, trained: int) -> tuple[Tag, ...]:
     return (Tag(f"{counted} of {trained} seeds", caution=True),) if counted < trained else ()
 
@@ -98,6 +104,10 @@ class ListedCard:
         self.time = time if day(time := added.time if added else self.card.created_at) else None
         # When its present score arrived: a card that is replaced must not rewrite the past.
         self.scored_time = changed.time if changed and day(changed.time) else self.time
+
+    @property
+    def same_as_clean(self) -> bool:
+        return self.clean is not None and OTHER_POLICY not in self.tags
 
     @property
     def reason(self) -> str:

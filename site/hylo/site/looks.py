@@ -2,14 +2,18 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hylo.catalogue.variants import same_starts
 from hylo.results.levels import level_places
 from hylo.site.listing import ListedCard, Listing
 from hylo.site.playback import read_piece
 from hylo.store.motion import read_episodes
 from hylo.store.scenery import named
+
+_VISUAL = ("light", "camera", "colours", "image_noise")
 
 
 class Look(NamedTuple):
@@ -37,6 +41,17 @@ def publish_looks(out: Path, variant: Listing) -> list[Look]:
         image = base64.b64decode(json.loads(read_piece(entry.motion, name))["webp"])
         (out / "scenes" / f"{name}.webp").write_bytes(image)
     return [Look(level, f"scenes/{name}.webp") for level, name in names.items()]
+
+
+def is_only_in_images(variant: Listing, looks: Sequence[Look]) -> bool:
+    """Whether the player would show no sign of its disturbance in an episode that lacks its images."""
+    base = variant.base and variant.base.protocol
+    if not (base and variant.protocol and same_starts(base, variant.protocol)):
+        return False
+    added = variant.protocol.perturb[len(base.perturb) :]
+    return bool(looks) or any(
+        one.type in _VISUAL or "images" in str(one.params.get("inputs")) for one in added
+    )
 
 
 def _stills(entry: ListedCard) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from hylo.catalogue.methods import Method
 from hylo.results.table.methods import method_titles
 from hylo.site.failures import Division, divisions
+from hylo.site.limits import Limits, MethodLimits
 from hylo.site.lines import Line, ListedRanking
 from hylo.site.listing import Listing, distinct_slugs
 from hylo.site.robustness import Profile, Stress
@@ -23,6 +24,8 @@ class MethodPage:
     boards: list[tuple[Listing, ListedRanking, Line]] = field(default_factory=list)
     suites: list[tuple[SuitePage, ListedRanking, Line]] = field(default_factory=list)
     stress: list[tuple[Stress, Profile]] = field(default_factory=list)
+    limits: list[tuple[Limits, MethodLimits]] = field(default_factory=list)
+    levels: list[tuple[Listing, Line]] = field(default_factory=list)  # on the boards of single levels
 
     @property
     def standings(self) -> str:
@@ -71,6 +74,7 @@ def add_results(
     rankings: Mapping[Listing, ListedRanking],
     suites: Iterable[SuitePage],
     stresses: Iterable[Stress],
+    limits: Iterable[Limits],
 ) -> None:
     """What stands beside a clean result, from a variant or a round, is not listed again as a board."""
     beside = set[Path]()
@@ -79,11 +83,16 @@ def add_results(
             methods[profile.clean.method].stress.append((stress, profile))
             beside.update(entry.row.path for one in profile.on_axes.values() for entry in one.line.entries)
             beside.update(entry.row.path for one in profile.on_probes.values() for entry in one.line.entries)
+    for found in limits:
+        for method, own in found.methods.items():
+            methods[method].limits.append((found, own))
     fresh = (entry.fresh for listing in rankings for entry in listing.entries)
     beside.update(one.row.path for one in fresh if one and one.row)
     for listing, ranking in rankings.items():
         for line in ranking.lines:
-            if line.entries[0].row.path not in beside:
+            if listing.base and listing in listing.base.levels:
+                methods[line.method].levels.append((listing, line))
+            elif line.entries[0].row.path not in beside:
                 methods[line.method].boards.append((listing, ranking, line))
     for suite in (side for page in suites if not page.standard for side in page.sides):
         for line in suite.ranking.lines:

@@ -11,12 +11,15 @@ from hylo.results.leaderboard import starts_caution
 from hylo.results.levels import level_places
 from hylo.results.metric import SUCCESS
 from hylo.site.findings import task_cells
-from hylo.site.lines import ListedRanking, card_line
+from hylo.site.limits import Edge, Limits
+from hylo.site.lines import ListedRanking, card_line, span_of
 from hylo.site.listing import ListedCard, Listing
 from hylo.store.report import STANDINGS
 
 
-def outcomes_data(listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any]) -> dict[str, Any]:
+def outcomes_data(
+    listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any], limits: Limits | None
+) -> dict[str, Any]:
     """All that the browser needs to test any pair."""
     rows = [
         {
@@ -37,6 +40,9 @@ def outcomes_data(listing: Listing, ranking: ListedRanking, motions: Mapping[Pat
         for entry in line.entries
     ]
     if listing.board.metric != SUCCESS:
+        low, high = span_of(
+            listing.board.metric, (s for one in listing.entries for s in one.row.scores.values())
+        )
         for row, entry, tasks in zip(
             rows, ranking.entries, task_cells(listing, ranking.entries), strict=True
         ):
@@ -57,8 +63,15 @@ def outcomes_data(listing: Listing, ranking: ListedRanking, motions: Mapping[Pat
         "tasks": [[printable(task), len(keys)] for task, keys in listing.tasks.items()],
         "keys": listing.keys,
         "rows": rows,
+        "span": [low, high] if listing.board.metric != SUCCESS else None,
         "disturbed": _disturbances(listing) if listing.base else None,
+        "edges": [_edge(*one) for one in limits.playing] if limits else [],
     }
+
+
+def _edge(axis: str, edge: Edge, key: str) -> dict[str, Any]:
+    sides = [[side.listing.slug, side.card.slug] for side in (edge.inside, edge.outside) if side]
+    return {"card": edge.clean.slug, "axis": axis, "key": key, "sides": sides}
 
 
 def _disturbances(variant: Listing) -> list[str]:

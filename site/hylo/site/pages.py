@@ -22,14 +22,15 @@ from hylo.site import cardpage, downloads, findings, front, outcomes, reproduce
 from hylo.site.badges import Badges
 from hylo.site.bibtex import bibtex
 from hylo.site.findings import TOP
+from hylo.site.limits import Limits, edge_episodes, list_limits, reversal_of
 from hylo.site.lines import PAIRED_LINES, ListedRanking, card_line, rank_board
 from hylo.site.listing import Listing
-from hylo.site.looks import Look, publish_looks
+from hylo.site.looks import Look, is_only_in_images, publish_looks
 from hylo.site.methods import MethodPage, add_results, list_methods
 from hylo.site.models import publish_models
 from hylo.site.playback import publish_motion
 from hylo.site.rendering import templates
-from hylo.site.robustness import Stress, limits_of, list_stress
+from hylo.site.robustness import list_stress
 from hylo.site.rounds import publish_rounds
 from hylo.site.script import script
 from hylo.site.settings import Settings
@@ -94,12 +95,15 @@ class Pages:
         room = max(0, self._settings.max_megabytes * 10**6 - _needed(self._out, listings))
         self._models |= publish_models(self._out, listings, room // 2)
         room -= sum(path.stat().st_size for path in self._out.glob("models/*"))
-        motions = publish_motion(self._out, listings, room)
         suites, twins = list_suites(listings, self._catalogue), list(findings.find_twins(listings))
         stresses, rankings = list_stress(listings, suites), {}
-        axes = (axis for stress in stresses.values() for axis in stress.axes)
-        self._looks |= {axis: looks for axis in axes if (looks := publish_looks(self._out, axis))}
-        for listing in _tested_ahead(listings):
+        limits = list_limits(listings, self._catalogue.methods)
+        variants = [listing for listing in listings if listing.base]
+        self._looks |= {one: publish_looks(self._out, one) for one in variants}
+        visual = {one for one in variants if is_only_in_images(one, self._looks[one])}
+        motions = publish_motion(self._out, listings, room, edge_episodes(limits.values()), visual)
+        # A board's page tells how its single levels rank, so those come first.
+        for listing in _tested_ahead(sorted(listings, key=lambda one: bool(one.levels))):
             rankings[listing] = ranking = rank_board(listing, self._catalogue.methods)
             self._board(
                 listing,
@@ -107,34 +111,40 @@ class Pages:
                 twins=[pair for pair in twins if listing in (pair.sync, pair.realtime)],
                 suites=[one for one in suites if listing in one.listings.values() and not one.standard],
                 stress=stresses.get(listing),
-                limits=limits_of(listing, self._catalogue.methods),
+                limits=limits.get(listing),
+                reversal=reversal_of(listing, rankings),
                 rounds=[one for one in rounds if listing in (one.public, one.own)],
                 watched=findings.watched(ranking, motions),
             )
-            self._board_files(listing, ranking, motions)
+            self._board_files(listing, ranking, motions, limits.get(listing))
             self._cards(listing, ranking)
         for pair in (pair for pair in twins if len(pair.costs) > TOP):
             path = f"boards/{pair.realtime.slug}/cost-{pair.sync.slug}.html"
             self._page(path, f"What realtime costs on {pair.sync.board.protocol}", "cost.html", twins=pair)
         for suite in suites:
             self._suite(suite)
-        add_results(self._methods, rankings, suites, stresses.values())
+        add_results(
+            self._methods,
+            {one: rankings[one] for one in listings},
+            suites,
+            stresses.values(),
+            limits.values(),
+        )
         for method in self._methods.values():
             (self._out / "methods" / method.slug).mkdir(parents=True)
             self._page(f"methods/{method.slug}/index.html", method.title, "method.html", method=method)
         watchable = {one for one in listings if any(entry.row.path in motions for entry in one.entries)}
         found = {"rankings": rankings, "rounds": rounds, "watchable": watchable, "n_unreadable": n_unreadable}
-        self._front(listings, [suite for suite in suites if not suite.standard], stresses, **found)
+        self._front(
+            listings,
+            [suite for suite in suites if not suite.standard],
+            featured=front.featured(stresses, limits, rankings),
+            **found,
+        )
 
-    def _front(
-        self,
-        listings: Sequence[Listing],
-        suites: list[SuitePage],
-        stresses: Mapping[Listing, Stress],
-        **context: Any,
-    ) -> None:
+    def _front(self, listings: Sequence[Listing], suites: list[SuitePage], **context: Any) -> None:
         title, shelves = self._settings.title, front.shelves(listings, suites, self._catalogue)
-        context |= {"listings": listings, "suites": suites, "featured": front.featured(stresses.values())}
+        context |= {"listings": listings, "suites": suites}
         content = self._render(
             "front.html", shelves=shelves, commands=front.first_commands(shelves), **context
         )
@@ -164,7 +174,9 @@ class Pages:
         )
         self._page(f"{folder}/pair.html", f"A pair on {listing.title}", "pair.html", listing=listing)
 
-    def _board_files(self, listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any]) -> None:
+    def _board_files(
+        self, listing: Listing, ranking: ListedRanking, motions: Mapping[Path, Any], limits: Limits | None
+    ) -> None:
         folder, files = f"boards/{listing.slug}", downloads.board_downloads(listing, self._settings.url)
         for ending, download in files.items():
             self._file(f"{folder}/board{ending}", download.text)
@@ -174,7 +186,7 @@ class Pages:
                 self._file(f"{folder}/ranking{ending}", download.text)
         for name, data in {
             "rows": downloads.rows_data(listing, ranking, files),
-            "outcomes": outcomes.outcomes_data(listing, ranking, motions),
+            "outcomes": outcomes.outcomes_data(listing, ranking, motions, limits),
             "steps": [outcomes.steps_of(listing, entry) for entry in ranking.entries],
             "scores": [outcomes.scores_of(listing, entry) for entry in ranking.entries],
         }.items():

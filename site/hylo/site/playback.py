@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
@@ -21,16 +21,25 @@ _FILE_BYTES = 200_000  # a card's motion is split, since a page loads a whole fi
 _log = logging.getLogger(__name__)
 
 
-def publish_motion(out: Path, listings: Sequence[Listing], room: int = 900_000_000) -> dict[Path, Any]:
+def publish_motion(
+    out: Path,
+    listings: Sequence[Listing],
+    room: int = 900_000_000,
+    first: Mapping[Listing, Sequence[str]] | None = None,
+    visual: Container[Listing] = (),
+) -> dict[Path, Any]:
     """Write at most `room` bytes. Returns, by each filmed card's path, what player.js gets as `row.motion`.
 
     The boards share the room equally, and what a small one does not need goes to the others. A board's
-    variants together count as one more.
+    variants together count as one more. Its `first` episodes are taken before all others, and if it is
+    `visual` it plays only those that have their images.
     """
     scenery = _Scenery(out / "scenes")
     published: dict[Path, Any] = {}
     boards = [
-        _BoardMotion(listing, scenery) for listing in listings if any(e.motion for e in listing.entries)
+        _BoardMotion(listing, scenery, (first or {}).get(listing, ()), listing in visual)
+        for listing in listings
+        if any(e.motion for e in listing.entries)
     ]
     boards.sort(key=lambda board: board.size / board.share)
     for place, board in enumerate(boards):
@@ -84,20 +93,24 @@ class _Scenery:
 class _BoardMotion:
     """What each of a board's episodes costs, for all its cards together."""
 
-    def __init__(self, listing: Listing, scenery: _Scenery) -> None:
-        self._listing, self._scenery = listing, scenery
+    def __init__(self, listing: Listing, scenery: _Scenery, first: Sequence[str], visual: bool) -> None:
+        self._listing, self._scenery, self._first, self._visual = listing, scenery, first, visual
         self._filmed = [(entry, entry.motion) for entry in listing.entries if entry.motion]
         self.share = 1 / len([*listing.base.variants, *listing.base.levels]) if listing.base else 1.0
         self._sizes = Counter[str]()
         self._needs: dict[str, set[str]] = defaultdict(set)
         for _, file in self._filmed:
-            for key, episode in read_episodes(file).items():
+            for key, episode in self._episodes(file).items():
                 # The slack pays for the wrapping of a card's further files.
                 self._sizes[key] += len(json.dumps(f"{json.dumps(key)}:{episode},\n")) * 1001 // 1000 + 1
                 self._needs[key] |= scenery.needed(file, episode)
         self.size = self._sizes.total() + sum(
             map(scenery.sizes.__getitem__, set().union(*self._needs.values()))
         )
+
+    def _episodes(self, file: Path) -> dict[str, str]:
+        found = read_episodes(file)
+        return {key: text for key, text in found.items() if '"strip"' in text} if self._visual else found
 
     def choose(self, room: int) -> tuple[set[str], int]:
         """The episodes that fit, and their bytes."""
@@ -121,9 +134,10 @@ class _BoardMotion:
         limits = {
             "chosen": len(chosen) if chosen != self._sizes.keys() & keys else None,
             "limits": [MAX_EPISODES, MAX_BYTES >> 20],
+            "visual": self._visual,
         }
         for entry, file in self._filmed:
-            episodes = read_episodes(file)
+            episodes = self._episodes(file)
             numbers = [k for k, key in enumerate(keys) if key in chosen and key in episodes]
             parts = list(_split(numbers, sizes := [len(episodes[keys[k]]) for k in numbers]))
             for index, part in enumerate(parts):
@@ -150,7 +164,8 @@ class _BoardMotion:
         ]
         kinds += [kind for won in solved for kind in (won, set(keys) - won)]
         kinds += [kind for upper, lower in pairwise(solved) for kind in (upper - lower, lower - upper)]
-        given: set[str] = set()
+        given = {key for key in self._first if key in self._sizes}
+        yield from (key for key in self._first if key in given)
         for kind in kinds:
             if kind and given.isdisjoint(kind):
                 given.add(first := next(filter(kind.__contains__, keys)))

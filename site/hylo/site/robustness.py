@@ -12,15 +12,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from hylo.catalogue.methods import Method
 from hylo.catalogue.variants import STRESS, level_unit, standard_variants, variant_name
 from hylo.results.disturbances import Disturbed, method_drops
 from hylo.results.stress_report import NEEDS, drops_from, probe_verdict
-from hylo.results.table.limits import LimitsTable
 from hylo.results.table.methods import Cell, method_rows
 from hylo.results.table.notes import Note, own_notes
-from hylo.site.lines import Line
-from hylo.site.listing import OTHER_POLICY, Checked, ListedCard, Listing, Tag, some_seeds
+from hylo.site.lines import Line, span_of
+from hylo.site.listing import OTHER_POLICY, Checked, ListedCard, Listing, Tag, cautions_among, some_seeds
 from hylo.site.suites import SuitePage
 from hylo.stats.contrast import Contrast, Leader
 from hylo.stats.intervals import Interval
@@ -51,6 +49,7 @@ class AxisResult(NamedTuple):
     line: Line
     drop: Contrast | None = None
     points: Sequence[Point] = ()  # from clean to the hardest level
+    onset: float | None = None  # the level from which it hurts, where it has several
 
     @property
     def hurts(self) -> bool:
@@ -131,7 +130,7 @@ class Stress:
             point for one in self.profiles for result in one.on_axes.values() for point in result.points
         )
         ends = (end for point in points for end in (point.mean, point.clean, *(point.ci95 or ())))
-        return self.base.board.metric.span(ends)
+        return span_of(self.base.board.metric, ends)
 
     @cached_property
     def warnings(self) -> list[Note]:
@@ -178,12 +177,6 @@ def list_stress(listings: Iterable[Listing], suites: Sequence[SuitePage]) -> dic
     return {base: _stress(base, _suite_of(base, suites)) for base in listings if base.variants}
 
 
-def limits_of(base: Listing, records: Mapping[str, Method]) -> LimitsTable | None:
-    """Its breaking points, as `table --suite BASE+limits` has them."""
-    boards = [one.board for one in base.levels]
-    return LimitsTable(base.board, base.protocol, boards, records) if boards and base.protocol else None
-
-
 def _suite_of(base: Listing, suites: Sequence[SuitePage]) -> SuitePage | None:
     name = variant_name(base.board.protocol, STRESS)
     return next(
@@ -211,7 +204,7 @@ def _stress(base: Listing, suite: SuitePage | None) -> Stress:
     for axis in axes:
         for method, profile in profiles.items():
             if disturbed := drops[method].get(axis.board):
-                profile.on_axes[axis] = _axis_result(disturbed, cards)
+                profile.on_axes[axis] = _axis_result(axis, disturbed, cards)
         for entry in axis.entries:
             if entry.row.failed and entry.method_id in profiles:
                 profiles[entry.method_id].on_axes.setdefault(axis, AxisResult(Line([entry], None, None)))
@@ -233,13 +226,14 @@ def _line(cell: Cell, cards: Cards) -> Line:
     return Line([cards[row.path] for row in cell.rows], cell.mean, cell.ci95)
 
 
-def _axis_result(disturbed: Disturbed, cards: Cards) -> AxisResult:
+def _axis_result(axis: Listing, disturbed: Disturbed, cards: Cards) -> AxisResult:
     clean, cell = disturbed
     if not cell.drop or clean.mean is None or cell.mean is None:
         return AxisResult(_line(cell, cards))
     levels = [Point(f"{one.level:g}", one.mean, one.mean_ci95, one.clean_mean) for one in cell.levels]
     points = [Point("clean", clean.mean, clean.ci95), *(levels or [Point("on", cell.mean, cell.ci95)])]
-    return AxisResult(_line(cell, cards), cell.drop, points)
+    onset = disturbed.onset(axis.protocol) if axis.protocol and levels[1:] else None
+    return AxisResult(_line(cell, cards), cell.drop, points, onset)
 
 
 def _score_cards(stress: Stress) -> None:
@@ -257,7 +251,9 @@ def _score_cards(stress: Stress) -> None:
 
 
 def _checked(entry: ListedCard) -> Checked:
-    return Checked(entry.row.mean, entry.standing, (OTHER_POLICY,) * (OTHER_POLICY in entry.tags))
+    return Checked(
+        entry.row.mean, entry.standing, cautions_among(tag for tag in entry.tags if tag.kind != "unscored")
+    )
 
 
 def _probe_results(
@@ -266,7 +262,7 @@ def _probe_results(
     played: dict[ListedCard, dict[Listing, ListedCard]] = defaultdict(dict)
     for variant in (*axes, *probes):
         for entry in variant.entries:
-            if entry.clean and not entry.row.failed and OTHER_POLICY not in entry.tags:
+            if entry.clean and entry.same_as_clean and not entry.row.failed:
                 played[entry.clean].setdefault(variant, entry)
     found: dict[tuple[str, Listing], list[tuple[ListedCard, str, Contrast]]] = defaultdict(list)
     for clean, own in played.items():

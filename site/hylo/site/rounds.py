@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.results.rounds import FreshEntry, RoundReport, fresh_entry, round_reports
-from hylo.site.listing import Checked, ListedCard, Listing, Tag, distinct_slugs
+from hylo.site.listing import OUR_RUN, Checked, ListedCard, Listing, Tag, distinct_slugs
 from hylo.store.report import Standing
 
 DROP = Tag("dropped on fresh episodes", True, "dropped")
@@ -48,6 +48,7 @@ def publish_rounds(out: Path, listings: Sequence[Listing], catalogue: Catalogue)
         for entry in listing.entries:
             if found := fresh_entry(entry.card, reports):
                 entry.fresh, played = found[1], rounds[reports.index(found[0])]
-                entry.fresh_rate = Checked(entry.fresh.fresh, played.fresh_standing(entry.fresh))
+                ours = (OUR_RUN,) if entry.fresh.row and entry.fresh.row.claim else ()
+                entry.fresh_rate = Checked(entry.fresh.fresh, played.fresh_standing(entry.fresh), ours)
                 entry.tags += (DROP,) if entry.fresh.dropped else ()
     return rounds

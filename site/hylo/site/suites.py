@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from hylo.catalogue.catalogue import Catalogue
 from hylo.catalogue.folder import BoardStatus, ListedSuite
@@ -34,6 +35,11 @@ class SuitePage:
     @property
     def sides(self) -> list["SuitePage"]:
         return [self, self.real] if self.real else [self]
+
+    @cached_property
+    def leaders(self) -> dict[str, set[str]]:
+        """By column, the methods that its table sets in bold."""
+        return {column.key: self.table.leaders(column) for column in self.table.columns}
 
     @property
     def time(self) -> float | None:

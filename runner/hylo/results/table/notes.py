@@ -36,7 +36,7 @@ class Note(NamedTuple):
 
 
 def _untrained(row: MethodRow) -> bool:
-    return bool(row.estimate and row.estimate.untrained)
+    return row.estimate.untrained if row.estimate else not row.trained
 
 
 def _repeats(row: MethodRow) -> bool:

@@ -22,7 +22,7 @@ from hylo.engine.settings import Tracing
 from hylo.engine.simulator import LoadedEnvironment
 from hylo.engine.trace import column, episode_trace
 from hylo.results.failures import reason_of
-from hylo.review.verify.snapshots import MAX_IMAGES, Snapshots, pictured
+from hylo.review.verify.snapshots import MAX_IMAGES, Snapshots
 from hylo.store import motion, strips
 from hylo.store.measures import measure_info
 from hylo.store.playback import Playback
@@ -39,7 +39,7 @@ class Filming:
         self._simulator, self._scenery = simulator, Scenery()
         self._scene = traits_of("environment", protocol.env.type).scene
         self._keys = set(chosen := motion.in_turns(keys)[: motion.MAX_EPISODES])
-        self._pictured = pictured(keys) & self._keys
+        self._pictured = motion.pictured(keys) & self._keys
         self._films: dict[str, Any] = {}
         self._snapshots, self._asked = Snapshots([], ()), False
         self._images: dict[str, str] = {}  # the pieces that only this block names

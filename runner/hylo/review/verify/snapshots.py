@@ -2,17 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from hylo.core.environment import Arrays, task_of
+from hylo.core.environment import Arrays
 from hylo.core.policy import Batch
-from hylo.store.motion import in_turns
 
-MAX_EPISODES, MAX_TASKS, MAX_IMAGES = 30, 10, 40
-
-
-def pictured(keys: Sequence[str]) -> set[str]:
-    """The episodes whose images are kept. Three seeds in a row meet all three levels of an axis."""
-    tasks = list(dict.fromkeys(map(task_of, keys)))[:MAX_TASKS]
-    return set(in_turns(key for key in keys if task_of(key) in tasks)[:MAX_EPISODES])
+MAX_IMAGES = 40
 
 
 class Snapshots:

@@ -20,9 +20,13 @@
     if (row.className === "seed") lines.at(-1).seeds.push(row);
     else lines.push({ row, seeds: [], place: lines.length, rank: text(row, "rank") });
   }
-  const wordsOf = (row) =>
-    folded([...cell(row, "policy").children, cell(row, "trust")].map((part) => part.title || part.textContent)
-      .concat(row.dataset.method ?? []).join(" "));
+  const standingOf = (row) => cell(row, "trust").firstElementChild.textContent;
+  const joined = (words) => words.replace(/(?<=\S)[-_–](?=\S)/g, ""); // so that xvla finds X-VLA, and pi-0.5 finds π0.5
+  function wordsOf(row) {
+    const parts = [...cell(row, "policy").children].map((part) => part.title || part.textContent);
+    const words = folded([...parts, standingOf(row), row.dataset.method ?? ""].join(" "));
+    return `${words} ${joined(words)}`;
+  }
   const searchable = new Map(rows.map((row) => [row, wordsOf(row)]));
 
   // What a column sorts by, if not by the number that it shows. NaN is a blank, and always comes last.
@@ -30,7 +34,7 @@
     rank: (line) => parseFloat(line.rank),
     policy: ({ row }) => nameOf(row),
     success: ({ row, place }) => (text(row, "success") === "–" ? NaN : parseFloat(text(row, "success")) - place / 1e9),
-    trust: ({ row }) => [...CHECKED, "not yet checked", "self-reported", "failed its check"].indexOf(text(row, "trust")),
+    trust: ({ row }) => [...CHECKED, "not yet checked", "self-reported", "failed its check"].indexOf(standingOf(row)),
     date: ({ row }) => Date.parse(text(row, "date")),
     range: ({ row }) => text(row, "range").split("–").map(parseFloat).reduce((low, high) => low + high / 1e7),
   };
@@ -61,7 +65,7 @@
 
   function drawRanking() {
     const [name, sign] = order();
-    const words = folded(view.get("q")).split(/\s+/);
+    const words = joined(folded(view.get("q"))).split(/\s+/);
     const [checked, open] = [view.get("checked") === "1", listed("open")];
     if (byId("filter").value !== view.get("q")) byId("filter").value = view.get("q");
     byId("checked").checked = checked;
@@ -74,9 +78,10 @@
       const { row, seeds } = line;
       // Words that only some seeds have open their method's row, and leave out the other seeds.
       line.cards = seeds.length ? seeds.filter((seed) => matches(row, seed)) : [row].filter(() => matches(row));
-      if (checked && !CHECKED.includes(text(row, "trust"))) line.cards = [];
+      if (checked) line.cards = line.cards.filter((card) => CHECKED.includes(standingOf(card)));
       const opened = open.includes(row.dataset.method) || line.cards.length < seeds.length;
-      row.hidden = !line.cards.length;
+      // A mean that rests on an unchecked seed gives way to the seeds that are checked.
+      row.hidden = !line.cards.length || (checked && !CHECKED.includes(standingOf(row)));
       for (const seed of seeds) seed.hidden = !(opened && line.cards.includes(seed));
       row.querySelector(".opener")?.setAttribute("aria-expanded", opened);
     }
@@ -84,7 +89,7 @@
     if ([...body.rows].some((row, place) => row !== wanted[place])) for (const row of wanted) body.append(row);
     const now = String([name, sign, words, checked]);
     if (arranged !== null && arranged !== now) table.parentElement.scrollTop = 0;
-    [shown, arranged] = [all.filter((line) => !line.row.hidden), now];
+    [shown, arranged] = [all.filter((line) => line.cards.length), now];
     const filtered = isFiltered();
     byId("shown").textContent = filtered ? `${shown.length || "None"} of ${lines.length} shown. Ranks are the whole board's.` : "";
     const n = onScreen().length;
@@ -103,10 +108,10 @@
     const { method } = row.dataset;
     row.querySelector(".opener").onclick = () => {
       const open = listed("open");
-      view.set({ open: (open.includes(method) ? open.filter((one) => one !== method) : [...open, method]).join(" ") }, true);
+      view.set({ open: (open.includes(method) ? open.filter((one) => one !== method) : [...open, method]).join(" ") }, "open");
     };
   }
-  byId("filter").oninput = ({ target }) => view.set({ q: target.value }, Boolean(view.get("q")));
+  view.follow(byId("filter"), "q");
   byId("checked").onchange = ({ target }) => view.set({ checked: target.checked ? "1" : "" });
 
   byId("downloads").onclick = (event) => {
@@ -129,7 +134,7 @@
     const ticked = () => [...new Set(listed("rows"))].filter((slug) => boxes.has(slug));
     table.onchange = ({ target }) => {
       const others = ticked().filter((slug) => slug !== target.value);
-      view.set({ rows: (target.checked ? [...others, target.value] : others).join(" ") }, ticked().length > 0);
+      view.set({ rows: (target.checked ? [...others, target.value] : others).join(" ") }, "tick");
     };
     byId("unpick").onclick = () => {
       boxes.get(ticked().at(-1)).focus({ preventScroll: true });

@@ -35,22 +35,39 @@ const hylo = {
   view: {
     get: (name) => new URLSearchParams(location.search).get(name) ?? "",
 
-    /** An empty value is left out. Back undoes the change. One that `continues` joins the last, if that set the same names. */
-    set(values, continues = false) {
-      const address = new URL(location.href);
+    /** An empty value is left out, and Back undoes the change. Changes that follow each other in one `gesture`, such as typing
+        a word, are one step, unless that would lead back to where the gesture began. */
+    set(values, gesture = null) {
+      const { view } = hylo;
+      const address = view.with(values);
+      if (address !== location.href) {
+        const joins = gesture && view.last?.gesture === gesture && view.last.from !== address;
+        if (!joins) view.last = { gesture, from: location.href };
+        history[joins ? "replaceState" : "pushState"](null, "", address);
+      }
+      return Promise.all(view.watchers.map((draw) => draw()));
+    },
+
+    with(values, start = location.href) {
+      const address = new URL(start);
       for (const [name, value] of Object.entries(values)) {
         if (value) address.searchParams.set(name, value);
         else address.searchParams.delete(name);
       }
-      if (/^#\d/.test(address.hash) && address.searchParams.has("episode")) { // the rest of an episode's key, typed with its #
-        if (!("episode" in values)) address.searchParams.set("episode", address.searchParams.get("episode") + address.hash);
-        address.hash = "";
-      }
-      const names = String(Object.keys(values));
-      if (address.href !== location.href) history[continues && history.state === names ? "replaceState" : "pushState"](names, "", address);
-      return Promise.all(hylo.view.watchers.map((draw) => draw()));
+      return address.href;
     },
 
+    /** Keeps a search box's words in the address. Typing on is one step, erasing another, and typing over them a third. */
+    follow(box, name) {
+      box.oninput = ({ inputType = "" }) => {
+        const [before, now] = [hylo.view.get(name), box.value];
+        const erases = !inputType.startsWith("insert") && now.length < before.length;
+        if (!erases && !(before && now.length > before.length)) hylo.view.last = null;
+        hylo.view.set({ [name]: now }, erases ? "erase" : "type");
+      };
+    },
+
+    last: null,
     watchers: [],
 
     watch(draw) {
@@ -80,6 +97,9 @@ const hylo = {
 {
   const root = document.documentElement;
   root.classList.add("js");
+  addEventListener("popstate", () => (hylo.view.last = null));
+  // An episode's key has a #. Typed as it is, that starts the fragment, which would hide all that follows it.
+  if (location.hash && /[?&]episode=((?!%23)[^&])*$/.test(location.search)) history.replaceState(null, "", location.href.replace("#", "%23"));
   const remembered = (use) => {
     try {
       return use(localStorage);

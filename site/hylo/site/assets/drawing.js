@@ -56,13 +56,13 @@ hylo.drawing = (() => {
       viewBox: `${left} ${-top} ${right - left} ${top - bottom}`, role: "img", "aria-label": `The episode of ${name}, from above`,
     });
     const closeUp = reach && picture({ class: "close-up", "aria-hidden": true });
-    function move(time) {
+    function move(time, _, shown) {
       const step = Math.floor(time);
       for (const one of moving) one.move(step);
-      if (!reach) return "";
+      if (!reach) return shown("");
       const [[x, y], half] = [at(centres, step), 2.5 * goal.radius];
       set(closeUp, { viewBox: `${x - half} ${y - half} ${2 * half} ${2 * half}` });
-      return `${millimetres(at(reach, step))} from the goal`;
+      return shown(`${millimetres(at(reach, step))} from the goal`);
     }
     return { element: make("div", { class: "picture" }, whole, closeUp || []), move };
   }

@@ -33,7 +33,7 @@ hylo.episodes = (() => {
   }
 
   /** The episode to show first: one that can be watched, and that only the better of two sides solved. Of those, it
-      has its images, and the level of disturbance that decides the most episodes. */
+      has its images, the level of disturbance that decides the most episodes, and the widest gap in score. */
   function telling(sides) {
     const [{ board }, rows, levels] = [sides[0], sides.map((side) => side.row), sides.at(-1).names ?? []];
     const looks = board.keys.map((_, k) => lookOf(rows, k));
@@ -41,9 +41,11 @@ hylo.episodes = (() => {
     const worth = ["unsolved", "solved", ...(count("second") > count("first") ? ["first", "second"] : ["second", "first"])];
     const decided = new Map();
     looks.forEach((look, k) => decided.set(levels[k], (decided.get(levels[k]) ?? 0) + (look === worth.at(-1)) / looks.length));
+    const gaps = board.keys.map((_, k) => Math.abs(rows[0].score?.episodes?.[k] - rows.at(-1).score?.episodes?.[k]) || 0);
+    const widest = gaps.reduce((most, gap) => Math.max(most, gap), 1e-9);
     const playable = (part, k) => rows.filter((row) => player.has(row, k, part)).length;
     const merits = looks.map((look, k) => (outcome(rows[0], k)
-      ? 16 * playable("runs", k) + 4 * worth.indexOf(look) + playable("seen", k) + decided.get(levels[k]) : -1));
+      ? 16 * playable("runs", k) + 4 * worth.indexOf(look) + playable("seen", k) + decided.get(levels[k]) + gaps[k] / widest : -1));
     return merits.indexOf(merits.reduce((best, merit) => Math.max(best, merit)));
   }
 
@@ -54,16 +56,25 @@ hylo.episodes = (() => {
   }
 
   /** What the player takes for an episode. */
-  const played = (sides, k) => sides.map((side) => ({ ...side, name: side.names?.[k] ?? side.name, outcome: outcome(side.row, k) }));
+  const played = (sides, k) => sides.map((side) =>
+    ({ ...side, name: side.names?.[k] ?? side.name, outcome: outcome(side.row, k), score: side.row.score?.episodes?.[k] }));
 
-  /** The episode that the address names, perhaps without its task's folder. A # that was typed as it is has started the fragment. */
+  /** The episode that the address names, perhaps without its task's folder. */
   function named(keys) {
     const key = view.get("episode");
-    for (const typed of [key, key + location.hash.split("&")[0]]) {
-      const found = keys.includes(typed) ? [typed] : keys.filter((one) => one.endsWith(`/${typed}`));
-      if (found.length === 1) return found[0];
-    }
-    return key && key + location.hash;
+    const found = keys.filter((one) => one.endsWith(`/${key}`));
+    return found.length === 1 && !keys.includes(key) ? found[0] : key;
+  }
+
+  /** An episode's key, and on a variant's board what it meets there. */
+  function titleOf(sides, k) {
+    const { keys, disturbed: levels } = sides[0].board;
+    return [make("b", {}, make("bdi", {}, keys[k])), levels && !sides[0].names ? ` under ${levels[k]}` : ""];
+  }
+
+  /** Links between a card and a pair lead to the episode that the reader has chosen. */
+  function carry() {
+    for (const link of document.querySelectorAll(".same-episode")) link.href = view.with({ episode: view.get("episode") }, link.href);
   }
 
   function clear() {
@@ -95,9 +106,11 @@ hylo.episodes = (() => {
       const numbers = Array.from({ length: total }, () => start++).filter((k) => outcome(rows[0], k));
       const own = numbers.map((k) => {
         const unscored = sides.some((side) => outcome(side.row, k) === "unscored") ? " unscored" : "";
+        const [low, high] = board.span ?? [];
+        const shade = !rows[1] && rows[0].score?.only && rows[0].score.episodes ? ` heat${Math.round((5 * (rows[0].score.episodes[k] - low)) / (high - low))}` : "";
         const marked = onlySome && playing[k];
         const title = `${board.keys[k]}: ${describe(k)}${marked ? ". It can be watched" : ""}`;
-        const chip = make("button", { type: "button", class: `chip ${lookOf(rows, k)}${unscored}${marked ? " plays" : ""}`, value: k, title, "aria-label": title, tabindex: -1 });
+        const chip = make("button", { type: "button", class: `chip ${lookOf(rows, k)}${shade}${unscored}${marked ? " plays" : ""}`, value: k, title, "aria-label": title, tabindex: -1 });
         chips.push(chip);
         return chip;
       });
@@ -122,7 +135,7 @@ hylo.episodes = (() => {
     };
     byId("episodes").onclick = async ({ target }) => {
       if (!target.matches("button")) return;
-      await view.set({ episode: board.keys[target.value] }, Boolean(view.get("episode")));
+      await view.set({ episode: board.keys[target.value] }, "episode");
       byId("episode").scrollIntoView({ block: "nearest" });
     };
 
@@ -132,7 +145,13 @@ hylo.episodes = (() => {
       `Choose an episode ${purpose}.${onlySome ? " Those with a dot can be watched." : ""} The arrow keys move between episodes.`;
 
     let opened;
+    // An episode that the reader has played is chosen too.
+    byId("player").onclick = () => {
+      history.replaceState(null, "", view.with({ episode: board.keys[opened.value] }));
+      carry();
+    };
     return async () => {
+      carry();
       const key = named(board.keys);
       const chip = chips.find((one) => (key ? board.keys[one.value] === key : Number(one.value) === usual));
       if (chip && chip === opened) return;
@@ -147,10 +166,10 @@ hylo.episodes = (() => {
       const [grid, { offsetTop }] = [byId("episodes"), chip];
       if (offsetTop < grid.scrollTop || offsetTop > grid.scrollTop + grid.clientHeight) grid.scrollTop = offsetTop - 40;
       const k = Number(chip.value);
-      byId("episode-text").replaceChildren(make("b", {}, make("bdi", {}, board.keys[k])), `: ${describe(k)}.`);
+      byId("episode-text").replaceChildren(...titleOf(sides, k), `: ${describe(k)}.`);
       await player.show(byId("player"), k, played(sides, k), Boolean(key));
     };
   }
 
-  return { clear, disturbed, draw, played, telling };
+  return { clear, disturbed, draw, played, telling, titleOf };
 })();

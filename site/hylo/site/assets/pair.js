@@ -28,7 +28,7 @@
         band ? make("i", { class: "bar", style: `--l:${100 * band[0]};--m:${100 * mark};--h:${100 * band[1]}` }) : []),
       make("p", { class: "hint" },
         sentence,
-        make("a", { href: `${board.cards}${row.slug}.html` }, "Its card"), " ",
+        make("a", { class: "same-episode", href: `${board.cards}${row.slug}.html` }, "Its card"), " ",
         make("span", { class: `trust ${row.standing.split(" ")[0]}`, title: board.meanings[row.standing] }, row.standing), " ",
         row.tags.map(([text, caution]) => [make("span", { class: caution ? "tag caution" : "tag" }, text), " "])),
     ];
@@ -94,11 +94,16 @@
     const ran = (row) => stats.tried(row?.outcomes ?? "").length > 0;
     const usable = board.rows.filter(ran);
     if (usable.length < 2) return complain("This board has no two cards with episodes to compare.");
+    /** An episode that is on the screen stays there for the new pair. */
+    function choose(a, b) {
+      const playing = byId("player").querySelector(".scenes") && byId("episodes").querySelector("[aria-current]");
+      view.set({ a, b, ...(playing && { episode: board.keys[playing.value] }) });
+    }
     for (const menu of menus) {
       for (const row of usable) menu.add(new Option(row.name, row.slug));
-      menu.onchange = () => view.set({ a: menus[0].value, b: menus[1].value });
+      menu.onchange = () => choose(menus[0].value, menus[1].value);
     }
-    byId("swap").onclick = () => view.set({ a: menus[1].value, b: menus[0].value });
+    byId("swap").onclick = () => choose(menus[1].value, menus[0].value);
     byId("pair").hidden = false;
 
     let [shown, openEpisode] = [null, null];

@@ -20,6 +20,9 @@ hylo.player = (() => {
         ? "It cannot be watched, since its simulator offered no scene."
         : "It cannot be watched, since only a machine-checked card has its motion.";
     }
+    if (motion.visual && motion.chosen === null) {
+      return "This episode is left out. The disturbance shows only in the camera's images, and those are kept of the first seeds of each task.";
+    }
     if (motion.chosen === null) {
       const [episodes, mebibytes] = motion.limits;
       return `This episode is left out. Up to ${episodes.toLocaleString("en")} episodes and ${mebibytes} MiB of motion `
@@ -47,9 +50,10 @@ hylo.player = (() => {
   }
 
   /** One policy's figure, and the function that moves it to a step. */
-  function figure({ name, outcome, episode, row, index, gauge, images }, view, paired) {
+  function figure({ name, outcome, score, episode, row, index, gauge, images }, view, paired) {
+    const result = outcome === "finished" && score !== undefined ? `Score ${Number(score.toPrecision(4))}` : MARKS[outcome];
     const heading = make("figcaption", {},
-      paired ? hylo.sideMark(index) : "", make("bdi", { title: name }, name), make("b", { class: `mark ${outcome}` }, MARKS[outcome]));
+      paired ? hylo.sideMark(index) : "", make("bdi", { title: name }, name), make("b", { class: `mark ${outcome}` }, result));
     if (!view) return { element: make("figure", {}, heading, make("p", { class: "absent" }, whyNot(row))), move() {} };
     const state = make("p", { class: "state" });
     const why = episode.endings && outcome !== "finished" ? make("p", { class: "why" }, `It ${episode.endings.join(", and ")}.`) : "";
@@ -58,7 +62,10 @@ hylo.player = (() => {
     function move(time) {
       const step = Math.floor(Math.min(time, episode.steps));
       const reading = gauge?.(step);
-      const detail = view.move(Math.min(time, episode.steps), reading?.counts) || reading?.text;
+      view.move(Math.min(time, episode.steps), reading?.counts, (detail) => caption(step, detail || reading?.text));
+    }
+    /** A view calls this once it shows the step, which without a GPU may be a while. */
+    function caption(step, detail) {
       images?.move(step);
       // Frame k follows step k - 1.
       const event = episode.intervened.includes(step - 1) ? ": the shield intervened"

@@ -5,15 +5,22 @@ hylo.readings = (() => {
   const { make } = hylo;
   const UNKNOWN = -1e9;
 
+  /** Where a task's distance is not the straight line. `reach` is how far each axis may be off, or null if it does not count. */
+  function howMeasured(goal) {
+    if (!goal || new Set(goal.reach).size === 1) return "";
+    if (!goal.reach) return ", by the task's own measure";
+    return new Set(goal.reach.filter(Boolean)).size > 1 ? ", weighted by direction" : ", in the directions that count";
+  }
+
   /** A function from a step to the measure in words, and to whether that `counts`. */
-  async function gaugeOf({ name, unit, higher, threshold, tick, values }) {
+  async function gaugeOf({ name, unit, higher, threshold, tick, values }, goal) {
     const ticks = await hylo.scenery.unpacked(values);
     const amount = (value) => `${Number((unit === "m" ? 1000 * value : value).toPrecision(7))}\u00a0${unit === "m" ? "mm" : unit}`.trim();
     return (step) => {
       const now = ticks[Math.min(step, ticks.length - 1)];
       if (now === UNKNOWN) return null;
       const edge = Number((threshold / tick).toFixed(6));
-      const value = name === "goal_distance" ? `${amount(now * tick)} from the goal` : `${name.replaceAll("_", " ")} ${amount(now * tick)}`;
+      const value = name === "goal_distance" ? `${amount(now * tick)} from the goal${howMeasured(goal)}` : `${name.replaceAll("_", " ")} ${amount(now * tick)}`;
       return { text: `${value} (${amount(threshold)} or ${higher ? "more" : "less"} counts)`, counts: higher ? now >= edge : now <= edge };
     };
   }
@@ -34,8 +41,8 @@ hylo.readings = (() => {
   }
 
   /** `load` gives a piece of scenery by its name. */
-  return async ({ episode: { gauge, images }, name }, load) => ({
-    gauge: gauge && await gaugeOf(gauge),
+  return async ({ episode: { gauge, images, stage }, name }, load) => ({
+    gauge: gauge && await gaugeOf(gauge, stage && (await load(stage)).goal),
     images: images && imagesOf(images, await hylo.scenery.texture(await load(images.strip)), name),
   });
 })();

@@ -37,10 +37,16 @@
     return results.length || word.length < 5 ? results : ask(stem(word), { editDistance: 1 });
   }
 
+  /** A name and its number, as in pi 0.5, are one word if the manual has that. */
+  function asked(query) {
+    const whole = (text, name, number) => (index.invertedIndex[stem(name + number)] ? name + number : text);
+    return words(folded(query).replace(/(\p{L}+)[-_ ](\d+(?:\.\d+)*)/gu, whole));
+  }
+
   /** Any of a question's words may match. A section gains by having more of them, and by a page that is about them. */
   function search(query, sections) {
     const hits = new Map();
-    for (const { ref, score, matchData } of [...new Set(words(query))].slice(0, 30).flatMap(matches)) {
+    for (const { ref, score, matchData } of [...new Set(asked(query))].slice(0, 30).flatMap(matches)) {
       const { address } = sections[ref];
       const { sum = 0, count = 0, matched = [] } = hits.get(address) ?? {};
       hits.set(address, { ...sections[ref], sum: sum + score, count: count + 1, matched: [...matched, ...Object.keys(matchData.metadata)] });
@@ -72,7 +78,7 @@
   }
 
   const redraw = () => draw().catch((error) => (status.textContent = error.message));
-  box.oninput = () => view.set({ q: box.value }, Boolean(view.get("q")));
+  view.follow(box, "q");
   box.addEventListener("keydown", ({ key }) => key === "Enter" && redraw().then(() => found.querySelector("a")?.click()));
   view.watch(redraw);
 }

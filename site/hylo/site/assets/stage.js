@@ -56,17 +56,22 @@ hylo.stage = (() => {
     const label = `The episode of ${name} in 3D. The arrow keys turn it, or with Shift move it. Plus and minus zoom.`;
     const canvas = make("canvas", { tabindex: 0, role: "img", "aria-label": label });
     const marks = stage.goal && hylo.goal.marks(stage.goal);
-    let [time, counts, visible] = [0, undefined, false];
+    let [time, counts, shown, visible] = [0, undefined, () => {}, false];
 
     /** Returns whether it must be painted again. */
     async function paint(painter, rough) {
       const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * Math.min(devicePixelRatio, 2)));
-      if (!width || !visible) return false;
+      const [at, tell] = [time, shown];
+      if (!width || !visible) {
+        tell();
+        return false;
+      }
       if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-      const [now, counted] = [stage.poses(time), counts];
+      const [now, counted] = [stage.poses(at), counts];
       const places = now.map((body) => body.position);
       const project = await painter.paint(canvas, stage.parts, now, cameraOf(stage, places), rough);
       marks?.move(...places.slice(-2), project, counted);
+      tell();
       canvas.ariaBusy = rough || due.has(paint);
       return rough;
     }
@@ -75,9 +80,10 @@ hylo.stage = (() => {
       due.set(paint, true);
       if (!working) work();
     }
-    function move(to, counted) {
+    function move(to, counted, then) {
       if (to !== time) refresh();
-      [time, counts] = [to, counted];
+      else if (!to) then();
+      [time, counts, shown] = [to, counted, then];
     }
     hylo.orbit.listen(canvas);
     new ResizeObserver(refresh).observe(canvas);

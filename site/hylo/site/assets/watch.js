@@ -1,5 +1,5 @@
 // A board's page plays one episode, once the reader has scrolled to it: a card clean and disturbed, or beside a rival.
-// The address names them as ?watch=CARD&axis=AXIS.
+// The address names them as ?watch=CARD&axis=AXIS. With axis=limit:AXIS, it plays the card on either side of its breaking point.
 "use strict";
 
 {
@@ -8,13 +8,25 @@
   const [cardMenu, axisMenu] = [byId("watch-card"), byId("watch-axis")];
   let shown;
 
-  /** The sides to play, and the page that has all their episodes. */
+  async function edgeOf(base, row, axis) {
+    const edge = base.edges.find((one) => one.card === row.slug && one.axis === axis);
+    if (!edge) throw new Error(`${row.name} has no breaking point on ${axis} that can be watched.`);
+    const sides = await Promise.all(edge.sides.map(async ([slug, card], place) => {
+      const board = await hylo.load(`../${slug}/outcomes.js`);
+      const names = base.keys.map((_, k) => `${["holds", "broken"][place]}: ${board.disturbed?.[k] ?? "clean"}`);
+      return { board, row: board.rows.find((one) => one.slug === card), names };
+    }));
+    return [sides, `${sides[1].board.cards}${sides[1].row.slug}.html`, base.keys.indexOf(edge.key)];
+  }
+
+  /** The sides to play, the page that has all their episodes, and perhaps the one to play. */
   async function sidesOf(base, row, axis) {
     if (!axis) {
       const rival = base.rows.find((one) => one.slug === cards.split(" ").find((slug) => slug !== row.slug));
       const sides = [row, rival].filter(Boolean).map((one) => ({ board: base, row: one, name: one.name }));
       return [sides, rival ? `pair.html?a=${row.slug}&b=${rival.slug}` : `${base.cards}${row.slug}.html`];
     }
+    if (axis.startsWith("limit:")) return edgeOf(base, row, axis.slice("limit:".length));
     if (axisMenu?.value !== axis) throw new Error(`This board has no variant named ${axis}.`);
     const board = await hylo.load(axisMenu.selectedOptions[0].dataset.outcomes);
     const own = board.rows.find((one) => one.clean === row.slug);
@@ -29,11 +41,11 @@
     if (axisMenu) axisMenu.value = axis;
     const row = base.rows.find((one) => one.slug === slug);
     if (!row) throw new Error(`This board has no card named ${slug}.`);
-    const [sides, address] = await sidesOf(base, row, axis);
+    const [sides, address, k = episodes.telling(sides)] = await sidesOf(base, row, axis);
     if (shown !== mine) return;
-    const k = episodes.telling(sides);
+    const href = view.with({ episode: base.keys[k] }, new URL(address, location.href));
     byId("episode-text").replaceChildren(
-      make("b", {}, make("bdi", {}, base.keys[k])), " · ", make("a", { href: address }, "choose another episode →"));
+      ...episodes.titleOf(sides, k), " · ", make("a", { href }, "choose another episode →"));
     await player.show(byId("player"), k, episodes.played(sides, k), Boolean(view.get("watch")));
   }
 
