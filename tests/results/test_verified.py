@@ -44,7 +44,7 @@ def test_a_failed_method_is_marked_and_unranked_in_every_format(caplog):
     expected = [
         ("honest", 1, "replayed"),
         ("slow", 2, PENDING),
-        ("newcomer", 3, "self-reported"),
+        ("newcomer", 3, "not yet checked"),
         ("cheat", None, FAILED),
     ]
     assert [(row["method"], row["rank"], row["trust"]) for row in found["rows"]] == expected
@@ -80,7 +80,7 @@ def test_a_board_ranks_no_failed_card():
     assert [(row["rank"], row["trust"]) for row in rows] == [
         (1, "re-run"),
         (2, PENDING),
-        (3, "self-reported"),
+        (3, "not yet checked"),
         (None, FAILED),
     ]
     command = ("bench", "leaderboard", "scorecards/a", "--verified", "verified")
@@ -140,7 +140,7 @@ def test_simulation_and_the_robot_each_have_their_own_trust():
     assert list(rows["a"]) == [*sheet(table(format="csv"))["a"], "trust", "real_trust"]
     assert [[row[key] for key in ("rank", "trust", "real_rank", "real_trust")] for row in rows.values()] == [
         ["1", "re-run", "", FAILED],
-        ["2", "replayed", "1", "self-reported"],
+        ["2", "replayed", "1", "not yet checked"],
     ]
     assert f"On the real robot: It {FAILED}" in table(format="markdown", verified="verified")
 

@@ -54,6 +54,10 @@ def test_a_cards_limit_keeps_the_first_seeds_of_every_task(monkeypatch):
     assert list(motion.within_limit(episodes)) == ["a#0", "a#1", "b#0", "b#1", "c#0"]
 
 
+class Listed(SimpleNamespace):
+    __hash__ = object.__hash__
+
+
 def board(name, outcomes, size=1000):
     """A listing whose cards have these outcomes on two tasks, and `size` bytes of motion for each episode."""
     keys = [f"{task}#{seed}" for task in "ab" for seed in range(len(outcomes[0]) // 2)]
@@ -68,7 +72,7 @@ def board(name, outcomes, size=1000):
                 slug=f"c{number}", motion=file, card=card, row=SimpleNamespace(path=file), clean=None
             )
         )
-    return SimpleNamespace(slug=name, keys=keys, entries=entries, base=None)
+    return Listed(slug=name, keys=keys, entries=entries, base=None)
 
 
 def test_a_full_site_plays_the_same_telling_episodes_for_every_card():
@@ -101,7 +105,7 @@ def test_a_stored_report_in_3d_opens_however_it_was_saved():
     [path] = Path("scorecards").glob("*/*.json")
     card, file = Scorecard.load(path), Report.load("report").motion(path)
     entry = SimpleNamespace(slug="c", motion=file, card=card, row=SimpleNamespace(path=path), clean=None)
-    listing = SimpleNamespace(slug="b", keys=list(card.episodes), entries=[entry], base=None)
+    listing = Listed(slug="b", keys=list(card.episodes), entries=[entry], base=None)
     Path("out/cards/b").mkdir(parents=True)
     publish_motion(Path("out"), [listing])
     clean, episodes = files("out"), payload(Path("out/cards/b/c.motion.js"))["episodes"]
@@ -144,6 +148,9 @@ def test_a_boards_variants_share_one_boards_room_and_first_show_what_the_disturb
     published = publish_motion(Path("out"), [base, *base.variants], 9000)
     assert published[Path("base0.json")]["chosen"] == 4
     assert published[Path("one0.json")]["runs"] == [[0, 0], [19, 19]]
+
+    published = publish_motion(Path("out"), [base, *base.variants], 9000, {base.variants[0]: ["a#7"]})
+    assert published[Path("one0.json")]["runs"] == [[7, 7], [19, 19]]
 
 
 @pytest.mark.slow

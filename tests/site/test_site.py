@@ -154,7 +154,7 @@ def page(lab, pattern):
 
 def test_front_names_each_leader_its_standing_and_its_trust(lab):
     front = page(lab, "index.html")
-    assert "1strong95.0% 2crashy 28 unscored self-reported30.0%" in front.text
+    assert "1strong95.0% 2crashy 28 unscored not yet checked30.0%" in front.text
     assert "Lead established. The leader is replayed 4 cards → updated 2026-03-07" in front.text
     assert "Tied with 8 others" in front.text
     assert "not which policy chose them" in front.text
@@ -175,7 +175,7 @@ def test_board_goes_by_episodes_the_report_and_git(lab):
     board = page(lab, f"boards/{BOARD}/index.html")
     assert "– – oracle privileged made-up 100.0%" in board.text
     assert "1 1 strong made-up 95.0% 83.5–98.6% replayed 2026-01-05" in board.text
-    assert "2 2 crashy 28 unscored made-up 30.0% 18.1–45.4% self-reported 2026-02-06" in board.text
+    assert "2 2 crashy 28 unscored made-up 30.0% 18.1–45.4% not yet checked 2026-02-06" in board.text
     assert "Is the lead significant? Yes " in board.text
     assert "26 wins, 0 losses, p < 0.001. That result depends on counting unscored" in board.text
     assert "▲26–0 p < 0.001†" in board.text
@@ -315,7 +315,7 @@ def test_scores_and_success_within_fewer_steps_are_the_cards(lab):
     early = sum(card.episodes[key] for key, steps in card.evidence.steps.items() if steps <= 50) / 40
     assert f"script {percent(early)} within 50 steps" in text
     assert re.search(
-        rf"script made-up \S+ \S+ {sum(card.evidence.scores.values()) / 40:.3f} self-reported", text
+        rf"script made-up \S+ \S+ {sum(card.evidence.scores.values()) / 40:.3f} not yet checked", text
     )
 
 
@@ -348,9 +348,9 @@ def test_boards_of_trials_say_who_judged_and_show_their_settings(lab):
     assert "imported with these settings" in text and "neither known" not in text
 
 
-def test_one_date_gives_a_sentence_and_no_chart(lab):
-    assert "A chart appears here once" in page(lab, "boards/small-realtime-*/index.html").text
-    assert "A chart appears here once" not in page(lab, f"boards/{BOARD}/index.html").text
+def test_one_date_gives_no_history(lab):
+    assert "over time" not in page(lab, "boards/small-realtime-*/index.html").text.lower()
+    assert "Best score over time" in page(lab, f"boards/{BOARD}/index.html").text
 
 
 def test_the_page_for_a_missing_address_leads_to_the_boards(lab):
@@ -395,7 +395,7 @@ def test_realtime_cost_is_that_of_compare(lab):
 
 
 def test_a_long_table_of_costs_goes_on_in_a_page_of_its_own(lab):
-    last = "twin 20 70.0% self-reported 60.0% self-reported −10.0 points 10–0 0.002 worse in realtime"
+    last = "twin 20 70.0% not yet checked 60.0% not yet checked −10.0 points 10–0 0.002 worse in realtime"
     assert last in page(lab, "boards/*/cost-*.html").text
     board = page(lab, "boards/mujoco-reach-realtime-*/index.html").text
     assert last not in board and "All 21 policies that are on both boards" in board

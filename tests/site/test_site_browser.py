@@ -211,7 +211,7 @@ def test_on_a_phone_a_command_breaks_only_between_words(browser, home):
 
 def test_the_filter_finds_trust_levels_long_types_and_accents(page):
     page.goto("boards/drift-dd/index.html")
-    for words, found in (("muller", 2), ("MÜLLER 1", 1), ("py:ending", 2), ("self-rep", 2), ("replayed", 0)):
+    for words, found in (("muller", 2), ("MÜLLER 1", 1), ("py:ending", 2), ("not yet", 2), ("replayed", 0)):
         page.get_by_label("Filter by name").fill(words)
         assert len(names(page)) == found, words
 
@@ -233,7 +233,7 @@ def test_downloads_hold_the_rows_that_are_shown(page, home, lab):
     name, text = download(page, "LaTeX")
     assert name == "long-cc.tex"
     for table in (text, (lab / "_site" / "boards" / "long-cc" / "board.tex").read_text()):
-        assert table.count("self-reported") == 300 and assert_fits(table) > 6
+        assert table.count("not yet checked") == 300 and assert_fits(table) > 6
 
 
 def test_a_long_board_is_usable(page):

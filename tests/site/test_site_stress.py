@@ -93,7 +93,8 @@ def test_variants_fold_into_their_board_which_leads_the_front_page(lab):
     brittle, delay = rows["brittle"], rows["brittle"]["cells"][f"{BASE}+delay"]
     assert (
         f"{brittle['title']} {percent(brittle['clean'])} {percent(brittle['stressed'])} not yet checked "
-        f"delay: {percent(delay['mean'])} {SUCCESS.change(-delay['drop'])} not yet checked re-run"
+        f"delay: {percent(delay['mean'])} {SUCCESS.change(-delay['drop'])} hurts from level 2 not yet "
+        "checked re-run"
     ) in front.text
     assert "gusts" not in front.text.partition("Stressed is the mean")[0]  # only one method has met it
     assert (site / "index.html").read_text().count('class="series1 unchecked"') == 1

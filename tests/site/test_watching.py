@@ -1,5 +1,7 @@
 """An episode clean and disturbed in a real browser: its goal, its images, its camera and its address."""
 
+import json
+import shutil
 from contextlib import chdir
 from pathlib import Path
 
@@ -30,7 +32,9 @@ def site(tmp_path_factory):
         start_sliding(("+noise", [noise]), ("+late", [delay]))
         for protocol in ("slide", "slide+noise", "slide+late"):
             scored(fussy(), "fussy", protocol)
-        scored(fussy(speed=0.4), "slow", "slide")
+        for protocol in ("slide", "slide+noise"):
+            scored(fussy(speed=0.4), "slow", protocol)
+        scored(fussy(bears=999), "hardy", "slide+noise")
         verify(out="report", cache="cache")
         build_site(verified="report")
     return root / "_site"
@@ -85,6 +89,7 @@ def test_a_disturbed_card_plays_beside_its_clean_one_with_what_each_saw(page, si
     assert "the <b>ball</b>" in page.inner_text("#player") and page.locator("#episodes .first").count() == 8
 
     scrub(page, 33)
+    painted(page)
     assert page.locator(".seen").all_inner_texts() == ["its camera, step 33", "its camera, step 30"]
     read = "all => all.map((one) => [...one.getContext('2d').getImageData(0, 0, 32, 32).data])"
     clean, noisy = np.reshape(page.locator(".seen canvas").evaluate_all(read), (2, 32, 32, 4))[..., :3]
@@ -183,7 +188,9 @@ def test_on_a_phone_an_episode_waits_until_it_is_in_sight(browser, site):
         slider.wait_for()
         page.wait_for_timeout(500)
         assert slider.input_value() == "0" and page.evaluate("document.documentElement.scrollWidth") == 375
-        page.locator(".scenes").scroll_into_view_if_needed()
+        page.locator(".scenes").evaluate("scenes => scenes.scrollIntoView()")
+        box = page.locator(".transport button").bounding_box()
+        assert 0 < box["y"] < 667 - box["height"]
         page.get_by_text("failed after 100 steps").wait_for()
 
 
@@ -193,3 +200,50 @@ def test_only_a_disturbance_that_the_camera_shows_has_pictures(page, site):
     spreads = [np.asarray(Image.open(site / board.parent / Path(source)))[..., 2].std() for source in sources]
     assert spreads == pytest.approx([0, 255 * LEVELS[0], 255 * LEVELS[1], 82], rel=0.1)
     assert page.locator(".levels-chart").count() == 2 and broken_links(site) == []
+
+
+def test_a_disturbance_that_only_the_camera_shows_plays_only_where_its_images_are_kept(
+    site, monkeypatch, browser
+):
+    monkeypatch.chdir(shutil.copytree(site.parent, "lab"))
+    for file in Path("report/motion").iterdir():
+        stored = json.loads(file.read_text())
+        del stored["episodes"]["lab/right#4"]["images"]
+        file.write_text(json.dumps(stored))
+    site = build_site(verified="report").resolve().parent
+    with watched_page(browser, site.as_uri() + "/", **STILL) as page:
+        page.goto(f"{address(site, 'cards', 'fussy', '-noise')}?episode=lab/right%234")
+        assert "shows only in the camera's images" in page.inner_text(".scenes .absent")
+        assert page.locator("#episodes .plays").count() == 11
+        page.goto(f"{address(site, 'cards', 'fussy', '-late')}?episode=lab/right%234")
+        painted(page)
+        assert page.locator(".scenes .picture").count() == 2
+
+
+def test_the_episode_stays_when_a_policy_changes_and_between_a_pair_and_a_card(page, site):
+    page.goto(f"{address(site, 'boards', 'pair', '-noise')}?episode=right#4&a=slow&b=fussy")
+    page.locator("#episode-text").get_by_text("under noise 0.2 (σ, where white is 1): slow failed").wait_for()
+    page.get_by_role("link", name="Its card").first.click()
+    page.locator("#episode-text").get_by_text("lab/right#4: clean failed").wait_for()
+    page.get_by_role("link", name="Compare", exact=True).click()
+    page.locator("#episode-text").get_by_text("lab/right#4 under").wait_for()
+
+    page.goto(f"{address(site, 'boards', 'pair', '-noise')}?a=fussy&b=slow")
+    page.get_by_role("button", name="Play this episode").click()
+    key = page.inner_text("#episode-text b")
+    page.get_by_label("Second policy").select_option("hardy")
+    page.locator(".scenes").get_by_text("hardy").wait_for()
+    assert page.inner_text("#episode-text b") == key
+    page.goto(f"{address(site, 'boards', 'pair', '-noise')}?a=fussy&b=hardy")
+    assert page.inner_text("#episode-text b") != key  # which it would have opened by itself
+
+
+def test_a_caption_waits_for_its_picture(page, site):
+    page.goto(f"{address(site, 'cards', 'fussy')}?episode=lab/right%234")
+    painted(page)
+    said = page.evaluate("""() => {
+      Object.assign(document.querySelector(".transport input"), { value: 5 }).oninput();
+      return document.querySelector(".state").firstChild.textContent;
+    }""")
+    painted(page)
+    assert said == "solved after 43 steps" and page.inner_text(".state").startswith("step 5")

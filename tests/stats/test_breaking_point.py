@@ -89,6 +89,13 @@ def test_seeds_are_averaged_geometrically():
     assert over_seeds([at(1, -1), at(45, 1)], DELAY) is None
 
 
+def test_seeds_that_agree_on_a_cliff_are_no_surer_than_each_of_them():
+    seeds = [BreakingPoint(Reading(8), Reading(level), Reading(11)) for level in (9, 9.01, 9.02)]
+    mild, _, hard = over_seeds(seeds, DELAY)
+    assert (mild.exact, hard.exact) == pytest.approx((8, 11))
+    assert over_seeds([*seeds, seeds[0]._replace(mild=Reading(4, -1))], DELAY).mild == (1, -1)
+
+
 def test_the_interval_covers_the_truth(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     made = runpy.run_path(ROOT / "benchmarks" / "search_coverage.py")

@@ -140,7 +140,7 @@ def watched_page(browser, home, **options):
     page.on("response", lambda response: response.status < 400 or faults.append(response.url))
     yield page
     page.close()
-    assert faults == []
+    assert faults == [], faults
 
 
 def painted(page):

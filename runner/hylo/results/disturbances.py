@@ -10,7 +10,7 @@ from hylo.results.board import Board
 from hylo.results.levels import level_places, onset_of
 from hylo.results.table.methods import Cell, method_rows
 from hylo.results.table.model import Table
-from hylo.stats.contrast import Leader, corrected
+from hylo.stats.contrast import Contrast, Leader, corrected
 from hylo.stats.drops import drop_of
 
 
@@ -51,3 +51,13 @@ def method_drops(
         for board, drop in zip(drops, corrected(list(drops.values())), strict=True):
             own[board] = own[board]._replace(cell=replace(own[board].cell, drop=drop))
     return found
+
+
+def sure_wins(tests: Sequence[Contrast]) -> list[bool]:
+    """Of one test from each of several boards: whether its first side wins there, and after Holm's
+    correction over all of them too. Among many levels, some would turn a near tie over by luck.
+    """
+    return [
+        one.winner is Leader.FIRST and again.established
+        for one, again in zip(tests, corrected(tests), strict=True)
+    ]

@@ -1,8 +1,9 @@
 """The level at which a policy has lost a quarter of its clean result, found by bisection over a ladder."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -148,7 +149,9 @@ def _first_zero(values: Mapping[int, float]) -> float:
 def over_seeds(points: Sequence[BreakingPoint], ladder: Ladder) -> BreakingPoint | None:
     """The geometric mean of their distances from clean, with Student's interval.
 
-    If some lie outside the ladder it is only a bound, and if they lie outside on both sides there is none.
+    Seeds share their episodes and their rungs, so they can agree and all be off. Each end therefore lies at
+    least as far out as the mean of their own. If some points lie outside the ladder it is only a bound, and
+    if they lie outside on both sides there is none.
     """
     if len(set(points)) == 1:
         return points[0]
@@ -157,7 +160,12 @@ def over_seeds(points: Sequence[BreakingPoint], ladder: Ladder) -> BreakingPoint
     distances = np.array([ladder.distance(one.point.level) for one in points])
     mean, df = float(distances.mean()), np.array(len(points) - 1.0)
     width = float(half_width(np.array(distances.var(ddof=1) / len(points)), df))
-    mild, point, hard = map(ladder.at_distance, (mean - width, mean, mean + width))
+
+    def mean_of(ends: Iterable[Reading], side: int) -> float:
+        return fmean(side * math.inf if end.outside == side else ladder.distance(end.level) for end in ends)
+
+    low, high = mean_of((one.mild for one in points), -1), mean_of((one.hard for one in points), 1)
+    mild, point, hard = map(ladder.at_distance, (min(mean - width, low), mean, max(mean + width, high)))
     if sides:
         point = point._replace(outside=sides.pop())
         return BreakingPoint(point, point, point)

@@ -1,18 +1,19 @@
 """A board's breaking points, as `table --suite BASE+limits` has them, and the cards on their two sides."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from hylo.catalogue.methods import Method
+from hylo.results.disturbances import sure_wins
 from hylo.results.limits import Limit, results_of
 from hylo.results.sheet import Text
 from hylo.results.table.limits import LimitRow, LimitsTable
 from hylo.site.lines import Line, ListedRanking, Pair, span_of
 from hylo.site.listing import ListedCard, Listing
-from hylo.stats.contrast import Leader
 from hylo.store.motion import pictured
 
 
@@ -119,7 +120,7 @@ class Reversal(NamedTuple):
 
     level: Listing
     lines: dict[str, Line]  # by method
-    pair: Pair  # the leader at that level, and the clean one
+    pair: Pair  # the best other method at that level, and the clean leader
     clean: ListedRanking
 
     @property
@@ -136,26 +137,23 @@ class Reversal(NamedTuple):
 
 def reversal_of(base: Listing, rankings: Mapping[Listing, ListedRanking]) -> Reversal | None:
     """Of several, the one that the most methods have played, and then the one with the widest gap."""
-    found = filter(
-        None,
-        (_reversal(rankings[base], level, rankings[level]) for level in base.levels if level in rankings),
-    )
+    clean, tried = rankings[base], []
+    for level in base.levels:
+        lines = _whole_lines(clean, rankings[level]) if level in rankings else {}
+        if clean.lead and len(lines) > 1 and (leader := lines.get(clean.lead.leader.method)):
+            rival = min(
+                (line for line in lines.values() if line is not leader), key=lambda line: line.rank or 0
+            )
+            tried.append(Reversal(level, lines, rankings[level].pair(rival, leader), clean))
+    found = compress(tried, sure_wins([one.pair.test for one in tried]))
     return max(found, key=lambda one: (len(one.lines), one.pair.test.difference or 0.0), default=None)
 
 
-def _reversal(clean: ListedRanking, level: Listing, disturbed: ListedRanking) -> Reversal | None:
-    def checkpoints(line: Line) -> Sequence[ListedCard | None]:
-        return [entry.clean if entry.same_as_clean else None for entry in line.entries]
-
-    # A search plays other levels for each seed, and a mean of some seeds is not the method's.
+def _whole_lines(clean: ListedRanking, disturbed: ListedRanking) -> dict[str, Line]:
+    """A search plays other levels for each seed, and a mean of some seeds is not the method's."""
     whole = {frozenset(line.entries) for line in clean.ranked}
-    lines = {
-        line.method: line for line in reversed(disturbed.ranked) if frozenset(checkpoints(line)) in whole
+    return {
+        line.method: line
+        for line in reversed(disturbed.ranked)
+        if frozenset(entry.clean if entry.same_as_clean else None for entry in line.entries) in whole
     }
-    if not (clean.lead and disturbed.lead and (fallen := lines.get(clean.lead.leader.method))):
-        return None
-    leader = disturbed.lead.leader
-    if leader is fallen or lines.get(leader.method) is not leader:
-        return None
-    pair = disturbed.pair(leader, fallen)
-    return Reversal(level, lines, pair, clean) if pair.test.winner is Leader.FIRST else None

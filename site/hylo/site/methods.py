@@ -32,6 +32,7 @@ class MethodPage:
         """All that its page shows."""
         lines = [line for _, _, line in self.boards]
         found = [*lines, *(line.fresh for line in lines), *(line.stressed for line in lines)]
+        found += [one.line for _, own in self.limits for one in own.on_axes.values()]
         return " ".join(sorted({one.standing for one in found if one}))
 
     @property
