@@ -61,4 +61,4 @@ def test_a_rerun_card_says_what_was_not_checked_and_every_mark_leads_somewhere(s
     assert "None of its episodes is confirmed" in text(site, "cards/small-round-1-*/ik.html")
     front = Page(site / "index.html")
     assert "not yet checked" in front.text.partition("How far to trust a row")[2]
-    assert "manual/site.html#trust-levels" in front.links
+    assert "manual/reviewing.html#trust-levels" in front.links
