@@ -12,23 +12,28 @@ from hylo import bench
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 HEAD = """# Python reference
 
-Every name comes from `hylo.bench`. [Python API](api.md) is the overview.
+Every name comes from `hylo.bench`. [Python API](api.md) has an example.
 `make api-page` writes this page from the docstrings. A `TypedDict` is a plain dictionary with the keys shown.
 """
 SECTION = re.compile(r"^(Args|Returns|Raises):\n((?:(?: {4}.*)?\n?)+)", re.MULTILINE)
 WIDTH = 100
-
-
-def groups():
-    """The overview's headings, each with the names that it lists first."""
-    left = dict.fromkeys(bench.__all__)
-    for part in (DOCS / "api.md").read_text().split("\n## ")[1:]:
-        title, _, text = part.partition("\n")
-        cells = text if title == "Contracts" else "\n".join(re.findall(r"^\| (.+?) \|", text, re.MULTILINE))
-        if names := [name for name in dict.fromkeys(re.findall(r"`(\w+)`", cells)) if name in left]:
-            yield title, names
-            left = {name: None for name in left if name not in names}
-    yield "Results", list(left)
+# Each heading's names, in order. The types that they return follow under Results.
+GROUPS = {
+    "Score": """Protocol load_protocol list_protocols show_protocol run_protocol Execution run_shard
+        merge_runs run_suite stress evaluate close_simulators select record load_demonstrations gate
+        gate_cards import_results import_trials""",
+    "Read": "Scorecard compare leaderboard table plan list_episodes read_episode plot_episode write_videos",
+    "Publish": "check verify pending attach_replay submit seal_round draw_round play_round build_site",
+    "Prepare": """init lock_protocols json_schema diagnose train export_policy setup_runtime show_profile
+        set_runtime remove_runtime""",
+    "Errors": "BadInput RunFailed RunStopped InfraFault ContractError",
+    "Contracts": """Policy BatchedPolicy Episode Observation Batch Environment Benchmark Task Description
+        ActionSpace Frame Measure RUNNING SUCCESS FAILURE DIVERGED Traits Variant Drawing Shape Perturbation
+        mujoco_stage mujoco_parts Stage Part Goal Recipe Venv check_environment""",
+    "Results": "Evaluation Recording Selection",
+}
+# All methods of a contract are public, and of a record only these.
+METHODS = {"Protocol": {"measured", "digest", "task_ids", "episode_keys"}, "Scorecard": {"load", "save"}}
 
 
 def source(thing):
@@ -90,10 +95,8 @@ def entry(name, thing, results, is_contract=False):
     body = "".join(f"\n    {field}" for field in fields(thing))
     head = f"class {name}{f'({bases})' if bases else ''}{':' if body else ''}{body}"
     parts = [f"### `{name}`", f"```python\n{head}\n```", prose(ast.get_docstring(node))]
-    overview = (DOCS / "api.md").read_text()
     for method in node.body:
-        # A record's other methods are private.
-        if not is_contract and not re.search(rf"`\w*\.{getattr(method, 'name', '-')}\b", overview):
+        if not is_contract and getattr(method, "name", None) not in METHODS.get(name, ()):
             continue
         if (
             isinstance(method, ast.FunctionDef)
@@ -116,8 +119,8 @@ def note_types(hint, results):
 
 def page():
     parts, results = [HEAD.strip()], []
-    for title, names in groups():
-        things = {name: inspect.unwrap(getattr(bench, name)) for name in names}
+    for title, names in GROUPS.items():
+        things = {name: inspect.unwrap(getattr(bench, name)) for name in names.split()}
         parts.append(f"## {title}")
         parts += [entry(name, thing, results, title == "Contracts") for name, thing in things.items()]
     parts += [entry(kind.__name__, kind, results) for kind in results]  # the list grows on the way

@@ -1,5 +1,6 @@
 """The manual's commands really work. A `sh` block is run; a `bash` block needs more than a test has."""
 
+import json
 import os
 import re
 import runpy
@@ -9,11 +10,16 @@ from pathlib import Path
 
 import pytest
 
+from hylo.bench import Scorecard
 from support import HYLO, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FIRST_PAGES = ("README.md", "submitting.md")
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+# A page that goes on in the folder of another, whose files it uses.
+CONTINUES = {"stress.md": "getting-started.md"}
+SMALLER = {"getting-started.md": {"heldout: 90": "heldout: 20"}}
+SHORT_PATH = ("index.md", "getting-started.md")
 
 
 def with_commands():
@@ -24,13 +30,23 @@ def with_commands():
     ]
 
 
+def blocks(page):
+    if earlier := CONTINUES.get(page.name):
+        yield from (block for block in BLOCK.findall(page.with_name(earlier).read_text()) if block[1])
+    text = page.read_text()
+    for full, short in SMALLER.get(page.name, {}).items():
+        assert full in text
+        text = text.replace(full, short)
+    yield from BLOCK.findall(text)
+
+
 @pytest.mark.parametrize("page", with_commands(), ids=lambda page: page.name)
 def test_commands(page, tmp_path):
     for folder in ("examples", "scorecards"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     env = os.environ | {"PATH": f"{Path(HYLO).parent}{os.pathsep}{os.environ['PATH']}"}
     script = []
-    for language, title, text in BLOCK.findall(page.read_text()):
+    for language, title, text in blocks(page):
         if title:
             script.append(f"mkdir -p $(dirname {title}); cat > {title} <<'END_OF_FILE'\n{text}END_OF_FILE\n")
         elif language == "sh":
@@ -39,6 +55,18 @@ def test_commands(page, tmp_path):
         ["bash", "-exc", "".join(script)], env=env, capture_output=True, text=True, input=""
     )
     assert done.returncode == 0, done.stderr[-3000:]
+    if page.name == "getting-started.md":  # it promises a card and a breaking point
+        assert Scorecard.load("scorecards/parking/driver.json").n_solved == 20
+        limits = {limit["axis"]: limit for limit in json.loads(Path("report.json").read_text())["limits"]}
+        assert list(limits) == ["delay", "action-noise", "state-noise"]
+        assert (limits["delay"]["holds_at"], limits["delay"]["breaks_at"]) == (2, 3)
+
+
+def test_the_manual_and_its_short_path_stay_short():
+    words = {page.name: len(page.read_text().split()) for page in PAGES[1:]}
+    del words["api-reference.md"]  # it is generated
+    assert sum(words.values()) < 38_000
+    assert sum(words[name] for name in SHORT_PATH) < 3_000
 
 
 def anchors(page):

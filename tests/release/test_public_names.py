@@ -60,11 +60,9 @@ def paths_in(text):
 
 
 def test_the_manual_shows_each_exported_name_and_no_other():
-    overview = PAGES["api.md"]
-    assert [name for name in bench.__all__ if f"`{name}`" not in overview] == []
-    rows = re.findall(r"^\| (.+?) \|(.*)", overview, re.MULTILINE)
-    listed = " ".join(first if first.startswith("`") else second for first, second in rows)
-    assert set(re.findall(r"`(\w+)`", listed)) <= set(bench.__all__)
+    exported, _, results = PAGES["api-reference.md"].partition("\n## Results\n")
+    shown, returned = (set(re.findall(r"^### `(\w+)`", text, re.MULTILINE)) for text in (exported, results))
+    assert set(bench.__all__) - returned == shown  # a result's type need not be exported
     assert [path for text in PAGES.values() for path in paths_in(text) if not exists(path)] == []
 
 

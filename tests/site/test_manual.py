@@ -70,7 +70,8 @@ def test_a_question_finds_its_page_first(browser, manual):
         for nothing in ("xyzzyq", "how do I", "*:^~ <qqq>"):
             assert ask(page, nothing) == [] and page.inner_text("#found-count") == "No sections found"
         for word in ("constructor", "__proto__"):  # which every object has
-            assert "api-reference.html#perturbation" in ask(page, f"{word} perturbation params")
+            assert ask(page, f"{word} perturbation params")[0].startswith("perturbations.html")
+        assert "api-reference.html#perturbation" in ask(page, "frame_rng")
 
 
 def test_search_by_keyboard_and_by_address(browser, manual):
