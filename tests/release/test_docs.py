@@ -60,6 +60,9 @@ def test_commands(page, tmp_path):
         limits = {limit["axis"]: limit for limit in json.loads(Path("report.json").read_text())["limits"]}
         assert list(limits) == ["delay", "action-noise", "state-noise"]
         assert (limits["delay"]["holds_at"], limits["delay"]["breaks_at"]) == (2, 3)
+    if page.name == "stress.md":  # the fix works as it is shown to
+        shown = re.findall(r"[\d.]+ \([\d.]+ to [\d.]+\)|second loses less, by [\d.]+", page.read_text())
+        assert len(shown) == 3 and [one for one in shown if one not in done.stdout + done.stderr] == []
 
 
 def test_the_manual_and_its_short_path_stay_short():
