@@ -37,6 +37,7 @@ def page(pattern):
     return Page(path).text
 
 
+@pytest.mark.slow
 def test_cut_cards_cannot_shrink_a_locked_board(monkeypatch, tmp_path):
     (lab := tmp_path / "lab").mkdir()
     monkeypatch.chdir(lab)
@@ -175,6 +176,7 @@ def test_what_show_prints_loads_again(protocol):
         load_protocol(saved)
 
 
+@pytest.mark.slow
 def test_the_site_tells_retired_and_stray_boards_from_current_ones():
     start_lab(small_reach(version="2"), small_reach(name="gone"))
     for name in ("small", "gone"):

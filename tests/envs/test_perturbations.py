@@ -300,6 +300,7 @@ def test_doctor_checks_a_users_own_perturbation(name, level, said):
     assert level == "failed" or found[-1].level == "ok"
 
 
+@pytest.mark.slow
 def test_doctor_says_what_a_standard_probe_changes():
     write_protocol(Path("small.yaml"), small_reach())
     said = [one.message for one in diagnose(load_protocol("small.yaml+no-goal"))]

@@ -91,6 +91,7 @@ def test_a_board_ranks_no_failed_card():
     assert "trust" not in hylo(*command[:3]).stdout.lower()
 
 
+@pytest.mark.slow
 def test_the_sites_table_is_the_commands_with_the_published_report():
     report = suite_with_a_cheat()
     folder = build_site(verified="verified").parent / "suites" / "both"
@@ -163,6 +164,7 @@ def test_a_folder_without_a_report_is_refused(function):
         function("scorecards", verified="nowhere")
 
 
+@pytest.mark.slow
 def test_what_verify_finds_counts_in_every_command():
     """`cheat` claims episodes that it did not solve. `weak` states false starts, to void a lead over it."""
     start_lab(small_reach(benchmark=small_reach().benchmark.model_dump() | {"params": {"heldout": 12}}))

@@ -274,6 +274,7 @@ def test_the_workflows_pass_their_linters(linter):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_schemas_admit_our_files_and_refuse_wrong_ones():
     schemas = json.loads(hylo("bench", "schema").stdout)
     assert json.loads(hylo("bench", "schema", "protocol").stdout) == schemas["protocol"]

@@ -109,6 +109,7 @@ class Aborts:
         return [0.1, np.nan if obs.step == 3 else 0.1]
 
 
+@pytest.mark.slow
 def test_honest_cards_verify_however_their_episodes_ended():
     start_lab(small_reach(safety={"max_delta": 0.6}), small_reach(name="late", timing=REALTIME))
     scored(ik(0.02), "built-in", replay=False)
@@ -512,6 +513,7 @@ def test_nothing_is_played_twice_and_main_trusts_no_pull_request(caplog):
     assert pending() == [card.absolute()]
 
 
+@pytest.mark.slow
 def test_a_simulator_of_another_version_plays_a_card_again():
     start_lab()
     card = scored(ik(0.3), "mine")
@@ -558,6 +560,7 @@ def test_a_retired_board_is_still_verified():
     assert result.passed and levels(result) == {"drifted": "self-reported", "honest": "replayed"}
 
 
+@pytest.mark.slow
 def test_the_report_holds_the_motion_of_both_scenes():
     benchmark = {"type": "mujoco/table-v0", "split": "heldout", "params": {"heldout": 2}}
     table = changed("mujoco-table", name="table", benchmark=benchmark, trace={"record_privileged": False})

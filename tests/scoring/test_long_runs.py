@@ -226,6 +226,7 @@ def test_a_run_in_progress_cannot_be_resumed_as_well():
         run_protocol(small_reach(1), ik(0.3), "n", resume=True)
 
 
+@pytest.mark.slow
 def test_shards_merge_into_the_straight_card():
     folders = [
         json.loads(hylo(*command(double("Noisy"), "--shard", f"{i}/3", "--out", f"node{i}")).stdout)[

@@ -25,6 +25,7 @@ def test_smoothness_is_the_mean_change_of_the_executed_actions():
     assert not card.evidence.info("action_change").higher_is_better
 
 
+@pytest.mark.slow
 def test_the_policys_time_is_kept_apart_from_the_evidence():
     class Slow:
         def act(self, obs):

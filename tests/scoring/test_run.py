@@ -102,6 +102,7 @@ def two_versions():
     return "new/policy.py:make", "old/policy.py:make"
 
 
+@pytest.mark.slow
 def test_two_policies_never_share_their_neighbouring_modules():
     new, old = two_versions()
     scores = [run_protocol(small_reach(1), spec, "p")[0].metrics["success_mean"] for spec in (new, old, new)]

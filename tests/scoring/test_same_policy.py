@@ -96,6 +96,7 @@ def test_a_run_is_neither_resumed_nor_merged_with_another_policy():
     assert run_protocol(carts(), DRIVER, "p", resume=True)[0].n_solved == 12
 
 
+@pytest.mark.slow
 def test_a_change_late_in_another_tasks_episodes_is_seen():
     Path("skills.py").write_text(
         "class Skills:\n    def reset_batch(self, episodes): self.late = episodes[0].task == 'b'\n"

@@ -124,6 +124,7 @@ def test_no_name_breaks_a_paper(style):
     assert len(typeset(entries, style)) == len(entries)
 
 
+@pytest.mark.slow
 def test_a_records_braces_are_not_shown_and_the_site_takes_its_address_from_the_command():
     text = "authors: [{Black Forest}, '{Blue Sky}', Jane Doe]\npaper: https://example.org/paper"
     write_record("m", text)

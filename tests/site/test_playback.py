@@ -128,6 +128,7 @@ def test_a_stored_report_in_3d_opens_however_it_was_saved():
         publish_motion(Path("out"), [listing])
 
 
+@pytest.mark.slow
 def test_a_stored_report_with_goals_and_images_is_published_whole():
     shutil.copytree(ROOT / "tests/stored/0.4-images", ".", dirs_exist_ok=True)
     site = build_site(verified="report").parent

@@ -208,6 +208,7 @@ def test_the_suites_command_with_the_published_report_gives_its_download(lab, tm
     assert (ranks["sturdy"], ranks["cheat"]) == ("1", "")
 
 
+@pytest.mark.slow
 def test_without_every_axis_there_are_drops_and_no_stressed_score():
     rng = np.random.default_rng(0)
     put("", "only", None, 0.9, rng), put("delay", "only", None, 0.2, rng)
@@ -218,6 +219,7 @@ def test_without_every_axis_there_are_drops_and_no_stressed_score():
     assert not (site / "report.json").exists() and broken_links(site) == []
 
 
+@pytest.mark.slow
 def test_a_stressed_score_of_fewer_seeds_says_so_wherever_it_stands():
     rng = np.random.default_rng(0)
     for axis, seed in product(("", *AXES), range(3)):
@@ -240,6 +242,7 @@ def test_a_drop_of_fewer_seeds_than_its_row_says_so(lab):
     assert row.count("seed 0 only") == 1  # it alone met the gusts
 
 
+@pytest.mark.slow
 def test_one_seed_is_tested_against_several():
     rng = np.random.default_rng(0)
     for method, rate, seeds in (("first", 0.95, range(5)), ("last", 0.3, [0])):
@@ -248,6 +251,7 @@ def test_one_seed_is_tested_against_several():
     assert "Is the lead significant? Yes" in Page(board(build_site().parent) / "index.html").text
 
 
+@pytest.mark.slow
 def test_a_win_over_the_last_is_no_lead_while_the_runner_up_cannot_be_tested():
     rng = np.random.default_rng(0)
     for method, rate, seeds in (("first", 0.95, [None]), ("second", 0.7, range(3)), ("last", 0.1, [None])):

@@ -61,6 +61,7 @@ def test_the_command_lists_prints_and_draws():
     assert listing[0][0] in hylo("bench", "trace", path, "--plot", "all.png", status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_untroubled_episode_shows_no_marks_and_the_table_shows_its_pads():
     _, path = run_protocol(changed("mujoco-table", safety={}), "composable.object_reach", "p")
     plot_episode(path, "_direct#20000", "plot.png")

@@ -146,6 +146,7 @@ def test_metaworld_is_filmed_from_a_replay(monkeypatch):
     assert seen[0].std() > 20 and np.abs(seen[-1] - seen[0]).max() > 50
 
 
+@pytest.mark.slow
 def test_a_video_shows_what_the_policy_was_shown():
     blind = under(gym_protocol({"camera": True}, heldout=1), ("freeze", {"inputs": ["camera"]}))
     pictures, _ = frames(filmed(blind, double("Script", chunks=[[1, 0]]))[1][0])
