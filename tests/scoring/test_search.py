@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -157,9 +158,8 @@ def test_the_table_has_a_breaking_point_only_from_a_whole_search_of_one_policy()
     searched(0, "sturdy")
 
     def found(**options):
-        return {
-            row["method"]: row["limits"]["delay"] for row in table(suite="point+limits", **options)["rows"]
-        }
+        rows = table(suite="point+limits", **options)["rows"]
+        return {row["method"]: row["limits"].get("delay") for row in rows}
 
     assert found()["m"]["breaking_point"] == pytest.approx(np.sqrt(np.prod(points)))
     assert found()["sturdy"]["seeds"][0]["holds_at"] == 8
@@ -168,7 +168,8 @@ def test_the_table_has_a_breaking_point_only_from_a_whole_search_of_one_policy()
     assert "delay_ci95_low" in table(suite="point+limits", format="csv")
 
     report_of({Path("scorecards/point+delay=11/sturdy.json"): REFUTED})
-    assert list(found(verified="verified")) == ["m"]
+    assert found(verified="verified") == {"sturdy": None, "m": ANY}
+    assert "its card at 11 failed its check" in table(suite="point+limits", verified="verified")["notes"][1]
     run_protocol(_level(4), mover(0), "m-7", method="m", training_seed=7)
     assert found()["m"]["breaking_point"] == points[0]
     assert "only 1 of its 2 training seeds" in table(suite="point+limits", format="markdown")
@@ -249,7 +250,7 @@ def test_cards_of_levels_are_checked_verified_and_published_like_any():
         if 'id="limits"' in path.read_text()
     )
     assert f"<b>{limit['breaking_point']:.3g}</b>" in page and broken_links(Path("_site")) == []
-    assert "delay=8" not in page.partition('id="stress"')[2]
+    assert "delay=8" not in page.partition("</details>")[2]
 
     forged = changed("small+delay=8", perturb=load_protocol("small+delay=1").perturb)
     run_protocol(forged, ik(2), "forger")

@@ -12,7 +12,8 @@ from axe_playwright_python.sync_playwright import Axe
 from hylo.bench import attach_replay, build_site, load_protocol, stress, table, verify
 from hylo.site.listing import OUR_RUN
 from hylo.store.report import OwnRun, Trust
-from support.methods import REFUTED, on_protocol, report_of, write_record
+from support import write_protocol
+from support.methods import REFUTED, by_score, on_protocol, report_of, write_record
 from support.sites import CUT, PHONE, Page, broken_links, chromium, download, painted, watched_page
 from support.stages import fussy, start_sliding
 
@@ -71,25 +72,26 @@ def made_up(tmp_path_factory):
 
 def test_a_board_and_a_method_lead_with_the_tables_breaking_points_and_their_trust(made_up):
     site, expected, _ = made_up
-    quick, sturdy = (row["limits"]["delay"] for row in expected["rows"])
+    quick, sturdy = (row["limits"]["delay"] for row in expected["rows"][:2])
     assert 2 < quick["breaking_point"] < 3 and 16 < sturdy["breaking_point"] < 22
     text = Page(board(site)).text.partition("Under stress Breaking points")[2].partition("The boards of")[0]
-    assert "Breaks at delay steps" in text and "cheat" not in text  # a card of its search failed
+    assert "Breaks at delay steps" in text
+    assert text.endswith("– cheat: It has no breaking point on delay, since its card at 8 failed its check. ")
     assert "X-VLA not yet checked 95.0% " in text and f" {quick['shown']} (2 to 3)" in text
-    assert text.endswith(f"{sturdy['shown']} (16 to 22) {OUR_RUN.text} ")
+    assert f"{sturdy['shown']} (16 to 22) {OUR_RUN.text} " in text
 
     text = Page(site / "methods/sturdy/index.html").text
     assert text.index("Breaking points") < text.index("Results")
     assert f"{sturdy['shown']} (16 to 22) 70.0% at 16 2.0% at 22 re-run" in text
     assert "delay=" not in text.partition("Its results at single levels")[0]
-    assert "seed 2 96.0% at 2 2.0% at 3" in Page(site / "methods/quick/index.html").text
+    assert "seed 2 96.0% clean 96.0% at 2 2.0% at 3" in Page(site / "methods/quick/index.html").text
     assert broken_links(site) == []
 
 
 def test_the_front_page_tells_where_the_order_changes(made_up):
     text = Page(made_up[0] / "index.html").text
     assert re.search(r"With delay=(3|4|6|8|11|16), the leader X-VLA gets 2.0%, behind π0.5 at 70.0%", text)
-    assert "And under stress? It loses its lead" in Page(board(made_up[0])).text
+    assert "And under stress? It falls behind" in Page(board(made_up[0])).text
 
 
 def test_a_win_at_one_of_many_levels_is_no_reversal_if_it_may_be_luck():
@@ -98,6 +100,30 @@ def test_a_win_at_one_of_many_levels_is_no_reversal_if_it_may_be_luck():
     site = build_site().parent
     assert "Is the lead significant? Yes" in Page(board(site, f"{BASE}-delay-45")).text
     assert "order changes" not in Page(site / "index.html").text
+
+
+def test_a_point_of_only_some_seeds_says_so_beside_their_own_clean_result():
+    search("mixed", 90, 4, 0)
+    on_protocol(load_protocol(BASE), "mixed", 1, solved=np.arange(100) < 4)
+    site = build_site().parent
+    assert "(4 to 6) 1 of 2 seeds" in Page(site / "index.html").text
+    text = Page(site / "methods/mixed/index.html").text
+    assert "seed 0 90.0% clean 90.0% at 4 2.0% at 6" in text
+    assert "Seed 1 has no breaking point on delay, since it solves 4 of 100 episodes" in text
+
+
+def test_a_crash_never_counts_for_more_than_a_negative_return():
+    base = by_score("hover")
+    write_protocol(Path("protocols/hover.yaml"), base)
+    for method, crashes in (("falls", 0), ("crashes", np.nan)):
+        on_protocol(base, method, scores=np.linspace(30, 40, 20))
+        for delay in DELAYS:
+            scores = np.where(np.arange(20) < 10, 35, 35 if delay < 4 else -100)
+            solved = np.where((np.arange(20) > 10) & (delay >= 4), crashes, 0)
+            on_protocol(load_protocol(f"hover+delay={delay}"), method, scores=scores, solved=solved)
+    points = [row["limits"]["delay"]["breaking_point"] for row in table(suite="hover+limits")["rows"]]
+    assert 3 < points[0] == points[1] < 3.2
+    assert "35.000 at 3 -32.500 at 4" in Page(build_site().parent / "methods/crashes/index.html").text
 
 
 def test_an_unchecked_seed_does_not_hide_the_checked_ones(made_up, browser):

@@ -99,6 +99,7 @@ def test_variants_fold_into_their_board_which_leads_the_front_page(lab):
     assert "gusts" not in front.text.partition("Stressed is the mean")[0]  # only one method has met it
     assert (site / "index.html").read_text().count('class="series1 unchecked"') == 1
     assert re.search(r"cheat \S+ – failed its check", front.text)
+    assert "swap:" not in (site / "index.html").read_text()  # no chart has the curve of other weights
     assert broken_links(site) == []
 
 

@@ -82,11 +82,12 @@ def searchable_axes(base: Protocol) -> dict[str, Variant]:
 
 
 def results_of(row: Row) -> Floats:
-    """Each episode's success or score. An unscored one has 0."""
+    """Each episode's success or score. An unscored one has 0, or the lowest score if that is less."""
     if row.metric.binary:
         return np.asarray(row.successes.values[0])
     scores = row.scores
-    return np.array([scores.get(key, 0.0) for key in row.keys])
+    floor = min([0.0, *scores.values()])  # so that a crash is never better than a poor episode
+    return np.array([scores.get(key, floor) for key in row.keys])
 
 
 def why_too_weak(clean: Row) -> str | None:

@@ -80,6 +80,8 @@ def could_miss(test: Contrast, metric: Metric) -> str:
             "" if widest is None else f"these results cannot rule out a difference of {metric.amount(widest)}"
         )
     if not metric.binary:
+        if widest == 0:
+            return "they have the same score in every episode"
         if widest is None:
             return f"{n:,} episode{'' if n == 1 else 's'} cannot bound the difference"
         return f"{n:,} episodes cannot rule out a difference of {widest:.3g} {metric.gap_unit}"

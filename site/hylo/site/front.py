@@ -63,7 +63,7 @@ def featured(
 ) -> list[Featured]:
     """The board whose stressed scores rest on the most axes, and the one with the most breaking points."""
     scored = {base: one for base, one in stresses.items() if one.suite and one.suite.ranking.lead}
-    searched = {base: one for base, one in limits.items() if one.methods}
+    searched = {base: one for base, one in limits.items() if one.units}
     sizes: list[dict[Listing, tuple[int, int]]] = [
         {base: (len(one.counted), len(one.profiles)) for base, one in scored.items()},
         {base: (len(one.methods), len(one.units)) for base, one in searched.items()},

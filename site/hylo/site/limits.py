@@ -1,7 +1,8 @@
 """A board's breaking points, as `table --suite BASE+limits` has them, and the cards on their two sides."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -13,14 +14,20 @@ from hylo.results.limits import Limit, results_of
 from hylo.results.sheet import Text
 from hylo.results.table.limits import LimitRow, LimitsTable
 from hylo.site.lines import Line, ListedRanking, Pair, span_of
-from hylo.site.listing import ListedCard, Listing
+from hylo.site.listing import ListedCard, Listing, Tag, some_seeds
 from hylo.store.motion import pictured
+from hylo.store.report import Standing
 
 
 class Side(NamedTuple):
     level: float | None  # None when clean
     listing: Listing
     card: ListedCard
+
+    @property
+    def figure(self) -> str:
+        """As the search counts it, also where an episode has no score."""
+        return self.card.row.metric.figure(float(results_of(self.card.row).mean()))
 
 
 class Edge(NamedTuple):
@@ -47,12 +54,18 @@ class Edge(NamedTuple):
         return max(keys, key=lambda key: (losses[key] > 0, key in with_images, losses[key]))
 
 
-class AxisLimit(NamedTuple):
+@dataclass(eq=False)
+class AxisLimit:
     """One method on one axis, with an edge for each training seed."""
 
     text: Text
     line: Line  # all the cards that it rests on
     edges: list[Edge]
+    cautions: tuple[Tag, ...]
+
+    @property
+    def standing(self) -> Standing:
+        return self.line.standing
 
     @property
     def watched(self) -> Edge | None:
@@ -66,7 +79,7 @@ class MethodLimits(NamedTuple):
 
 
 class Limits:
-    """`methods` are those with a whole search, best clean result first."""
+    """`methods` are those that have cards at single levels, best clean result first."""
 
     def __init__(self, base: Listing, records: Mapping[str, Method]) -> None:
         assert base.protocol
@@ -84,7 +97,12 @@ class Limits:
             cell = row.cells[axis.name]
             line = Line([self._cards[one.path][1] for one in cell.rows], None, None)
             edges = [self._edge(clean.path, limit) for clean, limit in cell.seeds.items()]
-            on_axes[axis.name] = AxisLimit(self._table.text_of(cell, axis), line, edges)
+            on_axes[axis.name] = AxisLimit(
+                self._table.text_of(cell, axis),
+                line,
+                edges,
+                line.cautions + some_seeds(len(edges), len(row.clean.rows)),
+            )
         clean = [self._cards[one.path][1] for one in row.clean.rows]
         return MethodLimits(Line(clean, row.clean.mean, row.clean.ci95), on_axes, row.notes)
 
@@ -94,6 +112,12 @@ class Limits:
             for level in limit.edge
         )
         return Edge(self._cards[clean][1], inside or Side(None, *self._cards[clean]), outside)
+
+    def commonest(self, count: int, rather_not: str | None) -> list[str]:
+        """The axes that the most methods have a point on."""
+        points = Counter(axis for one in self.methods.values() for axis in one.on_axes)
+        best = sorted(self.units, key=lambda axis: (-points[axis], axis == rather_not))[:count]
+        return [axis for axis in self.units if axis in best]
 
     @cached_property
     def playing(self) -> list[tuple[str, Edge, str]]:
@@ -130,7 +154,8 @@ class Reversal(NamedTuple):
     def share(self, mean: float) -> float:
         """From 0 to 1 over the clean results and those at its level."""
         low, high = span_of(
-            self.clean.metric, [*self.clean.span, *(line.rate for line in self.lines.values())]
+            self.clean.metric,
+            (line.rate for line in (*self.clean.ranked, *self.lines.values()) if line.method in self.lines),
         )
         return (mean - low) / (high - low)
 

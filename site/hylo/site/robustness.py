@@ -137,7 +137,9 @@ class Stress:
         return [note for note in own_notes(self.suite.table) if note.warning] if self.suite else []
 
     def results_on(self, axis: Listing, profiles: Sequence[Profile]) -> list[AxisResult | None]:
-        return [one.on_axes.get(axis) for one in profiles]
+        """For a chart, which has no room to say that a curve is another policy's."""
+        found = (one.on_axes.get(axis) for one in profiles)
+        return [one if one and OTHER_POLICY not in one.line.tags else None for one in found]
 
     def share(self, mean: float) -> float:
         """From 0 to 1 over the `span`."""

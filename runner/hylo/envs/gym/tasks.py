@@ -73,7 +73,10 @@ def _task(entry: Any, max_steps: int | None, where: str) -> Task:
     if not 0 < len(name) <= MAX_TEXT or not name.isprintable():
         raise BadInput(f"{where}: a name must be one line of 1 to {MAX_TEXT} characters")
     if limit is None:
-        raise BadInput(f"{where} has no step limit; set params.max_steps, or the task's own `max_steps`")
+        raise BadInput(
+            f"{where} has no step limit; set params.max_steps, or the task's own `max_steps`. The limit that "
+            "an id is registered with is not used"
+        )
     wordings = tuple(fields.get("paraphrases", ()))
     if not all(isinstance(text, str) and text != fields.get("instruction", "") for text in wordings):
         raise BadInput(f"{where}.paraphrases: each must be text, and differ from the instruction")

@@ -144,7 +144,7 @@ def _limits_table(dirs: Paths, suite: File | None, report: Report | None) -> Lim
     }
     warn_of_trust(boards := group_boards(family, catalogue, report))
     clean = next((board for board in boards if board.info.id == base.board), None)
-    if not (clean and (found := LimitsTable(clean, base, boards, catalogue.methods)).rows):
+    if not (clean and (found := LimitsTable(clean, base, boards, catalogue.methods)).axes):
         way = f"`hylo bench stress {name} --search` plays the cards that are missing or outdated"
         way += ". A card that failed `verify` counts as missing" * bool(report)
         raise BadInput(printable(f"{listed(trees)}: no policy has a whole search on {base.name}. {way}"))

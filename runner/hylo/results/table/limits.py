@@ -1,7 +1,7 @@
 """The table of `BASE+limits`: a row for each method, with its breaking point on each axis."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ from hylo.results.sheet import Column, Field, Figure, Sheet, Text, ends
 from hylo.results.table.methods import Cell, MethodRow, method_of, method_rows
 from hylo.results.table.notes import labels
 from hylo.stats.breaking_point import BreakingPoint, over_seeds
-from hylo.store.report import Trust, least_trusted
+from hylo.store.report import FAILED, Trust, least_trusted
 
 _ABOUT = (
     f"{MEANING} In brackets is its 95% interval. With several training seeds it is the geometric mean of "
@@ -69,17 +69,18 @@ class LimitRow:
 
     @property
     def trust(self) -> Trust:
-        return least_trusted(cell.trust for cell in self.cells.values())
+        return least_trusted([self.clean.trust, *(cell.trust for cell in self.cells.values())])
 
 
 class LimitsTable:
-    """Of the methods that have a whole search, best clean result first. `boards` may hold any others too."""
+    """Of the methods that have cards at single levels, best clean result first. `boards` may hold others."""
 
     def __init__(
         self, base: Board, protocol: Protocol, boards: Sequence[Board], records: Mapping[str, Method]
     ) -> None:
         self.base, self.protocol, self.name = base, protocol, variant_name(base.protocol, LIMITS)
         self._boards = {board.info.id: board for board in boards}
+        self._by_method: dict[Board, Mapping[str, list[Row]]] = {}
         self.used: dict[BoardId, None] = {base.info.id: None}
         names = {board.protocol.rpartition("=")[0] for board in boards}
         axes = [
@@ -89,47 +90,72 @@ class LimitsTable:
         ]
         methods = (one for one in method_rows([base], records, False) if not one.failed)
         rows = [self._row(one, axes) for one in methods]
-        self.rows = sorted((row for row in rows if row.cells), key=lambda row: -(row.clean.mean or 0.0))
+        self.rows = sorted(
+            (row for row in rows if row.cells or row.notes), key=lambda row: -(row.clean.mean or 0.0)
+        )
         self.axes = [one for one in axes if any(one.name in row.cells for row in self.rows)]
         self.units = {one.name: level_unit(standard_variant(protocol, one.name)) for one in self.axes}
 
     def _row(self, method: MethodRow, axes: Sequence[Variant]) -> LimitRow:
         row = LimitRow(method, method.boards[self.base.info.id])
         for axis in axes:
-            seeds = {clean: limit for clean in row.clean.rows if (limit := self._limit(clean, axis))}
+            found = {clean: self._limit(clean, axis) for clean in row.clean.rows}
+            seeds = {clean: limit for clean, limit in found.items() if isinstance(limit, Limit)}
+            if seeds or self._has_cards(method.method, axis):
+                row.notes += _gaps(axis, found)
             if seeds:
                 points = [limit.point for limit in seeds.values()]
                 row.cells[axis.name] = cell = LimitCell(seeds, over_seeds(points, ladder_of(axis)))
-                row.notes += self._doubts(axis, cell, len(row.clean.rows))
+                row.notes += self._doubts(axis, cell)
                 self.used |= {one.card.board: None for one in cell.rows}
         return row
 
-    def _limit(self, clean: Row, axis: Variant) -> Limit | None:
-        """None unless every card that the search asks for is there, and goes with the clean card."""
+    def _has_cards(self, method: str, axis: Variant) -> bool:
+        start = variant_name(self.protocol.name, f"{axis.name}=")
+        boards = (one for one in self._boards.values() if one.protocol.startswith(start))
+        return any(method in self._cards_by_method(one) for one in boards)
+
+    def _cards_by_method(self, board: Board) -> Mapping[str, list[Row]]:
+        if board not in self._by_method:
+            self._by_method[board] = found = defaultdict(list)
+            for row in board.rows:
+                found[method_of(row.card)[0]].append(row)
+        return self._by_method[board]
+
+    def _limit(self, clean: Row, axis: Variant) -> Limit | str:
+        """Or why there is none. Each card that the search asks for must be there, and fit the clean one."""
 
         def row_at(level: float) -> Row:
-            board = self._boards[standard_variant(self.protocol, level_name(axis.name, level)).board]
-            own = (
-                row
-                for row in board.rows
-                if method_of(row.card) == method_of(clean.card) and goes_with(row.card, clean.card)
-            )
-            sound = (row for row in own if not row.failed and row.card.episodes.keys() == set(clean.keys))
+            board = self._boards.get(standard_variant(self.protocol, level_name(axis.name, level)).board)
+            method, seed = method_of(clean.card)
+            rows = self._cards_by_method(board).get(method, []) if board else []
+            for keep, lack in (
+                (lambda row: method_of(row.card)[1] == seed, "is missing"),
+                (lambda row: not row.failed, FAILED),
+                (lambda row: goes_with(row.card, clean.card), "is not the clean card's policy"),
+                (lambda row: row.card.episodes.keys() == set(clean.keys), "has other episodes"),
+            ):
+                if not (rows := list(filter(keep, rows))):
+                    raise LookupError(f"its card at {level:g} {lack}")
             return sorted(
-                sound, key=lambda row: (row.card.policy == clean.card.policy, row.card.created_at or 0)
+                rows, key=lambda row: (row.card.policy == clean.card.policy, row.card.created_at or 0)
             )[-1]
 
-        with suppress(LookupError, BadInput, UnsoundLevel):
-            return None if why_too_weak(clean) else limit_of(clean, axis, row_at)
-        return None
+        try:
+            return why_too_weak(clean) or limit_of(clean, axis, row_at)
+        except LookupError as lack:
+            return str(lack)
+        except UnsoundLevel:
+            return "at one level the simulator failed, or no episode was scored"
+        except BadInput:
+            return "a level of its search cannot be named"
 
-    def _doubts(self, axis: Variant, cell: LimitCell, n_seeds: int) -> Iterator[str]:
-        if len(cell.seeds) < n_seeds:
-            yield f"{axis.name} was searched for only {len(cell.seeds)} of its {n_seeds} training seeds."
+    def _doubts(self, axis: Variant, cell: LimitCell) -> Iterator[str]:
         if cell.point is None:
             yield f"On {axis.name} one seed breaks before the first level, and another holds at the last."
         if n_unscored := sum(row.n_unscored for row in cell.rows):
-            yield f"On {axis.name}, {n_unscored} unscored episode(s) count as 0."
+            worth = "0" if self.base.metric.binary else "0, or as the lowest score if that is less"
+            yield f"On {axis.name}, {n_unscored} unscored episode(s) count as {worth}."
         pairs = ((clean, row) for clean, limit in cell.seeds.items() for row in limit.rows.values())
         if any(clean.starts_differ(row) for clean, row in pairs) and same_starts(
             self.protocol, standard_variant(self.protocol, axis.name)
@@ -222,6 +248,17 @@ class LimitsTable:
             yield f"{axis.name}_shown", [cell.get("shown") for cell in cells]
         yield "notes", [" ".join(row.notes) for row in self.rows]
         yield from [("trust", [row["trust"] for row in rows])] if self.base.report else ()
+
+
+def _gaps(axis: Variant, found: Mapping[Row, Limit | str]) -> Iterator[str]:
+    n_whole = sum(isinstance(one, Limit) for one in found.values())
+    if 0 < n_whole < len(found):
+        some = f"only {n_whole} of its {len(found)} training seeds"
+        yield f"Its {axis.name} is from {some}, and its clean result from all."
+    for clean, why in found.items():
+        if isinstance(why, str):
+            who = f"Seed {method_of(clean.card)[1]}" if len(found) > 1 else "It"
+            yield f"{who} has no breaking point on {axis.name}, since {why}."
 
 
 def _figures(cell: LimitCell, axis: Variant) -> dict[str, Any]:
