@@ -107,7 +107,7 @@ def test_the_stressed_score_ranks_and_leaves_out_the_base_and_the_probes():
     assert [column["in_mean"] for column in found["columns"]] == [False] + [True] * len(axes())
     delay = found["rows"][0]["cells"][f"{BASE}+delay"]
     # The seeds differ by 20 points, but each loses 5 to 7.
-    assert delay["drop"] == pytest.approx(0.06) and 0 < delay["drop_ci95"][0] < delay["drop_ci95"][1] < 0.12
+    assert delay["drop"] == pytest.approx(0.06) and 0 < delay["drop_ci95"][0] < delay["drop_ci95"][1] < 0.13
     assert sum(level["n"] * level["mean"] for level in delay["levels"]) == pytest.approx(74)
     text = table(suite=STRESS, format="markdown")
     assert "| Stressed" in text and "| **74.0 (−6.0)**" in text and "| **74.0 (" in text

@@ -129,6 +129,12 @@ def test_a_drop_of_several_seeds_must_hold_for_the_method(solved, hurts):
     assert drop.established == hurts == (drop.ci95[0] > 0)
 
 
+def test_copies_of_a_checkpoint_that_loses_nearly_all_keep_the_doubt_of_its_episodes():
+    clean, broken = (estimate([[np.arange(45) < n]] * 3).samples[0] for n in (45, 1))
+    low = stats.binomtest(44, 45).proportion_ci(method="wilson").low
+    assert drop_of(clean, broken).ci95 == pytest.approx((low, 1), abs=1e-4)
+
+
 def test_without_an_effect_of_episodes_it_is_welchs_test():
     def spread(*counts):  # each seed starts where the last one stopped, so the episodes' means are level
         starts = np.cumsum([0, *counts[:-1]])

@@ -9,7 +9,7 @@ from hylo.core.environment import Floats
 from hylo.stats.contrast import Contrast
 from hylo.stats.estimates import Estimate, Sample, averaged
 from hylo.stats.flips import weighted_p
-from hylo.stats.intervals import Z, rounded
+from hylo.stats.intervals import Z, rounded, wilson
 from hylo.stats.pair_tests import contrast
 
 
@@ -27,8 +27,10 @@ def drop_of(clean: Sample | None, disturbed: Sample | None, higher_is_better: bo
     ends = Estimate([replace(clean, outcomes=clean.values - disturbed.values, binary=False)]).ci95
     if ends is None:  # every seed loses the same episodes' worth, so one card tells as much as all
         return replace(episodes, ci95=contrast(sides[0][0], sides[1][0]).ci95 if clean.binary else None)
-    ci95 = rounded(max(-1.0, ends[0]), min(1.0, ends[1])) if clean.binary else ends
-    drop = float(clean.mean - disturbed.mean)
+    ci95, drop, n = ends, float(clean.mean - disturbed.mean), min(clean.tried)
+    if clean.binary:  # as for a rate: where nearly all or none are lost, Student's interval is too narrow
+        both = [*ends, *(math.copysign(end, drop) for end in wilson(abs(drop) * n, n))]
+        ci95 = rounded(max(-1.0, min(both)), min(1.0, max(both)))
     if ends[0] <= 0 <= ends[1]:
         return Contrast(drop, ci95)
     return Contrast(drop, ci95, episodes.p_first, episodes.p_second)
