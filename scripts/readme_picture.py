@@ -17,7 +17,7 @@ PICTURE = Path(__file__).parents[1] / "docs/images/board.png"
 # The page's own sections, less what only a reader who can click needs.
 ONLY_THESE = """
 header.md-header, footer, .page > :not(#featured, #watch), #watch > :not(#episode), #episode-text, .tile-foot,
-.watch, .transport, .scene-key, .scene-credit { display: none !important; }
+.transport, .scene-key, .scene-credit { display: none !important; }
 .page { padding: 0 16px 8px; } .page > section { margin: 0; } .shelf > h2 { margin-top: 12px; }
 .scenes .picture > canvas { aspect-ratio: 2 / 1 !important; }
 """

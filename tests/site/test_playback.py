@@ -147,11 +147,13 @@ def test_a_boards_variants_share_one_boards_room_and_first_show_what_the_disturb
     for variant in base.variants:
         variant.base, variant.entries[0].clean = base, base.entries[0]
     published = publish_motion(Path("out"), [base, *base.variants], 9000)
-    assert published[Path("base0.json")]["chosen"] == 4
+    assert published[Path("base0.json")]["chosen"] == 3
     assert published[Path("one0.json")]["runs"] == [[0, 0], [19, 19]]
 
     published = publish_motion(Path("out"), [base, *base.variants], 9000, {base.variants[0]: ["a#7"]})
     assert published[Path("one0.json")]["runs"] == [[7, 7], [19, 19]]
+    published = publish_motion(Path("out"), [base, *base.variants], 4000)  # no variant's share holds one
+    assert published[Path("one0.json")]["runs"] == published[Path("two0.json")]["runs"] == [[19, 19]]
 
 
 @pytest.mark.slow

@@ -42,10 +42,11 @@ def publish_motion(
         if any(e.motion for e in listing.entries)
     ]
     boards.sort(key=lambda board: board.size / board.share)
+    for board in boards:  # a share may be too small for even one episode
+        room -= board.take(board.wanted[: board.n_first], room)
     for place, board in enumerate(boards):
-        chosen, size = board.choose(int(room * board.share / sum(one.share for one in boards[place:])))
-        room -= size
-        published |= board.write(out, chosen)
+        room -= board.take(board.wanted, int(room * board.share / sum(one.share for one in boards[place:])))
+        published |= board.write(out)
     return published
 
 
@@ -107,30 +108,31 @@ class _BoardMotion:
         self.size = self._sizes.total() + sum(
             map(scenery.sizes.__getitem__, set().union(*self._needs.values()))
         )
+        self.wanted, self._chosen = list(dict.fromkeys(self._by_interest())), set[str]()
+        self.n_first = max(1, len(self._sizes.keys() & set(first)))
 
     def _episodes(self, file: Path) -> dict[str, str]:
         found = read_episodes(file)
         return {key: text for key, text in found.items() if '"strip"' in text} if self._visual else found
 
-    def choose(self, room: int) -> tuple[set[str], int]:
-        """The episodes that fit, and their bytes."""
-        chosen, pieces, size = set[str](), set(self._scenery.written), _WRAPPING * len(self._filmed)
-        for key in dict.fromkeys(self._by_interest()):
-            new = self._needs[key] - pieces
-            cost = self._sizes[key] + sum(self._scenery.sizes[name] for name in new)
+    def take(self, keys: Sequence[str], room: int) -> int:
+        """Choose more episodes, in this order, while they fit. Returns the bytes that they add."""
+        scenery, size = self._scenery, 0
+        for key in (key for key in keys if key not in self._chosen):
+            cost = self._sizes[key] + sum(scenery.sizes[name] for name in self._needs[key] - scenery.written)
+            cost += 0 if self._chosen else _WRAPPING * len(self._filmed)
             if size + cost > room:
-                if not (self._listing.base and chosen):  # of a variant, a sample is enough
-                    said = "The site has room to play %d of the %d episodes of %s."
-                    _log.warning(said, len(chosen), len(self._sizes), self._listing.slug)
                 break
-            chosen.add(key)
-            pieces |= new
+            self._chosen.add(key)
+            scenery.write(self._needs[key])
             size += cost
-        return chosen, size if chosen else 0
+        return size
 
-    def write(self, out: Path, chosen: set[str]) -> dict[Path, Any]:
-        keys, published = self._listing.keys, {}
-        self._scenery.write(set().union(*(self._needs[key] for key in chosen)))
+    def write(self, out: Path) -> dict[Path, Any]:
+        keys, chosen, published = self._listing.keys, self._chosen, {}
+        if len(chosen) < len(self.wanted) and not (self._listing.base and chosen):  # a variant needs few
+            said = "The site has room to play %d of the %d episodes of %s."
+            _log.warning(said, len(chosen), len(self._sizes), self._listing.slug)
         limits = {
             "chosen": len(chosen) if chosen != self._sizes.keys() & keys else None,
             "limits": [MAX_EPISODES, MAX_BYTES >> 20],
