@@ -120,6 +120,10 @@ def test_the_stress_section_shows_what_table_gives(lab):
     assert len(re.findall('class="fall4"', html)) == 1
 
 
+def test_a_board_without_pictures_speaks_of_none(lab):
+    assert "The pictures show" not in Page(board(lab[0]) / "index.html").text
+
+
 def test_a_chart_draws_each_level_at_its_height(lab):
     site, _, rows = lab
     html = (board(site) / "index.html").read_text()

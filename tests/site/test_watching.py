@@ -199,6 +199,7 @@ def test_only_a_disturbance_that_the_camera_shows_has_pictures(page, site):
     sources = page.locator(".looks img").evaluate_all("all => all.map((one) => one.getAttribute('src'))")
     spreads = [np.asarray(Image.open(site / board.parent / Path(source)))[..., 2].std() for source in sources]
     assert spreads == pytest.approx([0, 255 * LEVELS[0], 255 * LEVELS[1], 82], rel=0.1)
+    assert "The pictures show what a policy sees" in page.inner_text("#stress")
     assert page.locator(".levels-chart").count() == 2 and broken_links(site) == []
 
 

@@ -99,8 +99,8 @@ class Pages:
         stresses, rankings = list_stress(listings, suites), {}
         limits = list_limits(listings, self._catalogue.methods)
         variants = [listing for listing in listings if listing.base]
-        self._looks |= {one: publish_looks(self._out, one) for one in variants}
-        visual = {one for one in variants if is_only_in_images(one, self._looks[one])}
+        self._looks |= {one: looks for one in variants if (looks := publish_looks(self._out, one))}
+        visual = {one for one in variants if is_only_in_images(one, self._looks.get(one, ()))}
         motions = publish_motion(self._out, listings, room, edge_episodes(limits.values()), visual)
         # A board's page tells how its single levels rank, so those come first.
         for listing in _tested_ahead(sorted(listings, key=lambda one: bool(one.levels))):
