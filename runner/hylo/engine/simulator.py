@@ -35,9 +35,8 @@ class LoadedEnvironment:
         with ExitStack() as undo:
             undo.callback(self.close)
             self.behaviour = behaviour(self.simulator, job) if probed and job.own_simulator else None
-            with _explained(
-                job
-            ):  # clean, since a perturbation need not fit the tasks that a trial leaves out
+            # Clean, since a perturbation need not fit the tasks that a trial leaves out.
+            with _explained(job):
                 self._numbered = self._described(job.numbered)
             self.switch(job)
             if job.needs_score:

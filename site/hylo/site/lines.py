@@ -18,7 +18,7 @@ from hylo.results.episodes import score_text
 from hylo.results.metric import Metric
 from hylo.results.table.methods import MethodRow
 from hylo.results.table.model import Table
-from hylo.site.listing import OUR_RUN, Checked, ListedCard, Listing, Tag, cautions_among, some_seeds
+from hylo.site.listing import Checked, ListedCard, Listing, Tag, cautions_among, merged, some_seeds
 from hylo.site.trust import CHECKED
 from hylo.stats.contrast import Contrast
 from hylo.stats.intervals import Interval
@@ -64,10 +64,7 @@ class Line:
             return (
                 (*self.entry.tags, Tag("repeats a seed", caution=True)) if self.left_out else self.entry.tags
             )
-        shared = (tag for entry in self.entries for tag in entry.tags)
-        tags = dict.fromkeys(
-            OUR_RUN if tag.kind == OUR_RUN.text else tag for tag in shared if tag.kind != "unscored"
-        )
+        tags = merged(tag for entry in self.entries for tag in entry.tags if tag.kind != "unscored")
         return (*tags, *[Tag(f"{self.n_unscored:,} unscored", True, "unscored")] * bool(self.n_unscored))
 
     @property

@@ -43,10 +43,14 @@ OUR_RUN = Tag("our run")
 OTHER_POLICY = Tag("not the clean card's policy", caution=True)
 
 
+def merged(tags: Iterable[Tag]) -> tuple[Tag, ...]:
+    """Each once, and "our run" without the figures of its card."""
+    return tuple(dict.fromkeys(OUR_RUN if tag.kind == OUR_RUN.text else tag for tag in tags))
+
+
 def cautions_among(tags: Iterable[Tag]) -> tuple[Tag, ...]:
     """Those that stay with a figure wherever it is shown."""
-    kept = (OUR_RUN if tag.kind == OUR_RUN.text else tag for tag in tags)
-    return tuple(dict.fromkeys(tag for tag in kept if tag.caution or tag == OUR_RUN))
+    return tuple(tag for tag in merged(tags) if tag.caution or tag == OUR_RUN)
 
 
 def some_seeds(counted: int, trained: int) -> tuple[Tag, ...]:
@@ -159,6 +163,10 @@ class Listing:
     def current(self) -> bool:
         """Whether this board stands for its name."""
         return self.versions[0] is self and not self.board.info.status.caution
+
+    @property
+    def is_level(self) -> bool:
+        return self.base is not None and self in self.base.levels
 
     @property
     def is_round(self) -> bool:

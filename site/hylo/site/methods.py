@@ -91,7 +91,7 @@ def add_results(
     beside.update(one.row.path for one in fresh if one and one.row)
     for listing, ranking in rankings.items():
         for line in ranking.lines:
-            if listing.base and listing in listing.base.levels:
+            if listing.is_level:
                 methods[line.method].levels.append((listing, line))
             elif line.entries[0].row.path not in beside:
                 methods[line.method].boards.append((listing, ranking, line))

@@ -39,10 +39,9 @@ def outcomes_data(
         for line in ranking.lines
         for entry in line.entries
     ]
+    span = None
     if listing.board.metric != SUCCESS:
-        low, high = span_of(
-            listing.board.metric, (s for one in listing.entries for s in one.row.scores.values())
-        )
+        span = span_of(listing.board.metric, (s for one in listing.entries for s in one.row.scores.values()))
         for row, entry, tasks in zip(
             rows, ranking.entries, task_cells(listing, ranking.entries), strict=True
         ):
@@ -63,7 +62,7 @@ def outcomes_data(
         "tasks": [[printable(task), len(keys)] for task, keys in listing.tasks.items()],
         "keys": listing.keys,
         "rows": rows,
-        "span": [low, high] if listing.board.metric != SUCCESS else None,
+        "span": span,
         "disturbed": _disturbances(listing) if listing.base else None,
         "edges": [_edge(*one) for one in limits.playing] if limits else [],
     }
